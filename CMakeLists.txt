@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(ferrule VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Tensors and neural networks for small devices, with backends as plugins")
+
+option(FERRULE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/BuildSettings.cmake)
+include(cmake/Targets.cmake)
+
+# Dependencies point one way: cli -> models -> core -> registry -> api <- plugins.
+add_subdirectory(api)
+add_subdirectory(plugins)
+add_subdirectory(registry)
+add_subdirectory(core)
+add_subdirectory(models)
+add_subdirectory(cli)
+
+if(FERRULE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

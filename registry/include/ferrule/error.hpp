@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace ferrule {
+
+/// Everything that Ferrule throws. The message names the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The caller's mistake: a bad argument, shape, file or configuration.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace ferrule

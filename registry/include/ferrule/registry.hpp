@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ferrule {
+
+/// A backend that the registry knows. Nothing is loaded yet.
+struct BackendEntry {
+  std::string name;
+  /// Absolute paths to try, in order: one for a path, several for a bare name.
+  std::vector<std::filesystem::path> candidates;
+  /// Handed to the plugin, which rejects unknown keys.
+  std::map<std::string, std::string> options;
+  /// "file:line" of the latest layer that set the library or an option, for messages.
+  std::string origin;
+};
+
+/// The merged layers of backend configuration. Change it freely before Context::open.
+struct Registry {
+  std::vector<BackendEntry> backends;
+  /// Backend names. The first that accepts a call runs it.
+  std::vector<std::string> chain;
+  /// From an op's name to the backend that is tried before the chain.
+  std::map<std::string, std::string> routes;
+  /// 0: the CPUs that this process may use.
+  int threads = 0;
+
+  /// Reads, each overriding the ones before: the installed backends.toml, backends.d/ beside it,
+  /// $XDG_CONFIG_HOME/ferrule/backends.toml, `config` or else $FERRULE_CONFIG, and
+  /// $FERRULE_BACKEND. A non-empty `backends` then replaces the chain, as set_chain does.
+  static Registry load(const std::filesystem::path& config = {},
+                       const std::vector<std::string>& backends = {});
+
+  /// Each item is a registered name, or a library's path, which gets an entry of its own.
+  void set_chain(const std::vector<std::string>& names_or_paths);
+
+  /// An unknown name is an error that gives the nearest spelling.
+  const BackendEntry& backend(const std::string& name) const;
+  BackendEntry& backend(const std::string& name);
+};
+
+}  // namespace ferrule
