@@ -1,0 +1,105 @@
+// What every kernel sees: the context, the host's threads, and access to a call's parts.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "ferrule/plugin.h"
+
+namespace ferrule::highway {
+
+/// One op on one SIMD target. Neither function allocates: scratch is the stack or the workspace.
+struct Kernel {
+  /// Whether `run` takes this call. `workspace_bytes` arrives as 0.
+  bool (*supports)(const FerruleContext& context, const FerruleCall& call,
+                   uint64_t& workspace_bytes) = nullptr;
+  FerruleStatus (*run)(const FerruleContext& context, const FerruleCall& call) = nullptr;
+};
+
+/// Indexed by FERRULE_OP_*.
+using KernelTable = std::array<Kernel, FERRULE_OP_COUNT>;
+
+}  // namespace ferrule::highway
+
+struct FerruleContext {
+  ferrule::highway::KernelTable kernels;
+  const FerruleHost* host = nullptr;
+  int64_t target = 0;  ///< One of Highway's target bits.
+};
+
+namespace ferrule::highway {
+
+constexpr int64_t divide_up(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr int64_t round_up(int64_t value, int64_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+inline int64_t thread_count(const FerruleContext& context) { return context.host->thread_count; }
+
+/// Runs `task(index, worker)` for each index below `count` on the host's threads. `worker` is below
+/// thread_count(), and no two running tasks share one. A task must not call parallel_for.
+template <class Task>
+void parallel_for(const FerruleContext& context, int64_t count, const Task& task) {
+  const FerruleTask thunk = [](void* argument, uint64_t index, uint32_t worker) {
+    (*static_cast<const Task*>(argument))(static_cast<int64_t>(index), worker);
+  };
+  void* argument = const_cast<Task*>(&task);
+  if (count > 1 && thread_count(context) > 1) {
+    context.host->parallel_for(context.host->pool, static_cast<uint64_t>(count), thunk, argument);
+    return;
+  }
+  for (int64_t index = 0; index < count; ++index) thunk(argument, static_cast<uint64_t>(index), 0);
+}
+
+/// Runs `task(begin, end)` over ranges that cover [0, count) and start at multiples of `grain`,
+/// which is the least work that is worth handing to another thread.
+template <class Task>
+void parallel_ranges(const FerruleContext& context, int64_t count, int64_t grain,
+                     const Task& task) {
+  if (count <= 0) return;
+  // A few ranges per thread even out a thread that starts late.
+  constexpr int64_t kRangesPerThread = 4;
+  const int64_t threads = thread_count(context);
+  const int64_t length = threads == 1 || count < 2 * grain
+                             ? count
+                             : round_up(divide_up(count, threads * kRangesPerThread), grain);
+  parallel_for(context, divide_up(count, length), [&](int64_t index, uint32_t /*worker*/) {
+    task(index * length, std::min(count, (index + 1) * length));
+  });
+}
+
+template <class Attrs>
+const Attrs& attrs_of(const FerruleCall& call) {
+  return *static_cast<const Attrs*>(call.attrs);
+}
+
+template <class T>
+T* data_of(const FerruleTensor& tensor) {
+  return static_cast<T*>(ferrule_data(&tensor));
+}
+
+constexpr bool is_float(int32_t dtype) {
+  return dtype == FERRULE_F32 || dtype == FERRULE_F16 || dtype == FERRULE_BF16;
+}
+
+constexpr bool is_integer(int32_t dtype) {
+  return dtype == FERRULE_I32 || dtype == FERRULE_I8 || dtype == FERRULE_U8;
+}
+
+constexpr bool is_plain(int32_t dtype) { return is_float(dtype) || is_integer(dtype); }
+
+/// Kernel::supports for any strides, where every operand is a float, or of a plain type.
+bool supports_floats(const FerruleContext& context, const FerruleCall& call,
+                     uint64_t& workspace_bytes);
+bool supports_plain(const FerruleContext& context, const FerruleCall& call,
+                    uint64_t& workspace_bytes);
+
+/// Writes the reason to the host's buffer, and returns FERRULE_INVALID_ARGUMENT.
+[[gnu::format(printf, 2, 3)]] FerruleStatus invalid_argument(FerruleError* error,
+                                                             const char* format, ...);
+
+}  // namespace ferrule::highway
