@@ -86,9 +86,9 @@ def read_compile_flags(build_dir: Path) -> dict[Path, list[str]]:
 
 
 def guess_flags(path: Path, database: dict[Path, list[str]]) -> list[str]:
-    """For a file that CMake does not compile: its nearest neighbour's flags, and public headers."""
+    """For a file that CMake does not compile: a neighbour's paths, defines and warnings."""
     neighbour = max(database, key=lambda source: len(os.path.commonpath([source, path])))
-    flags = [flag for flag in database[neighbour] if not flag.startswith("-std=")]
+    flags = [flag for flag in database[neighbour] if not flag.startswith(("-std=", "-f"))]
     public = sorted([*ROOT.glob("*/include"), *ROOT.glob("models/*/include")])
     flags += [f"-I{directory}" for directory in public]
     language = "c" if path.suffix in (".c", ".h") else "c++"
