@@ -1,0 +1,194 @@
+#pragma once
+
+#include <vector>
+
+#include "ferrule/storage_factory.hpp"
+#include "ferrule/tensor.hpp"
+
+// Names and results follow PyTorch. Operands share one dtype and one context, and binary ops
+// broadcast. A bad argument throws InputError.
+namespace ferrule {
+
+/// A tensor, a Parameter, or a number that takes the other operand's dtype.
+class Operand {
+ public:
+  template <std::convertible_to<const Tensor&> T>
+  Operand(const T& tensor) : tensor_(&static_cast<const Tensor&>(tensor)) {}
+  Operand(double number) : number_(number) {}
+
+  const Tensor* tensor() const { return tensor_; }
+  double number() const { return number_; }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  double number_ = 0;
+};
+
+/// One number for every spatial dimension, or one each: `3` or `{3, 5}`.
+class Extents {
+ public:
+  Extents(int64_t all) : values_{all} {}
+  Extents(std::initializer_list<int64_t> each) : values_(each) {}
+  Extents(const Dims& each) : values_(each) {}
+
+  const Dims& values() const { return values_; }
+
+ private:
+  Dims values_;
+};
+
+// Elementwise. Bounds round to f32 for float tensors, and compare exactly with integers.
+
+Tensor abs(const Tensor& x);
+/// -1, 0 or 1, with no gradient.
+Tensor sign(const Tensor& x);
+Tensor clamp(const Tensor& x, double min, double max);
+void clamp_in_place(const Tensor& x, double min, double max);
+/// 1 where x < value and 0 elsewhere, in x's dtype.
+Tensor lt(const Tensor& x, double value);
+/// 1 where x >= value and 0 elsewhere, in x's dtype.
+Tensor ge(const Tensor& x, double value);
+
+// Arithmetic. Integers wrap, and divide toward zero.
+
+Tensor neg(const Tensor& x);
+Tensor add(const Operand& a, const Operand& b);
+Tensor sub(const Operand& a, const Operand& b);
+Tensor mul(const Operand& a, const Operand& b);
+Tensor div(const Operand& a, const Operand& b);
+Tensor pow(const Operand& base, const Operand& exponent);
+Tensor maximum(const Operand& a, const Operand& b);
+Tensor minimum(const Operand& a, const Operand& b);
+/// 1 where a == b and 0 elsewhere, in their dtype.
+Tensor eq(const Operand& a, const Operand& b);
+/// a where the condition, of any dtype, is not zero, and b elsewhere.
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+
+inline Tensor operator-(const Tensor& x) { return neg(x); }
+inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
+inline Tensor operator-(const Operand& a, const Operand& b) { return sub(a, b); }
+inline Tensor operator*(const Operand& a, const Operand& b) { return mul(a, b); }
+inline Tensor operator/(const Operand& a, const Operand& b) { return div(a, b); }
+
+// Math
+
+Tensor sqrt(const Tensor& x);
+Tensor rsqrt(const Tensor& x);
+Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor log2(const Tensor& x);
+Tensor log10(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor tanh(const Tensor& x);
+Tensor erf(const Tensor& x);
+
+// Activations
+
+enum class Gelu { exact, tanh };
+struct XieluOptions {
+  double alpha_p = 0.8;
+  double alpha_n = 0.8;
+  double beta = 0.5;
+  double eps = -1e-6;
+};
+
+Tensor relu(const Tensor& x);
+Tensor leaky_relu(const Tensor& x, double negative_slope = 0.01);
+Tensor elu(const Tensor& x, double alpha = 1);
+Tensor sigmoid(const Tensor& x);
+Tensor silu(const Tensor& x);
+Tensor gelu(const Tensor& x, Gelu form = Gelu::exact);
+/// beta * x + (x > 0 ? alpha_p * x * x : alpha_n * (expm1(min(x, eps)) - x))
+Tensor xielu(const Tensor& x, const XieluOptions& options = {});
+Tensor softmax(const Tensor& x, int64_t dim = -1);
+Tensor log_softmax(const Tensor& x, int64_t dim = -1);
+
+// Reductions. No dims means all of them.
+
+Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+/// Divides by the count less `correction`.
+Tensor var(const Tensor& x, const Dims& dims = {}, bool keepdim = false, double correction = 1);
+Tensor amax(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+/// The i32 index of the first largest element.
+Tensor argmax(const Tensor& x, int64_t dim = -1, bool keepdim = false);
+
+// Products
+
+/// Batched and broadcast. A vector counts as a row on the left and a column on the right.
+Tensor matmul(const Tensor& a, const Tensor& b);
+/// x [..., k] * weight [n, k]^T + bias [n]. With f32 x, the weight may be narrower or quantized.
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+
+// Spatial. Images are [batch, channels, height, width].
+
+struct ConvOptions {
+  Extents stride = 1;
+  Extents padding = 0;
+  Extents dilation = 1;
+  int64_t groups = 1;
+};
+
+/// The weight is [out channels, in channels / groups, kernel...].
+Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+              const ConvOptions& options = {});
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+              const ConvOptions& options = {});
+
+// Views share their input's storage. They cut bits and quantized rows at block boundaries only.
+
+/// One extent may be -1. Copies if the strides allow no view.
+Tensor reshape(const Tensor& x, const Shape& shape);
+Tensor flatten(const Tensor& x, int64_t first = 0, int64_t last = -1);
+/// Removes a dimension, whose extent must be 1.
+Tensor squeeze(const Tensor& x, int64_t dim);
+Tensor unsqueeze(const Tensor& x, int64_t dim);
+Tensor transpose(const Tensor& x, int64_t first = -2, int64_t second = -1);
+Tensor permute(const Tensor& x, const Dims& dims);
+Tensor broadcast(const Tensor& x, const Shape& shape);
+/// As in Python, negative bounds count from the end, and bounds past the end are cut short.
+Tensor slice(const Tensor& x, int64_t dim, int64_t start, int64_t stop, int64_t step = 1);
+/// Slices the leading dimensions, one for each entry. No steps means 1.
+Tensor slice(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step = {});
+/// Pieces of `size` along a dimension; the last may be shorter.
+std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t dim = 0);
+/// Sliding windows along `dim`, with the position in the window as a new last dimension.
+Tensor unfold(const Tensor& x, int64_t dim, int64_t size, int64_t step);
+
+// Movement
+
+/// Into integers: toward zero and saturating. Returns x itself if it has that dtype.
+Tensor cast(const Tensor& x, DType dtype);
+/// A contiguous copy.
+Tensor copy(const Tensor& x);
+/// x itself if it is contiguous, and otherwise a copy.
+Tensor contiguous(const Tensor& x);
+void fill_in_place(const Tensor& x, double value);
+Tensor concat(const std::vector<Tensor>& parts, int64_t dim = 0);
+/// A copy of x with `source`, of the same rank, written at `start`. Missing starts are 0.
+Tensor slice_write(const Tensor& x, const Tensor& source, const Dims& start = {});
+void slice_write_in_place(const Tensor& x, const Tensor& source, const Dims& start = {});
+/// Indices are i32, and one out of range is an error.
+Tensor gather(const Tensor& x, const Tensor& index, int64_t dim);
+/// A copy of x with each value added at its index along `dim`.
+Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& values, int64_t dim);
+
+// Randomness
+
+/// The seed as a tensor, which a replay can replace.
+Tensor random_key(const Context& context, Seed seed);
+/// Elements `first_index` onward of the key's sequence, so a large tensor can be drawn in pieces.
+Tensor random(const Tensor& key, const Shape& shape, const Distribution& distribution = {},
+              DType dtype = DType::f32, int64_t first_index = 0);
+
+// Training
+
+/// The mean loss of logits [batch, classes, ...] against i32 labels [batch, ...].
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels);
+Tensor mse_loss(const Tensor& prediction, const Tensor& target);
+/// sign(x) * mean(|x|). Its gradient is straight-through: upstream where |x| <= 1, and 0 elsewhere.
+Tensor binarize(const Tensor& x);
+
+}  // namespace ferrule

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ferrule/tensor.hpp"
+
+namespace ferrule {
+
+namespace detail {
+class Recording;
+}
+
+/// The gradient of each tensor that requires one and that the loss depends on.
+class Gradients {
+ public:
+  struct Entry {
+    Tensor source;
+    Tensor gradient;
+  };
+
+  Gradients() = default;
+  explicit Gradients(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+
+  /// Undefined if there is none.
+  Tensor find(const Tensor& source) const;
+  /// An error if there is none.
+  Tensor operator[](const Tensor& source) const;
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+/// Records every op that this thread runs, from construction until stop() or destruction. It keeps
+/// the tensors that came from outside, and of the rest only those that backward needs.
+class Tape {
+ public:
+  Tape();
+  ~Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  void stop();
+  /// The recorded ops' names, in order.
+  std::vector<std::string> ops() const;
+
+  /// Runs backward from a loss with one element, or from any result with its upstream gradient.
+  /// It is an error if that reaches nothing that requires a gradient, or if a tensor that backward
+  /// needs has changed in place. Backward itself is not recorded.
+  Gradients gradients(const Tensor& loss, const Tensor& upstream = {}) const;
+
+  /// Stands `value` in for a recorded tensor of the same shape and dtype.
+  struct Binding {
+    Tensor recorded;
+    Tensor value;
+  };
+  /// Runs the recorded ops again in any context, and returns the new values of `outputs`. Tensors
+  /// from outside that are not bound, such as parameters, are used as they are now. Recorded
+  /// in-place ops are repeated too.
+  std::vector<Tensor> replay(const Context& context, const std::vector<Binding>& inputs,
+                             const std::vector<Tensor>& outputs) const;
+
+  /// Hides the ops of its scope from all of this thread's tapes.
+  class Pause {
+   public:
+    Pause();
+    ~Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+
+   private:
+    std::vector<detail::Recording*> paused_;
+  };
+
+ private:
+  std::unique_ptr<detail::Recording> recording_;
+};
+
+using ForwardFunction = std::function<Tensor(const std::vector<Tensor>& inputs)>;
+/// Returns a gradient for each input, or an undefined tensor where there is none.
+using BackwardFunction = std::function<std::vector<Tensor>(
+    const Tensor& upstream, const std::vector<Tensor>& inputs, const Tensor& output)>;
+
+/// Computes forward(inputs), with `backward` in place of that computation's own gradient.
+Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction& forward,
+                       BackwardFunction backward);
+
+}  // namespace ferrule
