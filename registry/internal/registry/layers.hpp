@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ferrule/error.hpp"
+#include "ferrule/registry.hpp"
+
+namespace ferrule::registry {
+
+/// A backend's name and the "file:line" that used it. A later layer may be the one to define it.
+struct NameUse {
+  std::string name;
+  std::string origin;
+};
+
+/// The files read so far, merged. A backend has no candidates until some file gives its library.
+struct Layers {
+  std::filesystem::path installed;
+  std::vector<BackendEntry> backends;
+  std::vector<NameUse> chain;
+  std::map<std::string, NameUse> routes;
+  int threads = 0;
+};
+
+/// Lays one file, given by its absolute path, over the ones before.
+void read_layer(const std::filesystem::path& file, Layers& layers);
+
+/// Registry::load, for the installation in the given directory.
+Registry load_registry(const std::filesystem::path& installed, const std::filesystem::path& config,
+                       const std::vector<std::string>& backends);
+
+/// Runs `action`, and puts `origin` before the message of an InputError from it.
+template <class Action>
+auto blame(const std::string& origin, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError(origin + ": " + error.what());
+  }
+}
+
+}  // namespace ferrule::registry

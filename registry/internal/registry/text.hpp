@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ferrule::registry {
+
+/// A registry file's text as UTF-8 with no byte order mark, within the sizes that TOML++ can take.
+std::string read_config_text(const std::filesystem::path& file);
+
+/// The pieces between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, char separator);
+
+}  // namespace ferrule::registry

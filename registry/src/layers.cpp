@@ -1,0 +1,103 @@
+#include "registry/layers.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "registry/locations.hpp"
+#include "registry/spelling.hpp"
+#include "registry/text.hpp"
+
+namespace ferrule::registry {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> drop_ins(const fs::path& directory) {
+  std::set<fs::path> files;
+  if (!is_present(directory)) return files;
+  try {
+    for (const fs::path& file : fs::directory_iterator(directory)) {
+      // Hidden files are editors' locks and other systems' metadata.
+      const bool hidden = file.filename().native().starts_with('.');
+      if (file.extension() == ".toml" && !hidden) files.insert(file);
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw InputError("cannot list " + directory.string() + ": " + error.code().message());
+  }
+  return files;
+}
+
+Layers read_layers(const fs::path& installed, const fs::path& config) {
+  Layers layers{.installed = installed};
+  const auto read_if_present = [&](const fs::path& file) {
+    if (is_present(file)) read_layer(file, layers);
+  };
+  read_if_present(installed / "backends.toml");
+  for (const fs::path& file : drop_ins(installed / "backends.d")) read_layer(file, layers);
+  read_if_present(user_registry_file());
+  if (!config.empty()) {
+    read_layer(resolve_path(config), layers);
+  } else if (const std::string named = environment("FERRULE_CONFIG"); !named.empty()) {
+    blame("$FERRULE_CONFIG", [&] { read_layer(resolve_path(named), layers); });
+  }
+  return layers;
+}
+
+// A table that no file gave a library is most likely a misspelling of one that has it.
+void require_libraries(const std::vector<BackendEntry>& backends) {
+  std::vector<std::string> defined;
+  for (const BackendEntry& entry : backends) {
+    if (!entry.candidates.empty()) defined.push_back(entry.name);
+  }
+  for (const BackendEntry& entry : backends) {
+    if (!entry.candidates.empty()) continue;
+    throw InputError(entry.origin + ": " + unknown_name("backend", entry.name, defined) +
+                     "; a new backend needs a \"library\" key");
+  }
+}
+
+std::vector<std::string> comma_separated(std::string_view text) {
+  std::vector<std::string> items = split(text, ',');
+  for (std::string& item : items) {
+    item.erase(0, item.find_first_not_of(" \t"));
+    item.erase(item.find_last_not_of(" \t") + 1);
+  }
+  return items;
+}
+
+Registry resolve_names(const Layers& layers, const std::vector<std::string>& backends) {
+  require_libraries(layers.backends);
+  Registry result{.backends = layers.backends, .threads = layers.threads};
+  const auto known = [&](const NameUse& use) {
+    return blame(use.origin, [&] { return result.backend(use.name).name; });
+  };
+  for (const auto& [op, use] : layers.routes) result.routes[op] = known(use);
+
+  if (!backends.empty()) {
+    result.set_chain(backends);
+  } else if (const std::string named = environment("FERRULE_BACKEND"); !named.empty()) {
+    blame("$FERRULE_BACKEND", [&] { result.set_chain(comma_separated(named)); });
+  } else {
+    for (const NameUse& use : layers.chain) result.chain.push_back(known(use));
+  }
+  if (result.chain.empty()) throw InputError("no registry file sets a chain of backends");
+  return result;
+}
+
+}  // namespace
+
+Registry load_registry(const fs::path& installed, const fs::path& config,
+                       const std::vector<std::string>& backends) {
+  const Layers layers = read_layers(installed, config);
+  try {
+    return resolve_names(layers, backends);
+  } catch (const InputError& error) {
+    // A program may bring all of its own backends, so this file is missed only when a name is.
+    const fs::path file = installed / "backends.toml";
+    if (is_present(file)) throw;
+    throw InputError(std::string(error.what()) + "; the installed registry " + file.string() +
+                     " is missing");
+  }
+}
+
+}  // namespace ferrule::registry

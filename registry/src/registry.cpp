@@ -1,0 +1,64 @@
+#include "ferrule/registry.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "registry/layers.hpp"
+#include "registry/locations.hpp"
+#include "registry/spelling.hpp"
+
+namespace ferrule {
+namespace {
+
+size_t index_of(const std::vector<BackendEntry>& backends, const std::string& name) {
+  std::vector<std::string> names;
+  for (const BackendEntry& entry : backends) {
+    if (entry.name == name) return names.size();
+    names.push_back(entry.name);
+  }
+  throw InputError(registry::unknown_name("backend", name, names));
+}
+
+// The absolute path serves as the name, since no file can register a name with a slash.
+std::string register_path(std::vector<BackendEntry>& backends, const std::string& path) {
+  std::string name = registry::resolve_path(path);
+  if (std::ranges::count(backends, name, &BackendEntry::name) == 0) {
+    backends.push_back({.name = name, .candidates = {name}});
+  }
+  return name;
+}
+
+}  // namespace
+
+Registry Registry::load(const std::filesystem::path& config,
+                        const std::vector<std::string>& backends) {
+  return registry::load_registry(registry::installed_directory(), config, backends);
+}
+
+void Registry::set_chain(const std::vector<std::string>& names_or_paths) {
+  if (names_or_paths.empty()) throw InputError("the chain is empty; name at least one backend");
+  // Built aside, so that an error changes nothing.
+  std::vector<BackendEntry> entries = backends;
+  std::vector<std::string> names;
+  for (const std::string& item : names_or_paths) {
+    if (item.empty()) throw InputError("the chain has an empty name; look for a stray comma");
+    std::string name =
+        registry::is_library_path(item) ? register_path(entries, item) : backend(item).name;
+    if (std::ranges::count(names, name) != 0) {
+      throw InputError("the chain names " + registry::in_quotes(name) + " twice");
+    }
+    names.push_back(std::move(name));
+  }
+  if (entries.size() != backends.size()) backends = std::move(entries);
+  chain = std::move(names);
+}
+
+const BackendEntry& Registry::backend(const std::string& name) const {
+  return backends[index_of(backends, name)];
+}
+
+BackendEntry& Registry::backend(const std::string& name) {
+  return backends[index_of(backends, name)];
+}
+
+}  // namespace ferrule
