@@ -5,6 +5,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "registry/blame.hpp"
 #include "registry/layers.hpp"
 #include "registry/loader.hpp"
 #include "registry/locations.hpp"

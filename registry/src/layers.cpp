@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "registry/blame.hpp"
 #include "registry/locations.hpp"
 #include "registry/spelling.hpp"
 #include "registry/text.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "ferrule/error.hpp"
-#include "registry/layers.hpp"
+#include "registry/blame.hpp"
 #include "registry/library_file.hpp"
 #include "registry/locations.hpp"
 #include "registry/spelling.hpp"
@@ -38,7 +38,7 @@ dll::shared_library open_library(const fs::path& path) {
     return dll::shared_library(path, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
   } catch (const std::system_error& error) {
     // Boost's error code means nothing, so keep only the loader's own words.
-    constexpr std::string_view kBefore = "(dlerror: ";
+    constexpr std::string_view kBefore = "(dlerror system message: ";
     std::string text = error.what();
     const size_t start = text.find(kBefore);
     const size_t end = text.rfind("): ");

@@ -35,7 +35,8 @@ fs::path own_binary() {
 std::vector<std::string> file_names(const std::string& bare_name) {
   const bool has_suffix = bare_name.ends_with(".so") || bare_name.find(".so.") != std::string::npos;
   const std::string name = has_suffix ? bare_name : bare_name + ".so";
-  if (name.starts_with("lib")) return {name};
+  // "libx.so" is a whole file name, but "liberty" may still lack its prefix.
+  if (has_suffix && name.starts_with("lib")) return {name};
   return {name, "lib" + name};
 }
 

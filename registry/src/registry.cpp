@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ferrule/error.hpp"
 #include "registry/layers.hpp"
 #include "registry/locations.hpp"
 #include "registry/spelling.hpp"

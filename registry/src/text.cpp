@@ -4,17 +4,19 @@
 #include <cerrno>
 #include <fstream>
 #include <system_error>
+#include <tuple>
 
-#include "ferrule/error.hpp"
+#include "registry/blame.hpp"
 
 namespace ferrule::registry {
 namespace {
 
 namespace fs = std::filesystem;
 
-// TOML++ recurses once per part of a dotted key, so these two bound its use of the stack.
 constexpr size_t kMaxFileBytes = 65536;
 constexpr size_t kMaxLineBytes = 4096;
+// TOML++ recurses once per part of a dotted key, and keys nest across lines. This bounds its stack.
+constexpr ptrdiff_t kMaxDots = 2048;
 
 [[noreturn]] void fail(const fs::path& file, const std::string& cause) {
   throw InputError("cannot read the registry file " + file.string() + ": " + cause);
@@ -62,6 +64,19 @@ std::string to_utf8(const fs::path& file, const std::string& bytes) {
   return bytes;
 }
 
+// TOML++ checks the encoding too, but a block at a time, so it would name the wrong line.
+void check_line(const std::string& line) {
+  if (line.size() > kMaxLineBytes) {
+    throw InputError("the line is longer than the limit of " + std::to_string(kMaxLineBytes) +
+                     " bytes");
+  }
+  try {
+    std::ignore = fs::path(std::u8string(line.begin(), line.end())).u32string();
+  } catch (const std::system_error&) {
+    throw InputError("the text is not UTF-8; save the file as UTF-8");
+  }
+}
+
 }  // namespace
 
 std::string read_config_text(const fs::path& file) {
@@ -72,12 +87,10 @@ std::string read_config_text(const fs::path& file) {
 
   size_t number = 0;
   for (const std::string& line : split(text, '\n')) {
-    ++number;
-    if (line.size() > kMaxLineBytes) {
-      throw InputError(file.string() + ":" + std::to_string(number) +
-                       ": the line is longer than the limit of " + std::to_string(kMaxLineBytes) +
-                       " bytes");
-    }
+    blame(file.string() + ":" + std::to_string(++number), [&] { check_line(line); });
+  }
+  if (std::ranges::count(text, '.') > kMaxDots) {
+    fail(file, "it has more than the limit of " + std::to_string(kMaxDots) + " dots");
   }
   return text;
 }

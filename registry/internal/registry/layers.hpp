@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "ferrule/error.hpp"
 #include "ferrule/registry.hpp"
 
 namespace ferrule::registry {
@@ -31,15 +30,5 @@ void read_layer(const std::filesystem::path& file, Layers& layers);
 /// Registry::load, for the installation in the given directory.
 Registry load_registry(const std::filesystem::path& installed, const std::filesystem::path& config,
                        const std::vector<std::string>& backends);
-
-/// Runs `action`, and puts `origin` before the message of an InputError from it.
-template <class Action>
-auto blame(const std::string& origin, const Action& action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    throw InputError(origin + ": " + error.what());
-  }
-}
 
 }  // namespace ferrule::registry
