@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "view.hpp"
+
+namespace reference {
+
+/// Replaces `values` with the elements of a line of floats, or of a row of GGUF blocks.
+void decode_line(const Line& line, std::vector<float>& values);
+
+}  // namespace reference

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ferrule/plugin.h"
+
+// Single numbers of the plain dtypes. A double holds each of them exactly.
+namespace reference {
+
+inline bool is_integer(int32_t dtype) {
+  return dtype == FERRULE_I32 || dtype == FERRULE_I8 || dtype == FERRULE_U8;
+}
+
+/// What an attribute becomes before it meets a float tensor.
+inline double round_to_f32(double value) { return static_cast<float>(value); }
+
+/// -1, +0 or 1, and NaN for NaN.
+inline double sign_of(double value) {
+  if (value > 0) return 1;
+  if (value < 0) return -1;
+  return value == 0 ? 0 : value;
+}
+
+double read_number(const std::byte* address, int32_t dtype);
+
+/// Floats round to nearest even. Integers round toward zero and saturate, and NaN gives 0.
+void write_number(std::byte* address, int32_t dtype, double value);
+
+/// Keeps as many of the value's low bits as the integer dtype has.
+void write_wrapped(std::byte* address, int32_t dtype, uint64_t value);
+
+}  // namespace reference

@@ -1,0 +1,80 @@
+// Reductions over chosen dimensions.
+#include <cmath>
+#include <limits>
+
+#include "kernels.hpp"
+
+namespace reference::kernels {
+namespace {
+
+/// Calls `reduce(group, result)` for each output element. `group` holds the inputs that it
+/// stands for, and it is element 0 of `result`.
+template <typename Reduce>
+void for_each_group(const Call& call, int64_t dim_mask, Reduce reduce) {
+  const View input = call.input();
+  const View output = call.output();
+  for_each_position(output.shape, output.rank, [&](const Coordinates& position) {
+    reduce(input.slice(position, dim_mask), output.row(position));
+  });
+}
+
+double float_sum(const View& group) {
+  double total = 0;
+  for_each_value(group, [&](double x) { total += x; });
+  return total;
+}
+
+uint64_t wrapping_sum(const View& group) {
+  uint64_t total = 0;
+  for_each_value(group, [&](double x) { total += static_cast<int64_t>(x); });
+  return total;
+}
+
+struct Largest {
+  double value = -std::numeric_limits<double>::infinity();
+  int64_t index = 0;
+};
+
+/// The first NaN, or else the first of the largest values.
+Largest find_largest(const View& group) {
+  Largest largest;
+  int64_t index = 0;
+  for_each_value(group, [&](double x) {
+    if (x > largest.value || (std::isnan(x) && !std::isnan(largest.value)))
+      largest = {.value = x, .index = index};
+    ++index;
+  });
+  return largest;
+}
+
+}  // namespace
+
+void sum(const Call& call, const FerruleReduceAttrs& attrs) {
+  for_each_group(call, attrs.dim_mask, [](const View& group, const Line& result) {
+    if (is_integer(group.dtype)) {
+      result.write_integer(0, wrapping_sum(group));
+    } else {
+      result.write(0, float_sum(group));
+    }
+  });
+}
+
+void mean(const Call& call, const FerruleReduceAttrs& attrs) {
+  for_each_group(call, attrs.dim_mask, [](const View& group, const Line& result) {
+    result.write(0, float_sum(group) / static_cast<double>(group.element_count()));
+  });
+}
+
+void amax(const Call& call, const FerruleReduceAttrs& attrs) {
+  for_each_group(call, attrs.dim_mask, [](const View& group, const Line& result) {
+    result.write(0, find_largest(group).value);
+  });
+}
+
+void argmax(const Call& call, const FerruleDimAttrs& attrs) {
+  for_each_group(call, int64_t{1} << attrs.dim, [](const View& group, const Line& result) {
+    result.write_integer(0, find_largest(group).index);
+  });
+}
+
+}  // namespace reference::kernels
