@@ -1,0 +1,273 @@
+// conv2d and its input gradient: weights [channels, depth] * patches [depth, pixels] per group.
+#include "spatial.hpp"
+
+#include <numeric>
+
+#include "family.hpp"
+
+namespace ferrule::highway {
+
+Convolution::Convolution(const FerruleCall& call, const FerruleTensor& x,
+                         const FerruleTensor& weight, const FerruleTensor& y)
+    : images(x.shape[0]),
+      groups(attrs_of<FerruleConvAttrs>(call).groups),
+      group_inputs(weight.shape[1]),
+      group_outputs(weight.shape[0] / groups) {
+  const auto& attrs = attrs_of<FerruleConvAttrs>(call);
+  for (int axis = 0; axis < 2; ++axis) {
+    axes[axis] = {.extent = x.shape[axis + 2],
+                  .positions = y.shape[axis + 2],
+                  .taps = weight.shape[axis + 2],
+                  .origin = -attrs.padding[axis],
+                  .stride = attrs.stride[axis],
+                  .tap_step = attrs.dilation[axis]};
+  }
+}
+
+bool Convolution::is_supported(const FerruleCall& call) const {
+  if (!std::all_of(call.inputs, call.inputs + call.input_count, is_contiguous_f32)) return false;
+  if (!is_contiguous_f32(call.outputs[0])) return false;
+  constexpr double kLimit = 1 << 30;
+  auto elements = static_cast<double>(std::max<int64_t>(images, 1)) *
+                  static_cast<double>(groups * std::max({group_inputs, group_outputs, int64_t{1}}));
+  for (const WindowAxis& axis : axes) {
+    if (static_cast<double>(std::max(axis.stride, axis.tap_step)) >= kLimit) return false;
+    elements *= static_cast<double>(axis.extent) - 2 * static_cast<double>(axis.origin);
+  }
+  return elements < kLimit;
+}
+
+namespace {
+
+using gemm::Block;
+using gemm::Range;
+
+/// The part that the two ops share. A batch is a group, and the columns run through all images, so
+/// that small images still fill whole vectors.
+class PatchProduct : public gemm::Product {
+ public:
+  gemm::Shape shape() const final {
+    return {.batches = groups_,
+            .rows = rows_,
+            .columns = patches_.images * patches_.positions(),
+            .depth = depth(),
+            .staged = true};
+  }
+
+  gemm::Panels right(const Block& block, const gemm::PanelScratch& scratch) const final {
+    const Range rows = {block.batch * depth() + block.depth.begin, block.depth.count};
+    return pack_panels(kernels_, block.columns, scratch, [&](Range columns, float* panel) {
+      pack_patches_(patches_, rows, columns, panel, scratch.row_stride);
+    });
+  }
+
+ protected:
+  PatchProduct(const FerruleContext& context, const Patches& patches, int64_t groups, int64_t rows)
+      : kernels_(gemm::kernels_for(context)),
+        pack_patches_(patch_packer_for(context)),
+        patches_(patches),
+        groups_(groups),
+        rows_(rows) {}
+  ~PatchProduct() = default;
+
+  int64_t depth() const { return patches_.channels / groups_ * patches_.taps(); }
+
+  /// The index, among all of the result's planes, of the block's first row in `image`.
+  int64_t first_plane(const Block& block, int64_t image) const {
+    return (image * groups_ + block.batch) * rows_ + block.rows.begin;
+  }
+
+  /// For a result that has one element for each position.
+  void store_dense(const Block& block, const float* staged, int64_t stride, float* result) const {
+    const int64_t plane = patches_.positions();
+    for_each_piece(block.columns, plane, [&](int64_t image, Range pixels, int64_t done) {
+      kernels_.copy(staged + done, stride, block.rows.count, pixels.count,
+                    result + first_plane(block, image) * plane + pixels.begin, plane);
+    });
+  }
+
+  const gemm::Kernels& kernels_;
+  PackPatches pack_patches_;
+  Patches patches_;
+  int64_t groups_;
+  int64_t rows_;
+};
+
+class Forward final : public PatchProduct {
+ public:
+  Forward(const FerruleContext& context, const FerruleCall& call, const Convolution& conv)
+      : PatchProduct(context, conv.patches_of(data_of<float>(call.inputs[0])), conv.groups,
+                     conv.group_outputs),
+        weight_(data_of<float>(call.inputs[1])),
+        bias_(call.input_count > 2 ? data_of<float>(call.inputs[2]) : nullptr),
+        y_(data_of<float>(call.outputs[0])) {}
+
+  gemm::Left left(const Block& block, const gemm::LeftScratch& /*scratch*/) const override {
+    return {weight_ + (block.batch * rows_ + block.rows.begin) * depth() + block.depth.begin,
+            depth(), gemm::consecutive_offsets()};
+  }
+
+  gemm::Result result(int64_t group) const override {
+    return {.row_bias = bias_ != nullptr ? bias_ + group * rows_ : nullptr};
+  }
+
+  void store(const Block& block, const float* staged, int64_t stride) const override {
+    store_dense(block, staged, stride, y_);
+  }
+
+ private:
+  const float* weight_;
+  const float* bias_;
+  float* y_;
+};
+
+Convolution forward_convolution(const FerruleCall& call) {
+  return {call, call.inputs[0], call.inputs[1], call.outputs[0]};
+}
+
+bool supports_conv2d(const FerruleContext& context, const FerruleCall& call,
+                     uint64_t& workspace_bytes) {
+  const Convolution conv = forward_convolution(call);
+  if (!conv.is_supported(call)) return false;
+  workspace_bytes = gemm::workspace_bytes(context, Forward(context, call, conv).shape());
+  return true;
+}
+
+FerruleStatus run_conv2d(const FerruleContext& context, const FerruleCall& call) {
+  gemm::multiply(context, Forward(context, call, forward_convolution(call)), call.workspace);
+  return FERRULE_OK;
+}
+
+/// The coordinates of dx that are `first` modulo the stride. Only some taps reach them, and with
+/// those taps they are a convolution of dy with stride 1.
+struct Phase {
+  Phase(const WindowAxis& forward, int64_t first_coordinate) : first(first_coordinate) {
+    const int64_t divisor = std::gcd(forward.stride, forward.tap_step);
+    const auto distance = [&] { return first - forward.origin - first_tap * forward.tap_step; };
+    while (first_tap < forward.taps && distance() % forward.stride != 0) ++first_tap;
+    tap_period = forward.stride / divisor;
+    window = {.extent = forward.positions,
+              .positions = divide_up(forward.extent - first, forward.stride),
+              .taps = divide_up(forward.taps - first_tap, tap_period),
+              .origin = distance() / forward.stride,
+              .stride = 1,
+              .tap_step = -forward.tap_step / divisor};
+  }
+
+  int64_t first;
+  int64_t first_tap = 0;
+  int64_t tap_period;
+  WindowAxis window;
+};
+
+class InputGradient final : public PatchProduct {
+ public:
+  InputGradient(const FerruleContext& context, const FerruleCall& call, const Convolution& conv,
+                const Phase& y, const Phase& x)
+      : PatchProduct(context,
+                     {data_of<float>(call.inputs[0]), conv.images, conv.groups * conv.group_outputs,
+                      y.window, x.window},
+                     conv.groups, conv.group_inputs),
+        conv_(conv),
+        y_(y),
+        x_(x),
+        weight_(data_of<float>(call.inputs[1])),
+        dx_(data_of<float>(call.outputs[0])) {}
+
+  /// The weight is read in place: a row is an input channel, and the depth is (output, tap).
+  gemm::Left left(const Block& block, const gemm::LeftScratch& scratch) const override {
+    const int64_t filter = rows_ * conv_.taps();
+    const int64_t line = block.depth.begin / x_.window.taps;
+    int64_t tap_x = block.depth.begin % x_.window.taps;
+    int64_t tap_y = line % y_.window.taps;
+    int64_t output = block.batch * conv_.group_outputs + line / y_.window.taps;
+    for (int64_t k = 0; k < block.depth.count; ++k) {
+      scratch.depth_offsets[k] = output * filter +
+                                 (y_.first_tap + tap_y * y_.tap_period) * conv_.axes[1].taps +
+                                 x_.first_tap + tap_x * x_.tap_period;
+      if (++tap_x < x_.window.taps) continue;
+      tap_x = 0;
+      if (++tap_y < y_.window.taps) continue;
+      tap_y = 0;
+      ++output;
+    }
+    return {weight_ + block.rows.begin * conv_.taps(), conv_.taps(), scratch.depth_offsets};
+  }
+
+  gemm::Result result(int64_t /*group*/) const override { return {}; }
+
+  void store(const Block& block, const float* staged, int64_t stride) const override {
+    const int64_t step_y = conv_.axes[0].stride;
+    const int64_t step_x = conv_.axes[1].stride;
+    if (step_y == 1 && step_x == 1) return store_dense(block, staged, stride, dx_);
+    const int64_t width = conv_.axes[1].extent;
+    const int64_t plane = conv_.axes[0].extent * width;
+    const auto store_image = [&](int64_t image, Range pixels, int64_t done) {
+      for (int64_t row = 0; row < block.rows.count; ++row) {
+        const float* from = staged + row * stride + done;
+        float* corner = dx_ + (first_plane(block, image) + row) * plane + y_.first * width;
+        for_each_piece(pixels, x_.window.positions, [&](int64_t line, Range part, int64_t before) {
+          float* to = corner + line * step_y * width + x_.first + part.begin * step_x;
+          for (int64_t i = 0; i < part.count; ++i) to[i * step_x] = from[before + i];
+        });
+      }
+    };
+    for_each_piece(block.columns, patches_.positions(), store_image);
+  }
+
+ private:
+  const Convolution& conv_;
+  Phase y_;
+  Phase x_;
+  const float* weight_;
+  float* dx_;
+};
+
+Convolution backward_convolution(const FerruleCall& call) {
+  return {call, call.outputs[0], call.inputs[1], call.inputs[0]};
+}
+
+template <class Visit>
+void for_each_phase(const FerruleContext& context, const FerruleCall& call, const Visit& visit) {
+  const Convolution conv = backward_convolution(call);
+  const auto& [down, across] = conv.axes;
+  for (int64_t y = 0; y < std::min(down.stride, down.extent); ++y) {
+    for (int64_t x = 0; x < std::min(across.stride, across.extent); ++x) {
+      visit(InputGradient(context, call, conv, Phase(down, y), Phase(across, x)));
+    }
+  }
+}
+
+bool supports_input_grad(const FerruleContext& context, const FerruleCall& call,
+                         uint64_t& workspace_bytes) {
+  if (!backward_convolution(call).is_supported(call)) return false;
+  for_each_phase(context, call, [&](const InputGradient& phase) {
+    workspace_bytes = std::max(workspace_bytes, gemm::workspace_bytes(context, phase.shape()));
+  });
+  return true;
+}
+
+FerruleStatus run_input_grad(const FerruleContext& context, const FerruleCall& call) {
+  // One dense fill is much faster than a strided one for each phase that no tap reaches.
+  bool has_gaps = false;
+  for_each_phase(context, call,
+                 [&](const InputGradient& phase) { has_gaps |= phase.shape().depth == 0; });
+  if (has_gaps) {
+    float* dx = data_of<float>(call.outputs[0]);
+    constexpr int64_t kGrain = int64_t{32} * 1024;
+    parallel_ranges(context, ferrule_element_count(&call.outputs[0]), kGrain,
+                    [&](int64_t begin, int64_t end) { std::fill(dx + begin, dx + end, 0.0F); });
+  }
+  for_each_phase(context, call, [&](const InputGradient& phase) {
+    if (phase.shape().depth != 0) gemm::multiply(context, phase, call.workspace);
+  });
+  return FERRULE_OK;
+}
+
+const Family kFamily(HWY_TARGETS, [](KernelTable& kernels, int64_t /*allowed_targets*/) {
+  kernels[FERRULE_OP_CONV2D] = {supports_conv2d, run_conv2d};
+  kernels[FERRULE_OP_CONV2D_INPUT_GRAD] = {supports_input_grad, run_input_grad};
+});
+
+}  // namespace
+}  // namespace ferrule::highway

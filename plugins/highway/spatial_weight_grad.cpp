@@ -1,0 +1,184 @@
+// conv2d_weight_grad: its transpose is patches [filter, pixels] * dy^T [pixels, outputs] per group.
+#include "family.hpp"
+#include "spatial.hpp"
+
+namespace ferrule::highway {
+namespace {
+
+using gemm::Block;
+using gemm::Range;
+
+/// A small gradient has too few rows to share among threads, so the images are cut into slices
+/// whose gradients are added afterwards. The cut depends on the shape alone.
+int64_t slice_count(const Convolution& conv, int64_t weight_size) {
+  constexpr int64_t kMostSlices = 8;
+  constexpr int64_t kMostFloats = int64_t{80} * 1024;
+  for (int64_t slices = kMostSlices; slices > 1; --slices) {
+    if (conv.images % slices == 0 && slices * weight_size <= kMostFloats) return slices;
+  }
+  return 1;
+}
+
+/// A batch is a (slice, group). The workspace holds the slices' gradients, if there are several,
+/// and then the product's scratch.
+class WeightGradient final : public gemm::Product {
+ public:
+  WeightGradient(const FerruleContext& context, const FerruleCall& call)
+      : context_(context),
+        call_(call),
+        kernels_(gemm::kernels_for(context)),
+        pack_patches_(patch_packer_for(context)),
+        conv_(call, call.inputs[1], call.outputs[0], call.inputs[0]),
+        patches_(conv_.patches_of(data_of<float>(call.inputs[1]))),
+        filter_(conv_.group_inputs * conv_.taps()),
+        weight_size_(ferrule_element_count(&call.outputs[0])),
+        slices_(slice_count(conv_, weight_size_)),
+        slice_pixels_(conv_.images / slices_ * conv_.positions()) {}
+
+  bool is_supported() const { return conv_.is_supported(call_); }
+
+  uint64_t workspace_bytes() const {
+    return slices_bytes() + (suits_dots() ? 0 : gemm::workspace_bytes(context_, shape()));
+  }
+
+  void run() const {
+    if (weight_size_ == 0) return;
+    if (suits_dots()) {
+      parallel_for(context_, shape().batches, [&](int64_t batch, uint32_t) { add_dots(batch); });
+    } else {
+      gemm::multiply(context_, *this, static_cast<char*>(call_.workspace) + slices_bytes());
+    }
+    if (slices_ == 1) return;
+    float* total = data_of<float>(call_.outputs[0]);
+    const auto* parts = static_cast<const float*>(call_.workspace);
+    for (int64_t i = 0; i < weight_size_; ++i) {
+      float sum = parts[i];
+      for (int64_t slice = 1; slice < slices_; ++slice) sum += parts[slice * weight_size_ + i];
+      total[i] = sum;
+    }
+  }
+
+  gemm::Shape shape() const override {
+    return {.batches = slices_ * conv_.groups,
+            .rows = filter_,
+            .columns = conv_.group_outputs,
+            .depth = slice_pixels_,
+            .max_block_depth = 256,
+            .packed_left_rows = std::min<int64_t>(filter_, 144),  // 16 channels of 3 x 3
+            .staged = true};
+  }
+
+  gemm::Left left(const Block& block, const gemm::LeftScratch& scratch) const override {
+    pack_patches_(patches_, patch_rows(block.batch, block.rows), pixels(block.batch, block.depth),
+                  scratch.data, scratch.row_stride);
+    return scratch.as_rows();
+  }
+
+  gemm::Panels right(const Block& block, const gemm::PanelScratch& scratch) const override {
+    const int64_t plane = conv_.positions();
+    return pack_panels(kernels_, block.columns, scratch, [&](Range outputs, float* panel) {
+      const auto pack_image = [&](int64_t image, Range part, int64_t done) {
+        kernels_.transpose(dy_of(block.batch, image) + outputs.begin * plane + part.begin, plane,
+                           outputs.count, part.count, panel + done * scratch.row_stride,
+                           scratch.row_stride);
+      };
+      for_each_piece(pixels(block.batch, block.depth), plane, pack_image);
+    });
+  }
+
+  gemm::Result result(int64_t /*batch*/) const override { return {}; }
+
+  void store(const Block& block, const float* staged, int64_t stride) const override {
+    kernels_.transpose(staged, stride, block.rows.count, block.columns.count,
+                       gradient_of(block.batch) + block.columns.begin * filter_ + block.rows.begin,
+                       filter_);
+  }
+
+ private:
+  /// So few outputs, as in a depthwise convolution, would leave most lanes of a tile idle.
+  bool suits_dots() const { return 4 * conv_.group_outputs <= kernels_.lanes && slice_pixels_ > 0; }
+
+  void add_dots(int64_t batch) const {
+    constexpr int64_t kRows = 12;
+    constexpr int64_t kPixels = 512;
+    constexpr int64_t kFloatBytes = sizeof(float);
+    alignas(FERRULE_WORKSPACE_ALIGNMENT) float packed[kRows * kPixels];
+    const gemm::RowFormat& format = *kernels_.row_format(FERRULE_F32);
+    const int64_t plane = conv_.positions();
+    float* gradient = gradient_of(batch);
+    std::fill_n(gradient, conv_.group_outputs * filter_, 0.0F);
+    const auto add_image = [&](int64_t image, Range whole, int64_t /*done*/) {
+      for (int64_t pixel = 0; pixel < plane; pixel += kPixels) {
+        const int64_t count = whole.from(pixel, kPixels).count;
+        for (int64_t row = 0; row < filter_; row += kRows) {
+          const Range rows = Range{0, filter_}.from(row, kRows);
+          pack_patches_(patches_, patch_rows(batch, rows), {image * plane + pixel, count}, packed,
+                        kPixels);
+          format.add_dots(
+              {.few = {dy_of(batch, image) + pixel, conv_.group_outputs, plane * kFloatBytes},
+               .many = {packed, rows.count, kPixels * kFloatBytes},
+               .depth = count,
+               .result = gradient + row,
+               .few_stride = filter_,
+               .many_stride = 1});
+        }
+      }
+    };
+    for_each_piece(pixels(batch, {0, slice_pixels_}), plane, add_image);
+  }
+
+  uint64_t slices_bytes() const {
+    if (slices_ == 1) return 0;
+    return round_up(slices_ * weight_size_ * int64_t{sizeof(float)}, FERRULE_WORKSPACE_ALIGNMENT);
+  }
+
+  Range patch_rows(int64_t batch, Range rows) const {
+    return {batch % conv_.groups * filter_ + rows.begin, rows.count};
+  }
+
+  Range pixels(int64_t batch, Range depth) const {
+    return {batch / conv_.groups * slice_pixels_ + depth.begin, depth.count};
+  }
+
+  const float* dy_of(int64_t batch, int64_t image) const {
+    return data_of<float>(call_.inputs[0]) +
+           (image * conv_.groups + batch % conv_.groups) * conv_.group_outputs * conv_.positions();
+  }
+
+  float* gradient_of(int64_t batch) const {
+    float* first =
+        slices_ == 1 ? data_of<float>(call_.outputs[0]) : static_cast<float*>(call_.workspace);
+    return first + batch * conv_.group_outputs * filter_;
+  }
+
+  const FerruleContext& context_;
+  const FerruleCall& call_;
+  const gemm::Kernels& kernels_;
+  PackPatches pack_patches_;
+  Convolution conv_;
+  Patches patches_;
+  int64_t filter_;  ///< The weights of one output channel.
+  int64_t weight_size_;
+  int64_t slices_;
+  int64_t slice_pixels_;
+};
+
+bool supports_weight_grad(const FerruleContext& context, const FerruleCall& call,
+                          uint64_t& workspace_bytes) {
+  const WeightGradient gradient(context, call);
+  if (!gradient.is_supported()) return false;
+  workspace_bytes = gradient.workspace_bytes();
+  return true;
+}
+
+FerruleStatus run_weight_grad(const FerruleContext& context, const FerruleCall& call) {
+  WeightGradient(context, call).run();
+  return FERRULE_OK;
+}
+
+const Family kFamily(HWY_TARGETS, [](KernelTable& kernels, int64_t /*allowed_targets*/) {
+  kernels[FERRULE_OP_CONV2D_WEIGHT_GRAD] = {supports_weight_grad, run_weight_grad};
+});
+
+}  // namespace
+}  // namespace ferrule::highway
