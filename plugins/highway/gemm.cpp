@@ -29,7 +29,11 @@ struct Layout {
     const int64_t all_depth = std::max<int64_t>(shape.depth, 1);
     depth = std::min(all_depth, round_up(divide_up(all_depth, divide_up(all_depth, deepest)), 16));
     depth = std::min(depth, shape.max_block_depth);
-    columns = std::clamp(round_down(right_floats(kernels) / depth, panel), panel, all_columns);
+    // A left operand that stays in the cache is cheap to pass over, and needs the room.
+    const bool caches_left = shape.packed_left_rows == 0 && shape.rows >= 4 * kTileRows &&
+                             shape.rows * depth <= right_floats(kernels);
+    const int64_t block_floats = right_floats(kernels) / (caches_left ? 4 : 1);
+    columns = std::clamp(round_down(block_floats / depth, panel), panel, all_columns);
     rows = round_up(shape.rows, kTileRows);
     if (shape.staged) {
       columns = std::min(columns, std::max<int64_t>(round_down(kStagedFloats / rows, panel), 128));
@@ -157,20 +161,9 @@ struct Task {
           tile.addend = result.column_bias;
           if (result.row_bias != nullptr) tile.row_bias = result.row_bias + done + row;
         }
-        add_strip(tile, shape.staged ? result.row_stride : block.columns.count, panels);
+        multiply_strip(kernels, tile, shape.staged ? result.row_stride : block.columns.count,
+                       panels.panel_stride);
       }
-    }
-  }
-
-  void add_strip(Tile& tile, int64_t columns, const Panels& panels) const {
-    for (;;) {
-      tile.columns = std::min(columns, kernels.tile_columns);
-      kernels.multiply(tile);
-      columns -= tile.columns;
-      if (columns == 0) return;
-      tile.right += panels.panel_stride;
-      tile.result += tile.columns;
-      if (tile.addend != nullptr) tile.addend += tile.columns;
     }
   }
 

@@ -96,6 +96,20 @@ Panels pack_panels(const Kernels& kernels, Range columns, const PanelScratch& sc
   return {scratch.data, scratch.row_stride, scratch.panel_stride};
 }
 
+/// Moves `tile` along a strip of `columns` columns, from one panel to the next.
+inline void multiply_strip(const Kernels& kernels, Tile& tile, int64_t columns,
+                           int64_t panel_stride) {
+  for (;;) {
+    tile.columns = std::min(columns, kernels.tile_columns);
+    kernels.multiply(tile);
+    columns -= tile.columns;
+    if (columns == 0) return;
+    tile.right += panel_stride;
+    tile.result += tile.columns;
+    if (tile.addend != nullptr) tile.addend += tile.columns;
+  }
+}
+
 /// At most 1 MiB for each thread.
 uint64_t workspace_bytes(const FerruleContext& context, const Shape& shape);
 

@@ -32,7 +32,7 @@ constexpr int64_t kLineFloats = 16;
 template <int kRows, int kVectors>
 HWY_INLINE void store_tile(const gemm::Tile tile, const Vector (&sums)[kRows][kVectors]) {
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-    if (row >= tile.rows) break;
+    if (row + 1 == kRows && tile.rows < kRows) break;
     FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
       Vector sum = sums[row][part];
       if (tile.addend != nullptr) {
@@ -47,15 +47,20 @@ HWY_INLINE void store_tile(const gemm::Tile tile, const Vector (&sums)[kRows][kV
 /// the tile that it falls in.
 template <int kRows, int kVectors>
 void multiply_vectors(const gemm::Tile& tile) {
+  const float* result = tile.result;
+  for (int64_t row = 0; row < tile.rows; ++row, result += tile.result_stride) {
+    FERRULE_UNROLLED for (int64_t column = 0; column < kVectors * kWidth; column += kLineFloats) {
+      __builtin_prefetch(result + column, 1, 2);
+    }
+  }
   const float* left[kRows];
   Vector sums[kRows][kVectors];
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-    const int64_t source = std::min<int64_t>(row, tile.rows - 1);  // A spare row repeats the last.
+    // The last row may be spare, and then repeats the one before.
+    const int64_t source = row + 1 < kRows ? row : tile.rows - 1;
     left[row] = tile.left.data + source * tile.left.row_stride;
-    FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
-      sums[row][part] = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
-      __builtin_prefetch(tile.result + source * tile.result_stride + part * kWidth, 1, 2);
-    }
+    const Vector bias = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
+    FERRULE_UNROLLED for (Vector& sum : sums[row]) sum = bias;
   }
   const float* right = tile.right;
   const int64_t right_stride = tile.right_stride;
@@ -257,15 +262,13 @@ HWY_INLINE const T* row_of(const gemm::Rows& rows, int64_t index) {
   return reinterpret_cast<const T*>(static_cast<const char*>(rows.data) + offset);
 }
 
-/// How many rows of Dots::many are read at once. Several streams keep the memory busy.
-constexpr int kStreams = 4;
-
 template <int kFew>
 HWY_INLINE void add_products(const Vector (&few)[kFew], Vector many, Vector (&sums)[kFew]) {
   FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) sums[i] = hn::MulAdd(few[i], many, sums[i]);
 }
 
-template <class T, int kFew>
+/// `kStreams` rows of Dots::many are read at once, which keeps the memory busy.
+template <class T, int kFew, int kStreams>
 void add_dot_tile(const gemm::Dots& dots, int64_t first_few, int64_t first_many) {
   const float* few_rows[kFew];
   const T* many_rows[kStreams];
@@ -289,11 +292,11 @@ void add_dot_tile(const gemm::Dots& dots, int64_t first_few, int64_t first_many)
       add_products(few, load_padded(many_rows[j] + whole, ragged), sums[j]);
     }
   }
-  const int64_t below = kStreams * dots.many.byte_stride;
+  constexpr int64_t kPrefetchBytes = 256;
   for (int64_t k = 0; k < whole; k += kWidth) {
     FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) few[i] = hn::LoadU(kTag, few_rows[i] + k);
     FERRULE_UNROLLED for (int j = 0; j < kStreams; ++j) {
-      __builtin_prefetch(reinterpret_cast<const char*>(many_rows[j] + k) + below, 0, 2);
+      __builtin_prefetch(reinterpret_cast<const char*>(many_rows[j] + k) + kPrefetchBytes);
       add_products(few, load_widened(many_rows[j] + k), sums[j]);
     }
   }
@@ -308,13 +311,17 @@ void add_dot_tile(const gemm::Dots& dots, int64_t first_few, int64_t first_many)
 
 template <class T>
 void add_dots(const gemm::Dots& dots) {
-  for (int64_t many = 0; many < dots.many.count; many += kStreams) {
+  int64_t many = 0;
+  if (dots.few.count == 1) {
+    for (; many + 8 <= dots.many.count; many += 8) add_dot_tile<T, 1, 8>(dots, 0, many);
+  }
+  for (; many < dots.many.count; many += 4) {
     int64_t few = 0;
     if constexpr (kHas32Registers) {
-      for (; few + 4 <= dots.few.count; few += 4) add_dot_tile<T, 4>(dots, few, many);
+      for (; few + 4 <= dots.few.count; few += 4) add_dot_tile<T, 4, 4>(dots, few, many);
     }
-    for (; few + 2 <= dots.few.count; few += 2) add_dot_tile<T, 2>(dots, few, many);
-    if (few < dots.few.count) add_dot_tile<T, 1>(dots, few, many);
+    for (; few + 2 <= dots.few.count; few += 2) add_dot_tile<T, 2, 4>(dots, few, many);
+    if (few < dots.few.count) add_dot_tile<T, 1, 4>(dots, few, many);
   }
 }
 

@@ -61,9 +61,32 @@ class PatchProduct : public gemm::Product {
     });
   }
 
+  uint64_t workspace_bytes() const {
+    if (!suits_bundles()) return gemm::workspace_bytes(context_, shape());
+    return sizeof(BundleScratch) * thread_count(context_);
+  }
+
+  void run(void* workspace) const {
+    if (!suits_bundles()) return gemm::multiply(context_, *this, workspace);
+    const int64_t bundled = Bundle::kRows / depth();
+    const Range all_columns = {0, shape().columns};
+    const int64_t span = 4 * Bundle::kColumns;
+    const int64_t spans = divide_up(all_columns.count, span);
+    const auto run_task = [&](int64_t index, uint32_t worker) {
+      const Range groups = Range{0, groups_}.from(index / spans * bundled, bundled);
+      const Range columns = all_columns.from(index % spans * span, span);
+      for (int64_t first = columns.begin; first < columns.end(); first += Bundle::kColumns) {
+        run_bundle(groups, columns.from(first, Bundle::kColumns),
+                   static_cast<BundleScratch*>(workspace)[worker]);
+      }
+    };
+    parallel_for(context_, divide_up(groups_, bundled) * spans, run_task);
+  }
+
  protected:
   PatchProduct(const FerruleContext& context, const Patches& patches, int64_t groups, int64_t rows)
-      : kernels_(gemm::kernels_for(context)),
+      : context_(context),
+        kernels_(gemm::kernels_for(context)),
         pack_patches_(patch_packer_for(context)),
         patches_(patches),
         groups_(groups),
@@ -86,11 +109,44 @@ class PatchProduct : public gemm::Product {
     });
   }
 
+  const FerruleContext& context_;
   const gemm::Kernels& kernels_;
   PackPatches pack_patches_;
   Patches patches_;
   int64_t groups_;
   int64_t rows_;
+
+ private:
+  struct BundleScratch {
+    float patches[Bundle::kFloats];
+    float staged[gemm::kTileRows * Bundle::kColumns];
+    int64_t depth_offsets[Bundle::kRows];
+  };
+
+  bool suits_bundles() const {
+    return groups_ > 1 && rows_ > 0 && rows_ <= gemm::kTileRows && depth() > 0 &&
+           2 * depth() <= Bundle::kRows;
+  }
+
+  void run_bundle(Range groups, Range columns, BundleScratch& scratch) const {
+    const int64_t rows = depth();
+    pack_patches_(patches_, {groups.begin * rows, groups.count * rows}, columns, scratch.patches,
+                  Bundle::kColumns);
+    for (int64_t i = 0; i < groups.count; ++i) {
+      const Block block = {groups.begin + i, {0, rows_}, columns, {0, rows}};
+      gemm::Tile tile = {.rows = rows_,
+                         .depth = rows,
+                         .left = left(block, {.depth_offsets = scratch.depth_offsets}),
+                         .right = scratch.patches + i * rows * Bundle::kColumns,
+                         .right_stride = Bundle::kColumns,
+                         .result = scratch.staged,
+                         .result_stride = Bundle::kColumns,
+                         .row_bias = result(block.batch).row_bias};
+      multiply_strip(kernels_, tile, round_up(columns.count, kernels_.lanes),
+                     kernels_.tile_columns);
+      store(block, scratch.staged, Bundle::kColumns);
+    }
+  }
 };
 
 class Forward final : public PatchProduct {
@@ -129,12 +185,12 @@ bool supports_conv2d(const FerruleContext& context, const FerruleCall& call,
                      uint64_t& workspace_bytes) {
   const Convolution conv = forward_convolution(call);
   if (!conv.is_supported(call)) return false;
-  workspace_bytes = gemm::workspace_bytes(context, Forward(context, call, conv).shape());
+  workspace_bytes = Forward(context, call, conv).workspace_bytes();
   return true;
 }
 
 FerruleStatus run_conv2d(const FerruleContext& context, const FerruleCall& call) {
-  gemm::multiply(context, Forward(context, call, forward_convolution(call)), call.workspace);
+  Forward(context, call, forward_convolution(call)).run(call.workspace);
   return FERRULE_OK;
 }
 
@@ -242,7 +298,7 @@ bool supports_input_grad(const FerruleContext& context, const FerruleCall& call,
                          uint64_t& workspace_bytes) {
   if (!backward_convolution(call).is_supported(call)) return false;
   for_each_phase(context, call, [&](const InputGradient& phase) {
-    workspace_bytes = std::max(workspace_bytes, gemm::workspace_bytes(context, phase.shape()));
+    workspace_bytes = std::max(workspace_bytes, phase.workspace_bytes());
   });
   return true;
 }
@@ -259,7 +315,7 @@ FerruleStatus run_input_grad(const FerruleContext& context, const FerruleCall& c
                     [&](int64_t begin, int64_t end) { std::fill(dx + begin, dx + end, 0.0F); });
   }
   for_each_phase(context, call, [&](const InputGradient& phase) {
-    if (phase.shape().depth != 0) gemm::multiply(context, phase, call.workspace);
+    if (phase.shape().depth != 0) phase.run(call.workspace);
   });
   return FERRULE_OK;
 }

@@ -29,6 +29,14 @@ struct Convolution {
   std::array<WindowAxis, 2> axes;  ///< Height and width.
 };
 
+/// Groups with very few channels, as in a depthwise convolution, are packed several at a time,
+/// because finding the windows would otherwise cost more than the arithmetic.
+struct Bundle {
+  static constexpr int64_t kRows = 80;
+  static constexpr int64_t kColumns = 272;  // An odd number of cache lines spreads over the sets.
+  static constexpr int64_t kFloats = kRows * kColumns;
+};
+
 /// Cuts `range` at the multiples of `period`, and calls `visit(quotient, remainders, done)` for
 /// each piece, where `done` is the length of the pieces before it.
 template <class Visit>

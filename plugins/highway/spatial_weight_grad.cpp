@@ -38,15 +38,17 @@ class WeightGradient final : public gemm::Product {
   bool is_supported() const { return conv_.is_supported(call_); }
 
   uint64_t workspace_bytes() const {
-    return slices_bytes() + (suits_dots() ? 0 : gemm::workspace_bytes(context_, shape()));
+    return slices_bytes() + (suits_dots() ? Bundle::kFloats * sizeof(float) * thread_count(context_)
+                                          : gemm::workspace_bytes(context_, shape()));
   }
 
   void run() const {
     if (weight_size_ == 0) return;
+    void* scratch = static_cast<char*>(call_.workspace) + slices_bytes();
     if (suits_dots()) {
-      parallel_for(context_, shape().batches, [&](int64_t batch, uint32_t) { add_dots(batch); });
+      run_dots(static_cast<float*>(scratch));
     } else {
-      gemm::multiply(context_, *this, static_cast<char*>(call_.workspace) + slices_bytes());
+      gemm::multiply(context_, *this, scratch);
     }
     if (slices_ == 1) return;
     float* total = data_of<float>(call_.outputs[0]);
@@ -98,33 +100,45 @@ class WeightGradient final : public gemm::Product {
   /// So few outputs, as in a depthwise convolution, would leave most lanes of a tile idle.
   bool suits_dots() const { return 4 * conv_.group_outputs <= kernels_.lanes && slice_pixels_ > 0; }
 
-  void add_dots(int64_t batch) const {
-    constexpr int64_t kRows = 12;
-    constexpr int64_t kPixels = 512;
+  void run_dots(float* scratch) const {
+    const int64_t bundled = std::max<int64_t>(Bundle::kRows / filter_, 1);
+    const int64_t bundles = divide_up(conv_.groups, bundled);
+    parallel_for(context_, slices_ * bundles, [&](int64_t index, uint32_t worker) {
+      const Range slice = {index / bundles * conv_.groups, conv_.groups};
+      const Range batches = slice.from(slice.begin + index % bundles * bundled, bundled);
+      std::fill(gradient_of(batches.begin), gradient_of(batches.end()), 0.0F);
+      const auto add_image = [&](int64_t image, Range plane, int64_t /*done*/) {
+        for (int64_t first = 0; first < plane.count; first += Bundle::kColumns) {
+          add_dots(batches, image, plane.from(first, Bundle::kColumns),
+                   scratch + worker * Bundle::kFloats);
+        }
+      };
+      for_each_piece(pixels(batches.begin, {0, slice_pixels_}), conv_.positions(), add_image);
+    });
+  }
+
+  /// Adds what a part of one image gives to the gradients of some groups.
+  void add_dots(Range batches, int64_t image, Range part, float* packed) const {
     constexpr int64_t kFloatBytes = sizeof(float);
-    alignas(FERRULE_WORKSPACE_ALIGNMENT) float packed[kRows * kPixels];
     const gemm::RowFormat& format = *kernels_.row_format(FERRULE_F32);
     const int64_t plane = conv_.positions();
-    float* gradient = gradient_of(batch);
-    std::fill_n(gradient, conv_.group_outputs * filter_, 0.0F);
-    const auto add_image = [&](int64_t image, Range whole, int64_t /*done*/) {
-      for (int64_t pixel = 0; pixel < plane; pixel += kPixels) {
-        const int64_t count = whole.from(pixel, kPixels).count;
-        for (int64_t row = 0; row < filter_; row += kRows) {
-          const Range rows = Range{0, filter_}.from(row, kRows);
-          pack_patches_(patches_, patch_rows(batch, rows), {image * plane + pixel, count}, packed,
-                        kPixels);
-          format.add_dots(
-              {.few = {dy_of(batch, image) + pixel, conv_.group_outputs, plane * kFloatBytes},
-               .many = {packed, rows.count, kPixels * kFloatBytes},
-               .depth = count,
-               .result = gradient + row,
-               .few_stride = filter_,
-               .many_stride = 1});
-        }
-      }
-    };
-    for_each_piece(pixels(batch, {0, slice_pixels_}), plane, add_image);
+    const Range all_rows = {0, batches.count * filter_};
+    for (int64_t first = 0; first < all_rows.count; first += Bundle::kRows) {
+      const Range rows = all_rows.from(first, Bundle::kRows);
+      pack_patches_(patches_, patch_rows(batches.begin, rows),
+                    {image * plane + part.begin, part.count}, packed, Bundle::kColumns);
+      for_each_piece(rows, filter_, [&](int64_t group, Range weights, int64_t done) {
+        const int64_t batch = batches.begin + group;
+        format.add_dots(
+            {.few = {dy_of(batch, image) + part.begin, conv_.group_outputs, plane * kFloatBytes},
+             .many = {packed + done * Bundle::kColumns, weights.count,
+                      Bundle::kColumns * kFloatBytes},
+             .depth = part.count,
+             .result = gradient_of(batch) + weights.begin,
+             .few_stride = filter_,
+             .many_stride = 1});
+      });
+    }
   }
 
   uint64_t slices_bytes() const {
