@@ -62,6 +62,7 @@ void multiply_vectors(const gemm::Tile& tile) {
     const Vector bias = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
     FERRULE_UNROLLED for (Vector& sum : sums[row]) sum = bias;
   }
+  constexpr int64_t kAhead = 16 * kLineFloats;  // The right operand comes from the L2 cache.
   const float* right = tile.right;
   const int64_t right_stride = tile.right_stride;
   const int64_t* offset = tile.left.depth_offsets;
@@ -75,6 +76,7 @@ void multiply_vectors(const gemm::Tile& tile) {
       Vector columns[kVectors];
       FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
         columns[part] = hn::LoadU(kTag, right + part * kWidth);
+        if (part * kWidth % kLineFloats == 0) __builtin_prefetch(right + part * kWidth + kAhead);
       }
       FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
         const Vector factor = hn::Set(kTag, left[row][*offset]);
