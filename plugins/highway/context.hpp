@@ -17,8 +17,22 @@ struct Kernel {
   FerruleStatus (*run)(const FerruleContext& context, const FerruleCall& call) = nullptr;
 };
 
-/// Indexed by FERRULE_OP_*.
-using KernelTable = std::array<Kernel, FERRULE_OP_COUNT>;
+/// Moves contiguous rows between a narrow dtype and the 32-bit type that it computes in: f32 for
+/// floats, which narrow to nearest even, and i32 for integers, which wrap. Null for other dtypes.
+struct Conversion {
+  using Function = void (*)(const void* source, void* destination, int64_t count);
+  Function widen = nullptr;
+  Function narrow = nullptr;
+};
+
+/// The code of one SIMD target.
+struct KernelTable {
+  Kernel& operator[](size_t op) { return ops[op]; }
+  const Kernel& operator[](size_t op) const { return ops[op]; }
+
+  std::array<Kernel, FERRULE_OP_COUNT> ops;
+  std::array<Conversion, FERRULE_DTYPE_COUNT> conversions;
+};
 
 }  // namespace ferrule::highway
 
@@ -55,18 +69,22 @@ void parallel_for(const FerruleContext& context, int64_t count, const Task& task
   for (int64_t index = 0; index < count; ++index) thunk(argument, static_cast<uint64_t>(index), 0);
 }
 
-/// Runs `task(begin, end)` over ranges that cover [0, count) and start at multiples of `grain`,
-/// which is the least work that is worth handing to another thread.
+/// How many of `count` items one task should take: all, or a multiple of `grain`, which is the
+/// least work that is worth handing to another thread.
+inline int64_t range_length(const FerruleContext& context, int64_t count, int64_t grain) {
+  // A few ranges per thread even out a thread that starts late.
+  constexpr int64_t kRangesPerThread = 4;
+  const int64_t threads = thread_count(context);
+  if (threads == 1 || count < 2 * grain) return count;
+  return round_up(divide_up(count, threads * kRangesPerThread), grain);
+}
+
+/// Runs `task(begin, end)` over ranges that cover [0, count) and start at multiples of `grain`.
 template <class Task>
 void parallel_ranges(const FerruleContext& context, int64_t count, int64_t grain,
                      const Task& task) {
   if (count <= 0) return;
-  // A few ranges per thread even out a thread that starts late.
-  constexpr int64_t kRangesPerThread = 4;
-  const int64_t threads = thread_count(context);
-  const int64_t length = threads == 1 || count < 2 * grain
-                             ? count
-                             : round_up(divide_up(count, threads * kRangesPerThread), grain);
+  const int64_t length = range_length(context, count, grain);
   parallel_for(context, divide_up(count, length), [&](int64_t index, uint32_t /*worker*/) {
     task(index * length, std::min(count, (index + 1) * length));
   });

@@ -1,0 +1,14 @@
+// gather and scatter_add. They wait on memory, so every target shares these scalar loops.
+#pragma once
+
+#include "context.hpp"
+
+namespace ferrule::highway {
+
+FerruleStatus run_gather(const FerruleContext& context, const FerruleCall& call);
+
+bool supports_scatter_add(const FerruleContext& context, const FerruleCall& call,
+                          uint64_t& workspace_bytes);
+FerruleStatus run_scatter_add(const FerruleContext& context, const FerruleCall& call);
+
+}  // namespace ferrule::highway

@@ -1,0 +1,32 @@
+// The driver of every elementwise op: layouts, narrow dtypes and threads, compiled once.
+#pragma once
+
+#include "tiles.hpp"
+
+namespace ferrule::highway {
+
+/// `rows` holds the inputs and then the outputs, each as `count` contiguous values: f32 for a float
+/// operand and i32 for an integer one. An output may be the same row as an input.
+using RowFunction = void (*)(void* const* rows, int64_t count, const void* parameters);
+
+/// Runs `function` over the call's operands, which are of plain types and one shape.
+FerruleStatus map_rows(const FerruleContext& context, const FerruleCall& call, RowFunction function,
+                       const void* parameters, int64_t grain = kCheapGrain);
+
+struct IntegerRange {
+  int32_t min;
+  int32_t max;
+
+  /// The nearest member to a whole or infinite `value`.
+  int32_t saturate(double value) const {
+    return static_cast<int32_t>(std::clamp<double>(value, min, max));
+  }
+};
+
+constexpr IntegerRange range_of(int32_t dtype) {
+  if (dtype == FERRULE_I8) return {INT8_MIN, INT8_MAX};
+  if (dtype == FERRULE_U8) return {0, UINT8_MAX};
+  return {INT32_MIN, INT32_MAX};
+}
+
+}  // namespace ferrule::highway

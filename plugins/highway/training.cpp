@@ -1,0 +1,162 @@
+// binarize, and the optimizers' steps.
+#include <cmath>
+
+#include "family.hpp"
+#include "reduce.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "training.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "folds-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::highway::HWY_NAMESPACE {
+namespace {
+
+struct MagnitudeFold {
+  static constexpr float kIdentity = 0;
+  static HWY_INLINE Floats take(Floats total, Floats x) { return total + hn::Abs(x); }
+};
+
+Partial sum_magnitudes(const void* row, int64_t count) {
+  return {sum_of_row<MagnitudeFold>(static_cast<const float*>(row), count), 0};
+}
+
+struct ScaledSign {
+  HWY_INLINE Floats operator()(Floats x) const { return sign_of(x) * splat(scale); }
+
+  float scale;
+};
+
+FerruleStatus run_binarize(const FerruleContext& context, const FerruleCall& call) {
+  ScaledSign op{};
+  const FerruleTensor mean{.buffer = &op.scale, .rank = call.inputs[0].rank, .dtype = FERRULE_F32};
+  Partial workspace[kMaxReduceTasks];
+  reduce(context, call.inputs[0], mean, IndexSpace::kAllDims,
+         {Reducer::Kind::kMean, sum_magnitudes, nullptr}, workspace);
+  return map<1, float>(context, call, op);
+}
+
+// Each output of a step is one of its inputs, but the two have separate rows when they are staged.
+
+struct SgdFactors {
+  float learning_rate;
+  float momentum;
+  float weight_decay;
+  bool nesterov;
+};
+
+template <bool kHasVelocity>
+void sgd_row(void* const* rows, int64_t count, const void* parameters) {
+  const SgdFactors factors = *static_cast<const SgdFactors*>(parameters);
+  constexpr int kInputs = kHasVelocity ? 3 : 2;
+  const auto* weights = static_cast<const float*>(rows[0]);
+  const auto* gradients = static_cast<const float*>(rows[1]);
+  const auto* velocities = kHasVelocity ? static_cast<const float*>(rows[2]) : nullptr;
+  auto* new_weights = static_cast<float*>(rows[kInputs]);
+  auto* new_velocities = kHasVelocity ? static_cast<float*>(rows[kInputs + 1]) : nullptr;
+  for_each_vector(count, [&](auto at) FERRULE_SIMD_LAMBDA {
+    const Floats weight = at.load(weights);
+    Floats step = hn::MulAdd(splat(factors.weight_decay), weight, at.load(gradients));
+    if constexpr (kHasVelocity) {
+      const Floats velocity = hn::MulAdd(splat(factors.momentum), at.load(velocities), step);
+      at.store(velocity, new_velocities);
+      step = factors.nesterov ? hn::MulAdd(splat(factors.momentum), velocity, step) : velocity;
+    }
+    at.store(hn::NegMulAdd(splat(factors.learning_rate), step, weight), new_weights);
+  });
+}
+
+FerruleStatus run_sgd_step(const FerruleContext& context, const FerruleCall& call) {
+  const auto& attrs = attrs_of<FerruleSgdAttrs>(call);
+  const SgdFactors factors{static_cast<float>(attrs.learning_rate),
+                           static_cast<float>(attrs.momentum),
+                           static_cast<float>(attrs.weight_decay), attrs.nesterov != 0};
+  return map_rows(context, call, call.input_count == 3 ? sgd_row<true> : sgd_row<false>, &factors,
+                  kCheapGrain / 2);
+}
+
+struct AdamFactors {
+  AdamFactors(const FerruleAdamAttrs& attrs, int32_t step)
+      : decoupled(attrs.decoupled != 0),
+        decay(static_cast<float>(decoupled ? 1 - attrs.learning_rate * attrs.weight_decay
+                                           : attrs.weight_decay)),
+        beta1(static_cast<float>(attrs.beta1)),
+        beta2(static_cast<float>(attrs.beta2)),
+        gain1(static_cast<float>(1 - attrs.beta1)),
+        gain2(static_cast<float>(1 - attrs.beta2)),
+        step_size(static_cast<float>(attrs.learning_rate / (1 - std::pow(attrs.beta1, step)))),
+        root_correction(static_cast<float>(1 / std::sqrt(1 - std::pow(attrs.beta2, step)))),
+        epsilon(static_cast<float>(attrs.epsilon)) {}
+
+  bool decoupled;
+  float decay;  ///< Of the weight itself if decoupled, and otherwise its share in the gradient.
+  float beta1;
+  float beta2;
+  float gain1;
+  float gain2;
+  float step_size;
+  float root_correction;
+  float epsilon;
+};
+
+void adam_row(void* const* rows, int64_t count, const void* parameters) {
+  const AdamFactors factors = *static_cast<const AdamFactors*>(parameters);
+  const auto* weights = static_cast<const float*>(rows[0]);
+  const auto* gradients = static_cast<const float*>(rows[1]);
+  const auto* means = static_cast<const float*>(rows[2]);
+  const auto* squares = static_cast<const float*>(rows[3]);
+  auto* new_weights = static_cast<float*>(rows[4]);
+  auto* new_means = static_cast<float*>(rows[5]);
+  auto* new_squares = static_cast<float*>(rows[6]);
+  for_each_vector(count, [&](auto at) FERRULE_SIMD_LAMBDA {
+    Floats weight = at.load(weights);
+    Floats gradient = at.load(gradients);
+    if (factors.decoupled) {
+      weight = weight * splat(factors.decay);
+    } else {
+      gradient = hn::MulAdd(splat(factors.decay), weight, gradient);
+    }
+    const Floats mean =
+        hn::MulAdd(splat(factors.beta1), at.load(means), splat(factors.gain1) * gradient);
+    const Floats square = hn::MulAdd(splat(factors.beta2), at.load(squares),
+                                     splat(factors.gain2) * gradient * gradient);
+    const Floats spread =
+        hn::MulAdd(hn::Sqrt(square), splat(factors.root_correction), splat(factors.epsilon));
+    at.store(hn::NegMulAdd(splat(factors.step_size), mean / spread, weight), new_weights);
+    at.store(mean, new_means);
+    at.store(square, new_squares);
+  });
+}
+
+FerruleStatus run_adam_step(const FerruleContext& context, const FerruleCall& call) {
+  constexpr uint32_t kStepInput = 4;
+  const int32_t step = *data_of<const int32_t>(call.inputs[kStepInput]);
+  if (step < 1)
+    return invalid_argument(call.error, "the step count is %d, but it starts at 1", step);
+  const AdamFactors factors(attrs_of<FerruleAdamAttrs>(call), step);
+  FerruleCall without_step = call;
+  without_step.input_count = kStepInput;
+  return map_rows(context, without_step, adam_row, &factors, kCostlyGrain);
+}
+
+bool supports_step(const FerruleContext& /*context*/, const FerruleCall& call,
+                   uint64_t& /*workspace_bytes*/) {
+  return call.inputs[0].dtype == FERRULE_F32;
+}
+
+void install(KernelTable& kernels) {
+  kernels[FERRULE_OP_BINARIZE] = {supports_floats, run_binarize};
+  kernels[FERRULE_OP_SGD_STEP] = {supports_step, run_sgd_step};
+  kernels[FERRULE_OP_ADAM_STEP] = {supports_step, run_adam_step};
+}
+
+}  // namespace
+}  // namespace ferrule::highway::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+FERRULE_HIGHWAY_FAMILY(install)
+#endif

@@ -1,0 +1,191 @@
+// Per-target building blocks: vector types, safe tails, and row functions made from functors.
+#if defined(FERRULE_HIGHWAY_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FERRULE_HIGHWAY_VECTORS_INL
+#undef FERRULE_HIGHWAY_VECTORS_INL
+#else
+#define FERRULE_HIGHWAY_VECTORS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "map.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::highway::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::ScalableTag<int32_t>;
+using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+/// Vectors of f32 or i32. Every compiled target has a fixed number of lanes.
+template <class T>
+using Vector = hn::Vec<hn::ScalableTag<T>>;
+
+inline constexpr int64_t kWideLanes = HWY_LANES(float);
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Floats splat(float value) { return hn::Set(FloatTag(), value); }
+HWY_INLINE Ints splat(int32_t value) { return hn::Set(IntTag(), value); }
+
+template <class V>
+HWY_INLINE Floats as_floats(V bits) {
+  return hn::BitCast(FloatTag(), bits);
+}
+
+template <class V>
+HWY_INLINE Ints as_ints(V bits) {
+  return hn::BitCast(IntTag(), bits);
+}
+
+/// Unlike hn::Max and hn::Min, these keep a NaN in `x` on every target.
+template <class V>
+HWY_INLINE V at_least(V x, V bound) {
+  return hn::IfThenElse(hn::Lt(x, bound), bound, x);
+}
+
+template <class V>
+HWY_INLINE V at_most(V x, V bound) {
+  return hn::IfThenElse(hn::Gt(x, bound), bound, x);
+}
+
+/// NaN if either is.
+HWY_INLINE Floats maximum_of(Floats a, Floats b) {
+  return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
+}
+
+HWY_INLINE Ints maximum_of(Ints a, Ints b) { return hn::Max(a, b); }
+
+/// -1, +0 or 1, and NaN for NaN.
+HWY_INLINE Floats sign_of(Floats x) {
+  const Floats unit = hn::IfThenElse(hn::IsNaN(x), x, hn::CopySignToAbs(splat(1.0F), x));
+  return hn::IfThenZeroElse(hn::Eq(x, splat(0.0F)), unit);
+}
+
+/// Loads fewer elements than a vector holds, without touching the memory after them. The other
+/// lanes are zero.
+template <class D>
+HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* source, int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
+  for (int64_t i = 0; i < static_cast<int64_t>(std::size(lanes)) - 1; ++i) {
+    if (i < count) lanes[i] = source[i];
+  }
+  return hn::LoadU(d, lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(d, count), d, source);
+#endif
+}
+
+template <class D>
+HWY_INLINE void store_first(hn::Vec<D> values, D d, hn::TFromD<D>* destination, int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  hn::TFromD<D> lanes[hn::MaxLanes(D())];
+  hn::StoreU(values, d, lanes);
+  for (int64_t i = 0; i < static_cast<int64_t>(std::size(lanes)) - 1; ++i) {
+    if (i < count) destination[i] = lanes[i];
+  }
+#else
+  hn::BlendedStore(values, hn::FirstN(d, count), d, destination);
+#endif
+}
+
+/// How a loop body reaches memory. One body serves whole vectors and the tail of a row, so an
+/// element's result does not depend on its position.
+template <class D, bool kIsTail>
+struct Access {
+  template <class T>
+  HWY_INLINE hn::Vec<hn::Rebind<T, D>> load(const T* row) const {
+    if constexpr (kIsTail) return load_first(hn::Rebind<T, D>(), row + index, count);
+    return hn::LoadU(hn::Rebind<T, D>(), row + index);
+  }
+
+  /// Lanes past the end of the row hold `padding`.
+  template <class T>
+  HWY_INLINE hn::Vec<hn::Rebind<T, D>> load_or(const T* row, T padding) const {
+    const hn::Rebind<T, D> d;
+    if constexpr (kIsTail)
+      return hn::IfThenElse(hn::FirstN(d, count), load(row), hn::Set(d, padding));
+    return load(row);
+  }
+
+  template <class T>
+  HWY_INLINE void store(hn::Vec<hn::Rebind<T, D>> values, T* row) const {
+    if constexpr (kIsTail) {
+      store_first(values, hn::Rebind<T, D>(), row + index, count);
+    } else {
+      hn::StoreU(values, hn::Rebind<T, D>(), row + index);
+    }
+  }
+
+  int64_t index;
+  int64_t count;
+};
+
+/// Calls `body(access)` for each vector's worth of a row. A lambda needs FERRULE_SIMD_LAMBDA.
+template <class D = FloatTag, class Body>
+HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
+  constexpr auto kStep = static_cast<int64_t>(hn::MaxLanes(D()));
+  int64_t index = 0;
+  for (; index + kStep <= count; index += kStep) body(Access<D, false>{index, kStep});
+  if constexpr (kStep > 1) {
+    if (index < count) body(Access<D, true>{index, count - index});
+  }
+}
+
+#undef FERRULE_SIMD_LAMBDA
+#define FERRULE_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+/// The RowFunction for a functor that takes `kInputs` vectors of In and gives one of Out.
+template <class Op, int kInputs, class In, class Out = In, class D = FloatTag>
+void row_function(void* const* rows, int64_t count, const void* parameters) {
+  // Local copies, which the stores cannot alias, stay in registers.
+  const Op op = *static_cast<const Op*>(parameters);
+  const auto* first = static_cast<const In*>(rows[0]);
+  const auto* second = static_cast<const In*>(rows[std::min(1, kInputs)]);
+  const auto* third = static_cast<const In*>(rows[std::min(2, kInputs)]);
+  auto* output = static_cast<Out*>(rows[kInputs]);
+  for_each_vector<D>(count, [&](auto at) FERRULE_SIMD_LAMBDA {
+    if constexpr (kInputs == 0) {
+      at.store(op(), output);
+    } else if constexpr (kInputs == 1) {
+      at.store(op(at.load(first)), output);
+    } else if constexpr (kInputs == 2) {
+      at.store(op(at.load(first), at.load(second)), output);
+    } else {
+      at.store(op(at.load(first), at.load(second), at.load(third)), output);
+    }
+  });
+}
+
+/// Applies `op` to every element of a call whose operands compute in In and Out.
+template <int kInputs, class In, class Out = In, class Op>
+HWY_INLINE FerruleStatus map(const FerruleContext& context, const FerruleCall& call, const Op& op,
+                             int64_t grain = kCheapGrain) {
+  return map_rows(context, call, row_function<Op, kInputs, In, Out>, &op, grain);
+}
+
+/// Kernel::run for a functor without attributes, on floats.
+template <class Op, int kInputs = 1, int64_t kGrain = kCheapGrain>
+FerruleStatus run_on_floats(const FerruleContext& context, const FerruleCall& call) {
+  static constexpr Op kOp{};
+  return map<kInputs, float>(context, call, kOp, kGrain);
+}
+
+/// The same on every plain type.
+template <class Op, int kInputs = 1>
+FerruleStatus run_on_plain(const FerruleContext& context, const FerruleCall& call) {
+  static constexpr Op kOp{};
+  return is_float(call.outputs[0].dtype) ? map<kInputs, float>(context, call, kOp)
+                                         : map<kInputs, int32_t>(context, call, kOp);
+}
+
+}  // namespace ferrule::highway::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
