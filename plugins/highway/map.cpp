@@ -1,18 +1,9 @@
 #include "map.hpp"
 
+#include <cstring>
+
 namespace ferrule::highway {
 namespace {
-
-/// The number of elements if the tensor is one contiguous wide row, and otherwise -1.
-inline int64_t wide_row_length(const FerruleTensor& tensor) {
-  if (!is_wide(tensor.dtype)) return -1;
-  int64_t length = 1;
-  for (int64_t dim = tensor.rank; dim-- > 0;) {
-    if (tensor.strides[dim] != length && tensor.shape[dim] != 1) return -1;
-    length *= tensor.shape[dim];
-  }
-  return length;
-}
 
 /// The operands of one call, inputs first.
 struct Operands {
@@ -96,6 +87,43 @@ class Stage {
   return FERRULE_OK;
 }
 
+/// Whether every element is the same wide value, as for a number in `x + 1`.
+bool is_wide_scalar(const FerruleTensor& tensor) {
+  for (int64_t dim = 0; dim < tensor.rank; ++dim) {
+    if (tensor.strides[dim] != 0 && tensor.shape[dim] != 1) return false;
+  }
+  return is_wide(tensor.dtype);
+}
+
+/// Skips planning for a small call whose inputs are contiguous or scalars, and plans any other.
+[[gnu::noinline]] FerruleStatus map_with_scalars(const FerruleContext& context,
+                                                 const FerruleCall& call, RowFunction function,
+                                                 const void* parameters, int64_t grain) {
+  const int64_t length = call.output_count == 1 ? wide_row_length(call.outputs[0]) : -1;
+  if (length <= 0 || length > kTileSize)
+    return map_blocks(context, call, function, parameters, grain);
+  void* rows[kMaxOperands];
+  Tile repeated;
+  bool tile_is_free = true;
+  for (uint32_t i = 0; i < call.input_count; ++i) {
+    rows[i] = ferrule_data(&call.inputs[i]);
+    if (wide_row_length(call.inputs[i]) == length) continue;
+    if (!tile_is_free || !is_wide_scalar(call.inputs[i])) {
+      return map_blocks(context, call, function, parameters, grain);
+    }
+    constexpr int64_t kChunk = 8;  // A fixed count, which the compiler turns into vector stores.
+    uint32_t bits = 0;
+    std::memcpy(&bits, rows[i], sizeof(bits));
+    for (int64_t done = 0; done < length; done += kChunk)
+      std::fill_n(repeated.as<uint32_t>() + done, kChunk, bits);
+    rows[i] = &repeated;
+    tile_is_free = false;
+  }
+  rows[call.input_count] = ferrule_data(&call.outputs[0]);
+  function(rows, length, parameters);
+  return FERRULE_OK;
+}
+
 }  // namespace
 
 FerruleStatus map_rows(const FerruleContext& context, const FerruleCall& call, RowFunction function,
@@ -114,7 +142,7 @@ FerruleStatus map_rows(const FerruleContext& context, const FerruleCall& call, R
   };
   if (!collect(call.inputs, call.input_count) || !collect(call.outputs, call.output_count) ||
       length >= 2 * grain) {
-    return map_blocks(context, call, function, parameters, grain);
+    return map_with_scalars(context, call, function, parameters, grain);
   }
   function(rows, length, parameters);
   return FERRULE_OK;

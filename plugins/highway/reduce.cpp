@@ -26,6 +26,23 @@ inline void merge(Kind kind, Partial& total, Partial later) {
   }
 }
 
+/// Turns `count` totals, each over `reduced_size` elements, into wide results.
+inline void finish(Kind kind, int32_t dtype, const Partial* totals, int64_t count,
+                   int64_t reduced_size, void* results) {
+  if (is_float(dtype)) {
+    const double scale = kind == Kind::kMean ? 1 / static_cast<double>(reduced_size) : 1;
+    for (int64_t i = 0; i < count; ++i) {
+      static_cast<float*>(results)[i] = static_cast<float>(totals[i].value * scale);
+    }
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    static_cast<int32_t*>(results)[i] = kind == Kind::kArgmax
+                                            ? static_cast<int32_t>(totals[i].index)
+                                            : static_cast<int32_t>(totals[i].value);
+  }
+}
+
 /// Outputs are taken in groups of neighbours. With few groups, the reduced elements are cut into
 /// parts as well.
 class Reduction {
@@ -157,18 +174,7 @@ class Reduction {
   void store(const BlockCursor& group, const Partial* totals) const {
     const BlockShape shape = group.shape();
     Tile results;
-    for (int64_t i = 0; i < shape.columns; ++i) {
-      if (reducer_.kind == Kind::kArgmax) {
-        results.as<int32_t>()[i] = static_cast<int32_t>(totals[i].index);
-      } else if (reducer_.kind == Kind::kMean) {
-        results.as<float>()[i] =
-            static_cast<float>(totals[i].value / static_cast<double>(reduced_.size));
-      } else if (is_float(output_dtype_)) {
-        results.as<float>()[i] = static_cast<float>(totals[i].value);
-      } else {
-        results.as<int32_t>()[i] = static_cast<int32_t>(totals[i].value);
-      }
-    }
+    finish(reducer_.kind, output_dtype_, totals, shape.columns, reduced_.size, &results);
     store_tile(context_, output_dtype_, &results, shape, group.block(kOutput));
   }
 
@@ -194,6 +200,13 @@ uint64_t reduce_workspace_bytes(const FerruleTensor& input, const FerruleTensor&
 
 void reduce(const FerruleContext& context, const FerruleTensor& input, const FerruleTensor& output,
             int64_t dim_mask, const Reducer& reducer, void* workspace) {
+  // A small contiguous tensor that reduces to one value skips all planning.
+  const int64_t length = wide_row_length(input);
+  if (length > 0 && length <= kCheapGrain && wide_row_length(output) == 1) {
+    const Partial total = reducer.fold_row(ferrule_data(&input), length);
+    finish(reducer.kind, output.dtype, &total, 1, length, ferrule_data(&output));
+    return;
+  }
   const FerruleTensor* operands[] = {&input, &output};
   Reduction(context, operands, dim_mask, reducer).run(static_cast<Partial*>(workspace));
 }

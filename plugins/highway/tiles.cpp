@@ -41,11 +41,6 @@ Block dense_block(const void* data, BlockShape shape, int64_t bytes) {
   return {static_cast<char*>(const_cast<void*>(data)), bytes, shape.columns * bytes};
 }
 
-bool is_dense(const Block& block, BlockShape shape, int64_t bytes) {
-  return block.column_stride == bytes &&
-         (shape.rows == 1 || block.row_stride == shape.columns * bytes);
-}
-
 }  // namespace
 
 BlockShape tile_shape(const IndexSpace& space) {

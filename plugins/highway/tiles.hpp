@@ -21,10 +21,26 @@ struct alignas(64) Tile {
 
 constexpr bool is_wide(int32_t dtype) { return dtype == FERRULE_F32 || dtype == FERRULE_I32; }
 
+/// Whether the block's elements, of `bytes` each, follow each other with no gaps.
+inline bool is_dense(const Block& block, BlockShape shape, int64_t bytes) {
+  return block.column_stride == bytes &&
+         (shape.rows == 1 || block.row_stride == shape.columns * bytes);
+}
+
 /// Whether SIMD code can use the block where it lies.
 inline bool is_wide_row(int32_t dtype, const Block& block, BlockShape shape) {
-  return is_wide(dtype) && block.column_stride == kWideBytes &&
-         (shape.rows == 1 || block.row_stride == shape.columns * kWideBytes);
+  return is_wide(dtype) && is_dense(block, shape, kWideBytes);
+}
+
+/// The number of elements if the tensor is one contiguous wide row, and otherwise -1.
+inline int64_t wide_row_length(const FerruleTensor& tensor) {
+  if (!is_wide(tensor.dtype)) return -1;
+  int64_t length = 1;
+  for (int64_t dim = tensor.rank; dim-- > 0;) {
+    if (tensor.strides[dim] != length && tensor.shape[dim] != 1) return -1;
+    length *= tensor.shape[dim];
+  }
+  return length;
 }
 
 /// Blocks that fit a tile and follow each other in the space's order. Short rows are taken several

@@ -32,7 +32,8 @@ struct ScaledSign {
 
 FerruleStatus run_binarize(const FerruleContext& context, const FerruleCall& call) {
   ScaledSign op{};
-  const FerruleTensor mean{.buffer = &op.scale, .rank = call.inputs[0].rank, .dtype = FERRULE_F32};
+  FerruleTensor mean{.buffer = &op.scale, .rank = call.inputs[0].rank, .dtype = FERRULE_F32};
+  std::fill_n(mean.shape, mean.rank, 1);
   Partial workspace[kMaxReduceTasks];
   reduce(context, call.inputs[0], mean, IndexSpace::kAllDims,
          {Reducer::Kind::kMean, sum_magnitudes, nullptr}, workspace);
