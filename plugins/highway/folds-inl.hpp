@@ -67,6 +67,8 @@ HWY_INLINE T max_of_row(const T* row, int64_t count) {
   const Vector<T> lanes = fold_into_lanes<MaxFold<T>>(row, count);
   if constexpr (std::is_floating_point_v<T>) {
     if (!hn::AllFalse(d, hn::IsNaN(lanes))) return std::numeric_limits<T>::quiet_NaN();
+    // Highway 1.0.3's EMU128 starts its search from the lowest finite float.
+    if (hn::AllTrue(d, lanes == splat(-kInfinity))) return -kInfinity;
   }
   return hn::GetLane(hn::MaxOfLanes(d, lanes));
 }

@@ -163,6 +163,9 @@ HWY_INLINE Doubles precise_exp(Doubles x) {
                                             1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320);
 }
 
+/// Widening quiets a signalling NaN, for which powf(NaN, 0) would not be 1.
+float library_pow(float x, float y) { return static_cast<float>(std::pow(double{x}, double{y})); }
+
 struct Pow {
   using V = hn::Vec<PowTag>;
 
@@ -183,7 +186,7 @@ struct Pow {
     const auto is_in_range = hn::Abs(hn::DemoteTo(d, exponent)) < hn::Set(d, 87.0F);
     const auto is_ordinary = hn::And(hn::And(has_real_result, is_in_range), hn::IsFinite(x));
     return with_rare_lanes(d, hn::Not(hn::Or(is_ordinary, is_square)),
-                           hn::IfThenElse(is_square, x * x, result), powf, x, y);
+                           hn::IfThenElse(is_square, x * x, result), library_pow, x, y);
   }
 };
 

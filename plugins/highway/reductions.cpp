@@ -40,12 +40,13 @@ Partial find_argmax(const void* data, int64_t count) {
   const auto* row = static_cast<const T*>(data);
   const T largest = max_of_row(row, count);
   // The search ends inside the row, so the lanes after its end do not matter.
-  for (int64_t i = 0;; i += kWideLanes) {
+  for (int64_t i = 0; i < count; i += kWideLanes) {
     const Vector<T> x =
         i + kWideLanes <= count ? hn::LoadU(d, row + i) : load_first(d, row + i, count - i);
     const intptr_t lane = hn::FindFirstTrue(d, hn::Or(x == splat(largest), is_nan(x)));
     if (lane >= 0) return {static_cast<double>(largest), i + lane};
   }
+  return {static_cast<double>(largest), 0};
 }
 
 /// About as many streams as the prefetcher follows.
