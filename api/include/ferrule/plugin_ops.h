@@ -152,7 +152,8 @@ typedef struct FerruleConvAttrs {
 /* The output's element at row-major position p has the index i = first_index + p. Its word is word
  * i % 4 of Philox4x32-10, with the key (key[0], key[1]) and the counter (low half of i / 4, high
  * half of i / 4, key[2], key[3]). With u(word) = (word >> 8) / 2^24, the result is
- * offset + scale * r, computed in double and rounded to f32, and then to the output's dtype.
+ * offset + scale * r, computed in double from the unrounded attributes without a fused
+ * multiply-add, and rounded to f32, and then to the output's dtype.
  *   uniform: r = u(word), so every backend gives the same bits.
  *   normal:  words 0 and 1 are a pair (a, b), and so are 2 and 3. For a's element,
  *            r = sqrt(-2 log(1 - u(a))) * cos(2 pi u(b)); b's element has sin in place of cos. */

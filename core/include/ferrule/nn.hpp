@@ -84,6 +84,8 @@ class Module {
 
  private:
   friend class Layer;
+  Tensor lazy_values(const std::string& name, const Context& context, const Shape& shape,
+                     const Initializer& initializer) const;
   void collect(const std::string& prefix, std::vector<NamedParameter>& found) const;
   void require_new_name(const std::string& name) const;
 

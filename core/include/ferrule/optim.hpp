@@ -46,7 +46,7 @@ struct SgdOptions {
 
 class Sgd : public Optimizer {
  public:
-  explicit Sgd(const std::vector<Parameter>& parameters, const SgdOptions& options = {});
+  explicit Sgd(const std::vector<Parameter>& trained, const SgdOptions& options = {});
 
  private:
   void update(size_t index, const Tensor& gradient, const std::vector<Block>& blocks) override;
@@ -65,10 +65,10 @@ struct AdamOptions {
 
 class Adam : public Optimizer {
  public:
-  explicit Adam(const std::vector<Parameter>& parameters, const AdamOptions& options = {});
+  explicit Adam(const std::vector<Parameter>& trained, const AdamOptions& options = {});
 
  protected:
-  Adam(const std::vector<Parameter>& parameters, const AdamOptions& options, bool decoupled);
+  Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bool decoupled);
 
  private:
   struct Moments {

@@ -71,9 +71,6 @@ class Tape {
     ~Pause();
     Pause(const Pause&) = delete;
     Pause& operator=(const Pause&) = delete;
-
-   private:
-    std::vector<detail::Recording*> paused_;
   };
 
  private:
@@ -87,6 +84,6 @@ using BackwardFunction = std::function<std::vector<Tensor>(
 
 /// Computes forward(inputs), with `backward` in place of that computation's own gradient.
 Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction& forward,
-                       BackwardFunction backward);
+                       const BackwardFunction& backward);
 
 }  // namespace ferrule

@@ -1,0 +1,153 @@
+#include "dispatch/backend.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "dispatch/thread_pool.hpp"
+#include "registry/loader.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+class BackendMemory final : public Memory {
+ public:
+  BackendMemory(std::shared_ptr<Backend> backend, const FerruleMemoryExtension& table,
+                std::shared_ptr<MemoryCounters> counters)
+      : Memory(table.memory, std::move(counters)), backend_(std::move(backend)), table_(table) {}
+
+  void* allocate(size_t bytes) override {
+    void* buffer = nullptr;
+    call("allocate", table_.allocate, bytes, &buffer);
+    return buffer;
+  }
+  void release(void* buffer, size_t /*bytes*/) noexcept override {
+    const std::scoped_lock lock(backend_->host().mutex());
+    table_.release(backend_->context(), buffer);
+  }
+  void write(void* buffer, size_t offset, const void* source, size_t bytes) override {
+    call("write", table_.copy_in, buffer, offset, source, bytes);
+  }
+  void read(void* buffer, size_t offset, void* destination, size_t bytes) override {
+    call("synchronize", table_.synchronize);
+    call("read", table_.copy_out, buffer, offset, destination, bytes);
+  }
+
+ private:
+  template <class Function, class... Arguments>
+  void call(std::string_view action, Function function, Arguments... arguments) {
+    const std::scoped_lock lock(backend_->host().mutex());
+    ErrorBuffer error;
+    const FerruleStatus status = function(backend_->context(), arguments..., error.get());
+    if (status != FERRULE_OK) error.raise(status, action, backend_->name());
+  }
+
+  std::shared_ptr<Backend> backend_;
+  FerruleMemoryExtension table_;
+};
+
+std::string describe_status(FerruleStatus status) {
+  switch (status) {
+    case FERRULE_UNSUPPORTED:
+      return "not supported, though the support query said so";
+    case FERRULE_INVALID_ARGUMENT:
+      return "invalid argument";
+    case FERRULE_OUT_OF_MEMORY:
+      return "out of memory";
+    default:
+      return fmt::format("failed with status {}", status);
+  }
+}
+
+}  // namespace
+
+Host::Host(int threads)
+    : pool_(std::make_unique<ThreadPool>(threads)),
+      services_{.struct_size = sizeof(FerruleHost),
+                .thread_count = static_cast<uint32_t>(threads),
+                .pool = pool_.get(),
+                .parallel_for = [](void* pool, uint64_t count, FerruleTask task, void* argument) {
+                  static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
+                }} {}
+
+Host::~Host() = default;
+
+void ErrorBuffer::raise(FerruleStatus status, std::string_view subject, std::string_view backend) {
+  text_.back() = '\0';
+  std::string reason = text_[0] == '\0' ? describe_status(status) : text_.data();
+  const std::string prefix = fmt::format("{}: ", subject);
+  if (reason.starts_with(prefix)) reason.erase(0, prefix.size());
+  const std::string message = fmt::format("{}{} (backend '{}')", prefix, reason, backend);
+  if (status == FERRULE_INVALID_ARGUMENT) throw InputError(message);
+  throw Error(message);
+}
+
+Backend::Backend(const BackendEntry& entry, std::shared_ptr<Host> host)
+    : name_(entry.name), host_(std::move(host)) {
+  const registry::Plugin plugin = registry::load_plugin(entry);
+  library_ = plugin.library;
+  descriptor_ = plugin.descriptor;
+  kernels_ = plugin.kernels;
+
+  const std::string& origin = entry.origin.empty() ? library_ : entry.origin;
+  if (descriptor_.create == nullptr) {
+    if (entry.options.empty()) return;
+    throw InputError(fmt::format("{}: backend '{}' takes no options, but was given '{}'", origin,
+                                 name_, entry.options.begin()->first));
+  }
+  std::vector<FerruleOption> options;
+  options.reserve(entry.options.size());
+  for (const auto& [key, value] : entry.options) options.push_back({key.c_str(), value.c_str()});
+  ErrorBuffer error;
+  const FerruleCreateInfo info{.struct_size = sizeof(FerruleCreateInfo),
+                               .option_count = static_cast<uint32_t>(options.size()),
+                               .options = options.data(),
+                               .host = &host_->services(),
+                               .error = error.get()};
+  const FerruleStatus status = descriptor_.create(&info, &context_);
+  if (status != FERRULE_OK) error.raise(status, origin, name_);
+}
+
+Backend::~Backend() {
+  if (descriptor_.destroy != nullptr) descriptor_.destroy(context_);
+}
+
+BackendInfo Backend::info() const {
+  const std::scoped_lock lock(host_->mutex());
+  const char* target = descriptor_.target != nullptr ? descriptor_.target(context_) : nullptr;
+  BackendInfo info{
+      .name = name_,
+      .library = library_,
+      .plugin_name = descriptor_.name,
+      .version = descriptor_.version,
+      .abi_version = fmt::format("{}.{}", descriptor_.abi_major, descriptor_.abi_minor),
+      .target = target != nullptr ? target : ""};
+  for (uint32_t op = 0; op < FERRULE_OP_COUNT; ++op) {
+    if (kernels_[op] != nullptr) info.ops.emplace_back(registry::op_name(op));
+  }
+  return info;
+}
+
+const void* Backend::extension(const char* id) const {
+  const std::scoped_lock lock(host_->mutex());
+  return descriptor_.find_extension != nullptr ? descriptor_.find_extension(context_, id) : nullptr;
+}
+
+std::shared_ptr<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
+  const auto* offered =
+      static_cast<const FerruleMemoryExtension*>(extension(FERRULE_MEMORY_EXTENSION));
+  if (offered == nullptr) return nullptr;
+  FerruleMemoryExtension table{};
+  std::memcpy(&table, offered, std::min<size_t>(offered->struct_size, sizeof(table)));
+  if (table.allocate == nullptr || table.release == nullptr || table.copy_in == nullptr ||
+      table.copy_out == nullptr || table.synchronize == nullptr ||
+      (table.memory != FERRULE_MEMORY_DEVICE && table.memory != FERRULE_MEMORY_NONE)) {
+    throw InputError(
+        fmt::format("{}: the memory extension of backend '{}' needs its struct_size, all five "
+                    "functions, and the kind FERRULE_MEMORY_DEVICE or FERRULE_MEMORY_NONE",
+                    library_, name_));
+  }
+  return std::make_shared<BackendMemory>(shared_from_this(), table, std::move(counters));
+}
+
+}  // namespace ferrule::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "ferrule/context.hpp"
+#include "storage/memory.hpp"
+
+namespace ferrule {
+struct BackendEntry;
+}
+
+namespace ferrule::detail {
+
+class ThreadPool;
+
+/// What the backends of one context share: its threads, and the lock that orders their calls.
+class Host {
+ public:
+  explicit Host(int threads);
+  ~Host();
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+
+  const FerruleHost& services() const { return services_; }
+  std::recursive_mutex& mutex() { return mutex_; }
+
+ private:
+  std::unique_ptr<ThreadPool> pool_;
+  FerruleHost services_;
+  std::recursive_mutex mutex_;
+};
+
+/// Room for a plugin to say why it failed.
+class ErrorBuffer {
+ public:
+  ErrorBuffer() { text_[0] = '\0'; }
+  ErrorBuffer(const ErrorBuffer&) = delete;
+  ErrorBuffer& operator=(const ErrorBuffer&) = delete;
+
+  FerruleError* get() { return &error_; }
+  /// Throws InputError for FERRULE_INVALID_ARGUMENT, and Error for any other status.
+  [[noreturn]] void raise(FerruleStatus status, std::string_view subject, std::string_view backend);
+
+ private:
+  std::array<char, 512> text_;
+  FerruleError error_{text_.data(), text_.size()};
+};
+
+/// A loaded plugin with its own state.
+class Backend : public std::enable_shared_from_this<Backend> {
+ public:
+  Backend(const BackendEntry& entry, std::shared_ptr<Host> host);
+  ~Backend();
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  const std::string& name() const { return name_; }
+  BackendInfo info() const;
+  Host& host() const { return *host_; }
+  const FerrulePlugin& descriptor() const { return descriptor_; }
+  FerruleContext* context() const { return context_; }
+  /// Null if the plugin lacks the op or the extension.
+  FerruleKernel kernel(uint32_t op) const { return kernels_[op]; }
+  const void* extension(const char* id) const;
+
+  /// The memory extension, which keeps this backend alive, or null if it works in host memory.
+  std::shared_ptr<Memory> own_memory(std::shared_ptr<MemoryCounters> counters);
+
+ private:
+  std::string name_;
+  std::string library_;
+  std::shared_ptr<Host> host_;
+  FerrulePlugin descriptor_{};
+  std::array<FerruleKernel, FERRULE_OP_COUNT> kernels_{};
+  FerruleContext* context_ = nullptr;
+};
+
+}  // namespace ferrule::detail

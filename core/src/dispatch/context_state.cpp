@@ -1,0 +1,89 @@
+#include "dispatch/context_state.hpp"
+
+#include "registry/loader.hpp"
+#include "storage/factory.hpp"
+#include "support/refuse.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+int thread_count(const Registry& registry, const ContextOptions& options) {
+  const int asked = options.threads != 0 ? options.threads : registry.threads;
+  if (asked < 0 || asked > kMaxThreads) {
+    refuse("threads", "{} is not between 1 and {}", asked, kMaxThreads);
+  }
+  return asked != 0 ? asked : registry::usable_cpus();
+}
+
+}  // namespace
+
+void Link::resize_workspace(size_t bytes) {
+  if (workspace_bytes != 0) memory->release(workspace, workspace_bytes);
+  workspace_bytes = 0;
+  workspace = bytes != 0 ? memory->allocate(bytes) : nullptr;
+  workspace_bytes = bytes;
+}
+
+ContextState::ContextState(const Registry& registry, const ContextOptions& options)
+    : host_(std::make_shared<Host>(thread_count(registry, options))),
+      factory_(options.factory ? options.factory : std::make_shared<DefaultFactory>()),
+      strict_(options.strict),
+      profiled_(options.profile) {
+  if (registry.chain.empty()) refuse("registry", "the chain is empty; name at least one backend");
+  const auto counters = std::make_shared<MemoryCounters>();
+  host_memory_ = std::make_shared<HostMemory>(counters);
+
+  std::vector<Link*> chain;
+  chain.reserve(registry.chain.size());
+  for (const std::string& name : registry.chain) {
+    chain.push_back(&link_for(registry.backend(name), counters));
+  }
+  candidates_.fill(chain);
+
+  for (const auto& [op, name] : registry.routes) {
+    const uint32_t id = registry::op_id(op);
+    // A shape-only run stays one, whatever the routes say.
+    if (!home_memory()->holds_bytes()) continue;
+    Link* routed = &link_for(registry.backend(name), counters);
+    if (routed->backend->kernel(id) == nullptr) {
+      refuse("route", "{} is sent to backend '{}', which lacks that op", op, name);
+    }
+    std::erase(candidates_[id], routed);
+    candidates_[id].insert(candidates_[id].begin(), routed);
+  }
+  for (const auto& link : links_) {
+    if (home_memory()->holds_bytes() && !link->memory->holds_bytes()) {
+      refuse("registry", "backend '{}' computes no values, so it can only come first in a chain",
+             link->backend->name());
+    }
+  }
+  if (strict_) {
+    for (std::vector<Link*>& links : candidates_) links.resize(1);
+  }
+}
+
+Link& ContextState::link_for(const BackendEntry& entry,
+                             const std::shared_ptr<MemoryCounters>& counters) {
+  for (const auto& link : links_) {
+    if (link->backend->name() == entry.name) return *link;
+  }
+  Link& link = *links_.emplace_back(std::make_unique<Link>());
+  link.backend = std::make_shared<Backend>(entry, host_);
+  link.memory = link.backend->own_memory(counters);
+  if (!link.memory) link.memory = host_memory_;
+  return link;
+}
+
+void ContextState::set_seed(uint64_t seed) {
+  const std::scoped_lock lock(host_->mutex());
+  next_seed_ = {.value = seed};
+}
+
+Seed ContextState::next_seed() {
+  const std::scoped_lock lock(host_->mutex());
+  return {next_seed_.value, next_seed_.stream++};
+}
+
+}  // namespace ferrule::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "dispatch/backend.hpp"
+
+namespace ferrule::detail {
+
+struct OpCounters {
+  uint64_t calls = 0;
+  uint64_t fallbacks = 0;
+  double seconds = 0;
+  double flops = 0;
+};
+
+/// A backend's place in one context. The host's mutex guards the workspace and the counters.
+struct Link {
+  std::shared_ptr<Backend> backend;
+  std::shared_ptr<Memory> memory;
+  void* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  std::array<OpCounters, FERRULE_OP_COUNT> counters;
+
+  Link() = default;
+  ~Link() { resize_workspace(0); }
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  void resize_workspace(size_t bytes);
+};
+
+class ContextState {
+ public:
+  ContextState(const Registry& registry, const ContextOptions& options);
+
+  const std::vector<std::unique_ptr<Link>>& links() const { return links_; }
+  /// The backends to try for an op, in order. In strict mode there is one.
+  const std::vector<Link*>& candidates(uint32_t op) const { return candidates_[op]; }
+  Host& host() const { return *host_; }
+  bool is_strict() const { return strict_; }
+  bool is_profiled() const { return profiled_; }
+
+  StorageFactory& factory() const { return *factory_; }
+  const std::shared_ptr<HostMemory>& host_memory() const { return host_memory_; }
+  /// Where new tensors live: the memory of the first backend.
+  const std::shared_ptr<Memory>& home_memory() const { return links_.front()->memory; }
+
+  void set_seed(uint64_t seed);
+  Seed next_seed();
+
+ private:
+  Link& link_for(const BackendEntry& entry, const std::shared_ptr<MemoryCounters>& counters);
+
+  std::shared_ptr<Host> host_;
+  std::shared_ptr<HostMemory> host_memory_;
+  std::shared_ptr<StorageFactory> factory_;
+  std::vector<std::unique_ptr<Link>> links_;
+  std::array<std::vector<Link*>, FERRULE_OP_COUNT> candidates_;
+  bool strict_;
+  bool profiled_;
+  Seed next_seed_;
+};
+
+}  // namespace ferrule::detail

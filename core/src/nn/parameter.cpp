@@ -1,0 +1,99 @@
+#include "ferrule/parameter.hpp"
+
+#include <optional>
+
+#include "ferrule/tape.hpp"
+#include "support/refuse.hpp"
+#include "tensor/state.hpp"
+
+namespace ferrule {
+
+using detail::refuse;
+using detail::state_of;
+
+struct Parameter::State {
+  Tensor value;
+  bool is_buffer = false;
+  bool is_frozen = false;
+  std::optional<Block> frozen_block;
+
+  void update_requires_grad() const {
+    state_of(value).requires_grad = !is_buffer && !is_frozen && is_float(value.dtype());
+  }
+};
+
+Parameter::Parameter() : state_(std::make_shared<State>()) {}
+
+Parameter::Parameter(const Tensor& initial) : Parameter() {
+  state_->value = detail::strided_view(initial, initial.shape(), initial.strides());
+  state_->update_requires_grad();
+}
+
+Parameter Parameter::buffer(const Tensor& initial) {
+  Parameter parameter(initial);
+  parameter.state_->is_buffer = true;
+  parameter.state_->update_requires_grad();
+  return parameter;
+}
+
+bool Parameter::is_buffer() const { return state_->is_buffer; }
+const Tensor& Parameter::value() const { return state_->value; }
+
+void Parameter::assign(const Tensor& replacement) const {
+  if (replacement.shape() != value().shape()) {
+    refuse("assign", "the parameter is {}, but the new value is {}", value(), replacement);
+  }
+  const Tape::Pause pause;
+  const Tensor moved = replacement.to(value().context());
+  // The tensor keeps its identity, by which tapes and gradients know it.
+  state_of(value()) = state_of(moved);
+  state_->update_requires_grad();
+}
+
+void Parameter::freeze() const {
+  state_->is_frozen = true;
+  state_->update_requires_grad();
+}
+
+void Parameter::freeze(const Block& block) const {
+  const Shape& shape = value().shape();
+  bool fits = block.start.size() == shape.size() && block.stop.size() == shape.size();
+  for (size_t dim = 0; fits && dim < shape.size(); ++dim) {
+    fits = 0 <= block.start[dim] && block.start[dim] <= block.stop[dim] &&
+           block.stop[dim] <= shape[dim];
+  }
+  if (!fits) {
+    refuse("freeze", "the block from {} to {} is not within {}", block.start, block.stop, shape);
+  }
+  unfreeze();
+  state_->frozen_block = block;
+}
+
+void Parameter::unfreeze() const {
+  state_->is_frozen = false;
+  state_->frozen_block.reset();
+  state_->update_requires_grad();
+}
+
+std::vector<Block> Parameter::trainable_blocks() const {
+  if (!value().requires_grad()) return {};
+  Block rest{value().shape(), value().shape()};
+  for (size_t dim = 0; dim < rest.start.size(); ++dim) rest.start[dim] = 0;
+  const std::optional<Block>& frozen = state_->frozen_block;
+  if (!frozen) return {rest};
+
+  // Peels off what lies before and after the frozen block, one dimension at a time.
+  std::vector<Block> blocks;
+  for (size_t dim = 0; dim < rest.start.size(); ++dim) {
+    if (frozen->start[dim] > rest.start[dim]) {
+      blocks.emplace_back(rest).stop[dim] = frozen->start[dim];
+    }
+    if (frozen->stop[dim] < rest.stop[dim])
+      blocks.emplace_back(rest).start[dim] = frozen->stop[dim];
+    rest.start[dim] = frozen->start[dim];
+    rest.stop[dim] = frozen->stop[dim];
+  }
+  return blocks;
+}
+
+}  // namespace ferrule

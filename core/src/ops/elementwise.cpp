@@ -1,0 +1,115 @@
+#include <cmath>
+
+#include "ops/common.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+constexpr std::array kRangeFields{FERRULE_FIELD(FerruleRangeAttrs, min),
+                                  FERRULE_FIELD(FerruleRangeAttrs, max)};
+
+void check_range(const OpCall& call) {
+  const auto [size, min, max] = call.attrs.as<FerruleRangeAttrs>();
+  if (std::isnan(min) || std::isnan(max)) {
+    refuse(call.op.name, "a bound is NaN: min is {} and max is {}", min, max);
+  }
+  if (min > max) refuse(call.op.name, "min {} is greater than max {}", min, max);
+  if (is_integer(call.inputs[0].dtype()) && std::ceil(min) > std::floor(max)) {
+    refuse(call.op.name, "no integer lies between min {} and max {}, but the input is {}", min, max,
+           call.inputs[0]);
+  }
+}
+
+Tensor upstream_within_range(const Backward& backward, size_t input) {
+  const auto range = backward.attrs().as<FerruleRangeAttrs>();
+  return clamp_grad(backward.upstream(), backward.input(input), range.min, range.max);
+}
+
+}  // namespace
+
+constexpr OpDefinition abs_op{
+    .name = "abs",
+    .slot = FERRULE_OP_ABS,
+    .elementwise = true,
+    .infer = like_plain_input,
+    .saves = {kInput0},
+    .gradient = [](const Backward& b, size_t) { return b.upstream() * sign(b.input(0)); },
+};
+
+constexpr OpDefinition sign_op{
+    .name = "sign", .slot = FERRULE_OP_SIGN, .elementwise = true, .infer = like_plain_input};
+
+constexpr OpDefinition clamp_op{
+    .name = "clamp",
+    .slot = FERRULE_OP_CLAMP,
+    .attributes = kRangeFields,
+    .elementwise = true,
+    .infer =
+        [](const OpCall& call) {
+          check_range(call);
+          return like_plain_input(call);
+        },
+    .saves = {kInput0},
+    .gradient = upstream_within_range,
+};
+
+constexpr OpDefinition clamp_grad_op{
+    .name = "clamp_grad",
+    .slot = FERRULE_OP_CLAMP_GRAD,
+    .min_inputs = 2,
+    .attributes = kRangeFields,
+    .elementwise = true,
+    .infer =
+        [](const OpCall& call) {
+          check_range(call);
+          return broadcast_float_inputs(call);
+        },
+    .saves = {kInput1},
+    .gradient = [](const Backward& b,
+                   size_t input) { return input == 0 ? upstream_within_range(b, 1) : Tensor(); },
+};
+
+constexpr OpDefinition lt_op{.name = "lt",
+                             .slot = FERRULE_OP_LT,
+                             .attributes = kValueFields,
+                             .elementwise = true,
+                             .infer = like_plain_input};
+
+constexpr OpDefinition ge_op{.name = "ge",
+                             .slot = FERRULE_OP_GE,
+                             .attributes = kValueFields,
+                             .elementwise = true,
+                             .infer = like_plain_input};
+
+Tensor clamp_grad(const Tensor& upstream, const Tensor& x, double min, double max) {
+  return run(clamp_grad_op, {upstream, x}, FerruleRangeAttrs{.min = min, .max = max});
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor abs(const Tensor& x) { return run(abs_op, {x}); }
+Tensor sign(const Tensor& x) { return run(sign_op, {x}); }
+
+Tensor clamp(const Tensor& x, double min, double max) {
+  return run(clamp_op, {x}, FerruleRangeAttrs{.min = min, .max = max});
+}
+
+void clamp_in_place(const Tensor& x, double min, double max) {
+  run({.op = clamp_op,
+       .inputs = {&x, 1},
+       .attrs = FerruleRangeAttrs{.min = min, .max = max},
+       .in_place = true});
+}
+
+Tensor lt(const Tensor& x, double value) {
+  return run(lt_op, {x}, FerruleValueAttrs{.value = value});
+}
+
+Tensor ge(const Tensor& x, double value) {
+  return run(ge_op, {x}, FerruleValueAttrs{.value = value});
+}
+
+}  // namespace ferrule

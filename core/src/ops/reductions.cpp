@@ -1,0 +1,155 @@
+#include "ops/common.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+constexpr std::array kReduceFields{FERRULE_FIELD(FerruleReduceAttrs, dim_mask)};
+
+bool is_reduced(int64_t mask, size_t dim) { return ((mask >> dim) & 1) != 0; }
+
+int64_t mask_of(std::string_view op, const Tensor& x, const Dims& dims) {
+  const int64_t all = (int64_t{1} << x.rank()) - 1;
+  int64_t mask = 0;
+  for (const int64_t dim : dims) {
+    // As in PyTorch, a scalar can be reduced along dimension 0.
+    const int64_t wrapped = wrap_dim(op, dim, x, std::max(x.rank(), 1));
+    if (is_reduced(mask, wrapped)) refuse(op, "dimension {} is in {} twice", wrapped, dims);
+    mask |= int64_t{1} << wrapped;
+  }
+  return dims.empty() ? all : mask & all;
+}
+
+int64_t reduced_count(const Shape& shape, int64_t mask) {
+  int64_t count = 1;
+  for (size_t dim = 0; dim < shape.size(); ++dim) count *= is_reduced(mask, dim) ? shape[dim] : 1;
+  return count;
+}
+
+Shape reduced_shape(const Shape& shape, int64_t mask, bool keepdim) {
+  Shape result;
+  for (size_t dim = 0; dim < shape.size(); ++dim) {
+    if (keepdim || !is_reduced(mask, dim)) result.push_back(is_reduced(mask, dim) ? 1 : shape[dim]);
+  }
+  return result;
+}
+
+int64_t mask_in(const Attributes& attrs) { return attrs.as<FerruleReduceAttrs>().dim_mask; }
+
+TensorSpec reduced(const OpCall& call) {
+  const TensorSpec input = like_plain_input(call);
+  const int64_t mask = mask_in(call.attrs);
+  if (mask < 0 || (mask >> input.shape.rank()) != 0) {
+    refuse(call.op.name, "dim_mask {} names a dimension that {} lacks", mask, call.inputs[0]);
+  }
+  return {reduced_shape(input.shape, mask, true), input.dtype};
+}
+
+void require_candidates(const OpCall& call, int64_t mask) {
+  if (reduced_count(call.inputs[0].shape(), mask) == 0) {
+    refuse(call.op.name, "{} has no elements along the reduced dimensions", call.inputs[0]);
+  }
+}
+
+Tensor reduce(const OpDefinition& op, const Tensor& x, const Dims& dims, bool keepdim) {
+  const int64_t mask = mask_of(op.name, x, dims);
+  return reshape(run(op, {x}, FerruleReduceAttrs{.dim_mask = mask}),
+                 reduced_shape(x.shape(), mask, keepdim));
+}
+
+}  // namespace
+
+constexpr OpDefinition sum_op{
+    .name = "sum",
+    .slot = FERRULE_OP_SUM,
+    .attributes = kReduceFields,
+    .infer = reduced,
+    .gradient = [](const Backward& b,
+                   size_t) { return broadcast(b.upstream(), b.input_spec(0).shape); },
+};
+
+constexpr OpDefinition mean_op{
+    .name = "mean",
+    .slot = FERRULE_OP_MEAN,
+    .attributes = kReduceFields,
+    .infer =
+        [](const OpCall& call) {
+          require_float("mean", call.inputs[0]);
+          return reduced(call);
+        },
+    .gradient =
+        [](const Backward& b, size_t) {
+          const Shape& shape = b.input_spec(0).shape;
+          const auto count = static_cast<double>(reduced_count(shape, mask_in(b.attrs())));
+          return broadcast(b.upstream() / count, shape);
+        },
+};
+
+constexpr OpDefinition amax_op{
+    .name = "amax",
+    .slot = FERRULE_OP_AMAX,
+    .attributes = kReduceFields,
+    .infer =
+        [](const OpCall& call) {
+          require_candidates(call, mask_in(call.attrs));
+          return reduced(call);
+        },
+    .saves = {kInput0 | kOutput},
+    .gradient =
+        [](const Backward& b, size_t) {
+          // Equal maxima share the gradient.
+          const Tensor chosen = eq(b.input(0), b.output());
+          return chosen * (b.upstream() / run(sum_op, {chosen}, b.attrs()));
+        },
+};
+
+constexpr OpDefinition argmax_op{
+    .name = "argmax",
+    .slot = FERRULE_OP_ARGMAX,
+    .attributes = kDimFields,
+    .infer =
+        [](const OpCall& call) {
+          const Shape shape = like_plain_input(call).shape;
+          const int64_t dim = checked_dim(call);
+          require_candidates(call, int64_t{1} << dim);
+          if (shape[dim] > std::numeric_limits<int32_t>::max()) {
+            refuse("argmax", "an i32 cannot index dimension {} of {}", dim, call.inputs[0]);
+          }
+          return TensorSpec{reduced_shape(shape, int64_t{1} << dim, true), DType::i32};
+        },
+};
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor sum(const Tensor& x, const Dims& dims, bool keepdim) {
+  return reduce(sum_op, x, dims, keepdim);
+}
+
+Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {
+  return reduce(mean_op, x, dims, keepdim);
+}
+
+Tensor amax(const Tensor& x, const Dims& dims, bool keepdim) {
+  return reduce(amax_op, x, dims, keepdim);
+}
+
+Tensor var(const Tensor& x, const Dims& dims, bool keepdim, double correction) {
+  require_float("var", x);
+  const auto count = static_cast<double>(reduced_count(x.shape(), mask_of("var", x, dims)));
+  // Two passes: the mean of squares less the squared mean would cancel.
+  const Tensor wide = widened(x);
+  const Tensor deviation = wide - mean(wide, dims, true);
+  return cast(sum(deviation * deviation, dims, keepdim) / std::max(count - correction, 0.0),
+              x.dtype());
+}
+
+Tensor argmax(const Tensor& x, int64_t dim, bool keepdim) {
+  if (x.rank() == 0) return argmax(reshape(x, {1}), dim, false);
+  const int64_t wrapped = wrap_dim("argmax", dim, x);
+  return reshape(run(argmax_op, {x}, FerruleDimAttrs{.dim = wrapped}),
+                 reduced_shape(x.shape(), int64_t{1} << wrapped, keepdim));
+}
+
+}  // namespace ferrule

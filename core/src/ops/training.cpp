@@ -1,0 +1,106 @@
+#include "ops/common.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+constexpr std::array kSgdFields{
+    FERRULE_FIELD(FerruleSgdAttrs, learning_rate), FERRULE_FIELD(FerruleSgdAttrs, momentum),
+    FERRULE_FIELD(FerruleSgdAttrs, weight_decay), FERRULE_FIELD(FerruleSgdAttrs, nesterov)};
+
+constexpr std::array kAdamFields{
+    FERRULE_FIELD(FerruleAdamAttrs, learning_rate), FERRULE_FIELD(FerruleAdamAttrs, beta1),
+    FERRULE_FIELD(FerruleAdamAttrs, beta2),         FERRULE_FIELD(FerruleAdamAttrs, epsilon),
+    FERRULE_FIELD(FerruleAdamAttrs, weight_decay),  FERRULE_FIELD(FerruleAdamAttrs, decoupled)};
+
+TensorSpec like_parameter(std::string_view op, std::span<const Tensor> tensors) {
+  const Tensor& parameter = tensors[0];
+  if (parameter.dtype() != DType::f32) {
+    refuse(op, "only f32 parameters can be trained, but this is {}; cast or freeze it", parameter);
+  }
+  for (const Tensor& tensor : tensors) {
+    if (spec_of(tensor) != spec_of(parameter)) {
+      refuse(op, "the parameter is {}, but its gradient or state is {}", parameter, tensor);
+    }
+  }
+  return spec_of(parameter);
+}
+
+}  // namespace
+
+constexpr OpDefinition binarize_op{
+    .name = "binarize",
+    .slot = FERRULE_OP_BINARIZE,
+    .infer = like_float_input,
+    .saves = {kInput0},
+    .gradient = [](const Backward& b,
+                   size_t) { return clamp_grad(b.upstream(), b.input(0), -1, 1); },
+    .compose =
+        [](const OpCall& call, const TensorSpec& result) {
+          const Tensor x = widened(call.inputs[0]);
+          return cast(sign(x) * mean(abs(x)), result.dtype);
+        },
+};
+
+constexpr OpDefinition sgd_step_op{
+    .name = "sgd_step",
+    .slot = FERRULE_OP_SGD_STEP,
+    .min_inputs = 2,
+    .max_inputs = 3,
+    .attributes = kSgdFields,
+    .updates = kInput0 | kInput2,
+    .infer = [](const OpCall& call) { return like_parameter("sgd_step", call.inputs); },
+};
+
+constexpr OpDefinition adam_step_op{
+    .name = "adam_step",
+    .slot = FERRULE_OP_ADAM_STEP,
+    .min_inputs = 5,
+    .attributes = kAdamFields,
+    .updates = kInput0 | kInput2 | kInput3,
+    .infer =
+        [](const OpCall& call) {
+          if (spec_of(call.inputs[4]) != TensorSpec{{}, DType::i32}) {
+            refuse("adam_step", "the step must be i32[], but is {}", call.inputs[4]);
+          }
+          return like_parameter("adam_step", call.inputs.first(4));
+        },
+};
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor binarize(const Tensor& x) { return run(binarize_op, {x}); }
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
+  require_float("cross_entropy", logits);
+  require_indices("cross_entropy", labels);
+  const int classes = logits.rank() == 1 ? 0 : 1;
+  Shape expected;
+  for (int dim = 0; dim < logits.rank(); ++dim) {
+    if (dim != classes) expected.push_back(logits.shape(dim));
+  }
+  if (logits.rank() == 0 || labels.shape() != expected) {
+    refuse("cross_entropy", "logits {} need labels of shape {}, but got {}", logits.shape(),
+           expected, labels.shape());
+  }
+  return composed("cross_entropy", [&] {
+    const Tensor log_probabilities = log_softmax(widened(logits), classes);
+    const Tensor of_labels = gather(log_probabilities, unsqueeze(labels, classes), classes);
+    return cast(-mean(of_labels), logits.dtype());
+  });
+}
+
+Tensor mse_loss(const Tensor& prediction, const Tensor& target) {
+  require_float("mse_loss", prediction);
+  require_same_dtype("mse_loss", prediction, target);
+  // Broadcasting [n] against [n, 1] would give a plausible, wrong loss.
+  if (prediction.shape() != target.shape()) {
+    refuse("mse_loss", "prediction {} and target {} differ in shape", prediction, target);
+  }
+  const Tensor difference = widened(prediction) - widened(target);
+  return cast(mean(difference * difference), prediction.dtype());
+}
+
+}  // namespace ferrule

@@ -1,0 +1,126 @@
+#include <cmath>
+
+#include "ferrule/optim.hpp"
+#include "ops/common.hpp"
+
+namespace ferrule::optim {
+namespace {
+
+using detail::refuse;
+
+void require_between(std::string_view name, double value, double limit = detail::kInfinity) {
+  if (std::isnan(value) || value < 0 || value >= limit) {
+    refuse("optimizer", "{} must be at least 0 and below {}, but is {}", name, limit, value);
+  }
+}
+
+Tensor part(const Tensor& tensor, const Block& block) {
+  return slice(tensor, block.start, block.stop);
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const std::vector<Parameter>& parameters, double rate) {
+  set_learning_rate(rate);
+  for (const Parameter& parameter : parameters) {
+    // A tied parameter takes one step, however often it is listed.
+    if (parameter.defined() && std::ranges::find(parameters_, parameter) == parameters_.end()) {
+      parameters_.push_back(parameter);
+    }
+  }
+  if (parameters_.empty()) refuse("optimizer", "it was given no parameters");
+}
+
+void Optimizer::set_learning_rate(double rate) {
+  require_between("learning_rate", rate);
+  learning_rate_ = rate;
+}
+
+Parameter Optimizer::add_state(size_t index, const std::string& name, const Shape& shape,
+                               DType dtype) {
+  const Tensor zeros = parameters_[index].value().context().zeros(shape, dtype);
+  state_.push_back({fmt::format("{}.{}", index, name), Parameter::buffer(zeros)});
+  return state_.back().parameter;
+}
+
+void Optimizer::step(const Gradients& gradients) {
+  // Everything is checked first, so that a refused step changes nothing.
+  std::vector<std::pair<size_t, Tensor>> found;
+  for (size_t index = 0; index < parameters_.size(); ++index) {
+    const Tensor& value = parameters_[index];
+    const Tensor gradient = gradients.find(value);
+    if (!gradient.defined() || !value.requires_grad()) continue;
+    const std::array operands{value, gradient};
+    detail::infer({detail::sgd_step_op, operands, detail::no_attributes()});
+    found.emplace_back(index, gradient);
+  }
+  if (found.empty()) {
+    refuse("step", "none of the optimizer's {} parameters has a gradient", parameters_.size());
+  }
+  const Tape::Pause pause;
+  for (const auto& [index, gradient] : found) {
+    update(index, gradient, parameters_[index].trainable_blocks());
+  }
+}
+
+Sgd::Sgd(const std::vector<Parameter>& trained, const SgdOptions& options)
+    : Optimizer(trained, options.learning_rate), options_(options) {
+  require_between("momentum", options.momentum);
+  require_between("weight_decay", options.weight_decay);
+  if (options.momentum == 0) {
+    if (options.nesterov) refuse("optimizer", "nesterov needs a momentum");
+    return;
+  }
+  for (size_t index = 0; index < parameters().size(); ++index) {
+    velocities_.push_back(
+        add_state(index, "velocity", parameters()[index].value().shape(), DType::f32));
+  }
+}
+
+void Sgd::update(size_t index, const Tensor& gradient, const std::vector<Block>& blocks) {
+  const FerruleSgdAttrs attrs{.learning_rate = learning_rate(),
+                              .momentum = options_.momentum,
+                              .weight_decay = options_.weight_decay,
+                              .nesterov = options_.nesterov ? 1 : 0};
+  for (const Block& block : blocks) {
+    std::vector<Tensor> inputs{part(parameters()[index], block), part(gradient, block)};
+    if (!velocities_.empty()) inputs.push_back(part(velocities_[index], block));
+    detail::run({detail::sgd_step_op, inputs, attrs});
+  }
+}
+
+Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options)
+    : Adam(trained, options, false) {}
+
+Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bool decoupled)
+    : Optimizer(trained, options.learning_rate), options_(options), decoupled_(decoupled) {
+  require_between("beta1", options.beta1, 1);
+  require_between("beta2", options.beta2, 1);
+  require_between("epsilon", options.epsilon);
+  require_between("weight_decay", options.weight_decay);
+  for (size_t index = 0; index < parameters().size(); ++index) {
+    const Shape& shape = parameters()[index].value().shape();
+    moments_.push_back({add_state(index, "first_moment", shape, DType::f32),
+                        add_state(index, "second_moment", shape, DType::f32),
+                        add_state(index, "steps", {}, DType::i32)});
+  }
+}
+
+void Adam::update(size_t index, const Tensor& gradient, const std::vector<Block>& blocks) {
+  const FerruleAdamAttrs attrs{.learning_rate = learning_rate(),
+                               .beta1 = options_.beta1,
+                               .beta2 = options_.beta2,
+                               .epsilon = options_.epsilon,
+                               .weight_decay = options_.weight_decay,
+                               .decoupled = decoupled_ ? 1 : 0};
+  const Moments& moments = moments_[index];
+  moments.steps.assign(moments.steps + 1);
+  for (const Block& block : blocks) {
+    detail::run(detail::adam_step_op,
+                {part(parameters()[index], block), part(gradient, block),
+                 part(moments.first, block), part(moments.second, block), moments.steps.value()},
+                attrs);
+  }
+}
+
+}  // namespace ferrule::optim

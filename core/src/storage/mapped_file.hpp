@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ferrule/context.hpp"
+
+namespace ferrule::detail {
+
+/// A whole file, mapped read-only. Its pages cost memory only once they are read.
+class MappedFile : public std::enable_shared_from_this<MappedFile> {
+ public:
+  /// Create it with std::make_shared: its tensors share ownership.
+  explicit MappedFile(std::string path);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  const std::string& path() const { return path_; }
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+  /// A view of the file. Kernels need aligned elements, so a misaligned tensor is instead a
+  /// placeholder for a copy.
+  Tensor tensor(const Context& context, const Shape& shape, DType dtype, uint64_t byte_offset);
+
+ private:
+  std::string path_;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace ferrule::detail

@@ -1,0 +1,118 @@
+#include "storage/memory.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "ferrule/error.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+constexpr size_t kAlignment = FERRULE_WORKSPACE_ALIGNMENT;
+constexpr size_t kHugePageBytes = size_t{4} << 20;
+constexpr size_t kMaxCachedRegions = 256;
+#if defined(__SANITIZE_ADDRESS__)
+// The sanitizer sees overruns in malloc's buffers alone.
+constexpr size_t kMappedBytes = SIZE_MAX;
+#else
+constexpr size_t kMappedBytes = size_t{64} << 10;
+#endif
+
+[[noreturn]] void out_of_memory(size_t bytes) {
+  throw Error(fmt::format("out of memory: cannot allocate {} bytes", bytes));
+}
+
+// aligned_alloc misses malloc's per-thread cache, so align by hand, and keep the distance to
+// malloc's address in the byte before the buffer.
+void* allocate_small(size_t bytes) {
+  auto* start = static_cast<unsigned char*>(std::malloc(bytes + kAlignment));
+  if (start == nullptr) out_of_memory(bytes);
+  const size_t distance = kAlignment - reinterpret_cast<uintptr_t>(start) % kAlignment;
+  start[distance - 1] = static_cast<unsigned char>(distance);
+  return start + distance;
+}
+
+void release_small(void* buffer) {
+  auto* aligned = static_cast<unsigned char*>(buffer);
+  std::free(aligned - aligned[-1]);
+}
+
+size_t whole_pages(size_t bytes) { return (bytes + 4095) / 4096 * 4096; }
+
+}  // namespace
+
+void Memory::clear(void* buffer, size_t bytes) {
+  if (!holds_bytes()) return;
+  const std::vector<std::byte> zeros(std::min(bytes, size_t{1} << 20));
+  for (size_t offset = 0; offset < bytes; offset += zeros.size()) {
+    write(buffer, offset, zeros.data(), std::min(zeros.size(), bytes - offset));
+  }
+}
+
+HostMemory::~HostMemory() { evict_down_to(0); }
+
+void* HostMemory::allocate(size_t bytes) {
+  if (bytes < kMappedBytes) return allocate_small(bytes);
+  bytes = whole_pages(bytes);
+  const std::scoped_lock lock(mutex_);
+  const auto newest = std::find_if(cache_.rbegin(), cache_.rend(),
+                                   [&](const Region& region) { return region.bytes == bytes; });
+  if (newest == cache_.rend()) return map(bytes);
+  void* start = newest->start;
+  cache_.erase(std::next(newest).base());
+  cached_bytes_ -= bytes;
+  return start;
+}
+
+void* HostMemory::map(size_t bytes) {
+  cache_.reserve(kMaxCachedRegions + 1);  // so that release() cannot fail
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) {
+    if (cache_.empty()) out_of_memory(bytes);
+    evict_down_to(0);
+    return map(bytes);
+  }
+  if (bytes >= kHugePageBytes) madvise(start, bytes, MADV_HUGEPAGE);
+  return start;
+}
+
+void HostMemory::release(void* buffer, size_t bytes) noexcept {
+  if (bytes < kMappedBytes) {
+    release_small(buffer);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  cache_.push_back({buffer, whole_pages(bytes)});
+  cached_bytes_ += cache_.back().bytes;
+  evict_down_to(std::min(cache_limit_, 2 * counters().peak_bytes.load()));
+}
+
+void HostMemory::limit_cache(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  cache_limit_ = bytes;
+  evict_down_to(bytes);
+}
+
+void HostMemory::evict_down_to(size_t bytes) noexcept {
+  while (cached_bytes_ > bytes || cache_.size() > kMaxCachedRegions) {
+    munmap(cache_.front().start, cache_.front().bytes);
+    cached_bytes_ -= cache_.front().bytes;
+    cache_.erase(cache_.begin());
+  }
+}
+
+void HostMemory::write(void* buffer, size_t offset, const void* source, size_t bytes) {
+  std::memmove(static_cast<std::byte*>(buffer) + offset, source, bytes);
+}
+
+void HostMemory::read(void* buffer, size_t offset, void* destination, size_t bytes) {
+  std::memmove(destination, static_cast<const std::byte*>(buffer) + offset, bytes);
+}
+
+void HostMemory::clear(void* buffer, size_t bytes) { std::memset(buffer, 0, bytes); }
+
+}  // namespace ferrule::detail

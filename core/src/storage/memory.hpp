@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "ferrule/plugin.h"
+
+namespace ferrule::detail {
+
+/// One context's tensor storage, over all its kinds of memory.
+struct MemoryCounters {
+  std::atomic<size_t> live_bytes{0};
+  std::atomic<size_t> peak_bytes{0};
+  std::atomic<uint64_t> allocations{0};
+  std::atomic<uint64_t> materialized_placeholders{0};
+
+  void count_allocation(size_t bytes) {
+    allocations.fetch_add(1, std::memory_order_relaxed);
+    const size_t live = live_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+    size_t peak = peak_bytes.load(std::memory_order_relaxed);
+    while (live > peak && !peak_bytes.compare_exchange_weak(peak, live)) {
+    }
+  }
+  void count_release(size_t bytes) { live_bytes.fetch_sub(bytes, std::memory_order_relaxed); }
+};
+
+/// A place for buffers: the host, or a backend's memory extension. Thread-safe.
+class Memory {
+ public:
+  Memory(uint32_t kind, std::shared_ptr<MemoryCounters> counters)
+      : kind_(kind), counters_(std::move(counters)) {}
+  virtual ~Memory() = default;
+
+  uint32_t kind() const { return kind_; }
+  bool is_host() const { return kind_ == FERRULE_MEMORY_HOST; }
+  bool holds_bytes() const { return kind_ != FERRULE_MEMORY_NONE; }
+  /// Whether a backend that works in this memory can use the other's buffers as they are.
+  bool reaches(const Memory& other) const {
+    return this == &other || !holds_bytes() || (is_host() && other.is_host());
+  }
+  MemoryCounters& counters() const { return *counters_; }
+
+  /// `bytes` is not 0.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void release(void* buffer, size_t bytes) noexcept = 0;
+  virtual void write(void* buffer, size_t offset, const void* source, size_t bytes) = 0;
+  virtual void read(void* buffer, size_t offset, void* destination, size_t bytes) = 0;
+  virtual void clear(void* buffer, size_t bytes);
+
+ private:
+  uint32_t kind_;
+  std::shared_ptr<MemoryCounters> counters_;
+};
+
+/// Buffers aligned to a cache line. Large ones are mapped, so that freeing one really shrinks the
+/// process, and are kept for reuse, since a training step would otherwise fault in every page anew.
+class HostMemory final : public Memory {
+ public:
+  explicit HostMemory(std::shared_ptr<MemoryCounters> counters)
+      : Memory(FERRULE_MEMORY_HOST, std::move(counters)) {}
+  ~HostMemory() override;
+
+  void* allocate(size_t bytes) override;
+  void release(void* buffer, size_t bytes) noexcept override;
+  void write(void* buffer, size_t offset, const void* source, size_t bytes) override;
+  void read(void* buffer, size_t offset, void* destination, size_t bytes) override;
+  void clear(void* buffer, size_t bytes) override;
+
+  void limit_cache(size_t bytes);
+
+ private:
+  struct Region {
+    void* start;
+    size_t bytes;
+  };
+  void* map(size_t bytes);
+  void evict_down_to(size_t bytes) noexcept;
+
+  std::mutex mutex_;
+  std::vector<Region> cache_;  // oldest first
+  size_t cached_bytes_ = 0;
+  size_t cache_limit_ = SIZE_MAX;
+};
+
+}  // namespace ferrule::detail

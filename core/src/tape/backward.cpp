@@ -1,0 +1,139 @@
+#include "ops/common.hpp"
+#include "tape/recording.hpp"
+
+namespace ferrule {
+namespace detail {
+namespace {
+
+class NodeBackward final : public Backward {
+ public:
+  NodeBackward(const Node& node, const std::vector<Value>& values, Tensor upstream)
+      : node_(node), values_(values), upstream_(std::move(upstream)) {}
+
+  const Tensor& upstream() const override { return upstream_; }
+  const Attributes& attrs() const override { return node_.attrs; }
+  const TensorSpec& input_spec(size_t index) const override {
+    return values_[node_.inputs[index]].spec;
+  }
+  const Tensor& input(size_t index) const override { return saved(index); }
+  const Tensor& output() const override { return saved(node_.inputs.size()); }
+
+  /// One for each input; undefined where none flows.
+  std::vector<Tensor> gradients() const {
+    if (node_.custom_backward) return custom_gradients();
+    std::vector<Tensor> result(node_.inputs.size());
+    for (size_t index = 0; index < result.size(); ++index) {
+      if (!values_[node_.inputs[index]].tracked) continue;
+      result[index] = node_.op->gradient(*this, index);
+      if (result[index].defined() && node_.op->elementwise) {
+        result[index] = sum_to_shape(result[index], input_spec(index).shape);
+      }
+    }
+    return result;
+  }
+
+ private:
+  const Tensor& saved(size_t index) const {
+    if (index >= node_.saved.size() || !node_.saved[index].tensor.defined()) {
+      throw Error(fmt::format("{}: its gradient reads a value that it does not save", name()));
+    }
+    const Saved& kept = node_.saved[index];
+    if (state_of(kept.tensor).storage != kept.storage || kept.storage->version() != kept.version) {
+      refuse("gradients", "{} needs {}, which has been changed in place since; change a copy",
+             name(), kept.tensor);
+    }
+    return kept.tensor;
+  }
+
+  // The last input is the forward function's result, which stands outside the user's list.
+  std::vector<Tensor> custom_gradients() const {
+    std::vector<Tensor> inputs(node_.inputs.size() - 1);
+    for (size_t index = 0; index < inputs.size(); ++index) inputs[index] = input(index);
+    std::vector<Tensor> result = node_.custom_backward(upstream_, inputs, output());
+    if (result.size() != inputs.size()) {
+      refuse(name(), "backward returned {} gradients for {} inputs", result.size(), inputs.size());
+    }
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (result[index].defined() && spec_of(result[index]) != input_spec(index)) {
+        refuse(name(), "backward returned {} for input {}, which is {}", result[index], index,
+               inputs[index]);
+      }
+    }
+    result.emplace_back();
+    return result;
+  }
+
+  const char* name() const { return node_.op->name; }
+
+  const Node& node_;
+  const std::vector<Value>& values_;
+  Tensor upstream_;
+};
+
+Tensor starting_gradient(const Tensor& loss, const Tensor& upstream) {
+  if (upstream.defined()) {
+    if (spec_of(upstream) != spec_of(loss)) {
+      refuse("gradients", "the upstream gradient is {}, but the result is {}", upstream, loss);
+    }
+    return upstream;
+  }
+  if (loss.element_count() != 1) {
+    refuse("gradients", "the loss is {}; reduce it to one element, or give an upstream gradient",
+           loss);
+  }
+  return scalar(loss.context(), 1, loss.dtype()).reshape(loss.shape());
+}
+
+}  // namespace
+}  // namespace detail
+
+Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
+  using detail::refuse;
+  const std::optional<size_t> root = recording_->latest_value(loss);
+  if (!root) refuse("gradients", "this tape did not record the op that made the loss");
+
+  const Pause pause;
+  const std::vector<detail::Value>& values = recording_->values();
+  std::vector<Tensor> flowing(values.size());
+  const auto accumulate = [&](size_t index, const Tensor& gradient) {
+    const detail::Value& value = values[index];
+    if (!gradient.defined() || !value.tracked) return;
+    if (value.untraceable) {
+      refuse("gradients",
+             "{}{} was changed in place through another view, which backward cannot follow; use "
+             "slice_write, or write to the tensor itself",
+             value.spec.dtype, value.spec.shape);
+    }
+    const Tensor moved = gradient.to(value.context);
+    flowing[index] = flowing[index].defined() ? flowing[index] + moved : moved;
+  };
+  accumulate(*root, detail::starting_gradient(loss, upstream));
+
+  for (size_t position = recording_->nodes().size(); position-- > 0;) {
+    const detail::Node& node = recording_->nodes()[position];
+    if (!flowing[node.output].defined()) continue;
+    Tensor gradient = std::exchange(flowing[node.output], Tensor());
+    if (values[node.output].source.defined()) flowing[node.output] = gradient;
+    if (node.op->gradient == nullptr) continue;
+    const std::vector<Tensor> gradients =
+        detail::NodeBackward(node, values, std::move(gradient)).gradients();
+    for (size_t index = 0; index < gradients.size(); ++index) {
+      accumulate(node.inputs[index], gradients[index]);
+    }
+  }
+
+  std::vector<Gradients::Entry> entries;
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (values[index].source.defined() && flowing[index].defined()) {
+      entries.push_back({values[index].source, contiguous(std::exchange(flowing[index], {}))});
+    }
+  }
+  if (entries.empty()) {
+    refuse("gradients",
+           "the loss reaches no parameter, nor any tensor that requires a gradient; ops such as "
+           "sign, lt, ge and argmax have none");
+  }
+  return Gradients(std::move(entries));
+}
+
+}  // namespace ferrule

@@ -1,0 +1,95 @@
+#include "ferrule/shape.hpp"
+
+#include <ostream>
+
+#include "support/refuse.hpp"
+
+namespace ferrule {
+
+using detail::refuse;
+
+namespace {
+
+#define FERRULE_NAME(name, NAME, elements, bytes, alignment) #name,
+constexpr std::array<std::string_view, FERRULE_DTYPE_COUNT> kDTypeNames{
+    FERRULE_DTYPES(FERRULE_NAME)};
+#undef FERRULE_NAME
+
+// Leaves room for byte sizes and offsets to be added without overflow.
+constexpr int64_t kMaxElements = int64_t{1} << 58;
+
+}  // namespace
+
+std::string to_string(DType dtype) {
+  const auto index = static_cast<size_t>(dtype);
+  return index < kDTypeNames.size() ? std::string(kDTypeNames[index])
+                                    : fmt::format("dtype {}", static_cast<int>(dtype));
+}
+
+DType parse_dtype(std::string_view name) {
+  std::string known;
+  for (size_t index = 0; index < kDTypeNames.size(); ++index) {
+    if (kDTypeNames[index] == name) return static_cast<DType>(index);
+    known += fmt::format("{}{}", index == 0 ? "" : ", ", kDTypeNames[index]);
+  }
+  refuse("dtype", "'{}' is not one of {}", name, known);
+}
+
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }
+
+Shape::Shape(std::initializer_list<int64_t> extents)
+    : Shape(std::span(extents.begin(), extents.size())) {}
+
+Shape::Shape(std::span<const int64_t> extents) {
+  for (const int64_t extent : extents) push_back(extent);
+}
+
+void Shape::push_back(int64_t extent) {
+  if (rank_ == FERRULE_MAX_RANK) {
+    refuse("shape", "a tensor has at most {} dimensions, and {} is full", FERRULE_MAX_RANK, *this);
+  }
+  extents_[rank_++] = extent;
+}
+
+int64_t Shape::element_count() const {
+  // Zero extents are left out of the check, so that an empty tensor's strides cannot overflow.
+  int64_t count = 1;
+  bool has_zero = false;
+  for (const int64_t extent : *this) {
+    if (extent < 0) refuse("shape", "{} has a negative extent", *this);
+    if (extent == 0) {
+      has_zero = true;
+    } else if (__builtin_mul_overflow(count, extent, &count) || count > kMaxElements) {
+      refuse("shape", "{} has too many elements", *this);
+    }
+  }
+  return has_zero ? 0 : count;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text = "[";
+  for (size_t dim = 0; dim < shape.size(); ++dim) {
+    text += (dim == 0 ? "" : ", ") + std::to_string(shape[dim]);
+  }
+  return text + "]";
+}
+
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  return stream << to_string(shape);
+}
+
+size_t byte_size(const Shape& shape, DType dtype) {
+  const int64_t count = shape.element_count();
+  const int64_t block = block_elements(dtype);
+  if (block == 1) return count * block_bytes(dtype);
+  if (block == 0) refuse("shape", "{} is unknown", dtype);
+  if (shape.empty()) refuse("shape", "a {} tensor needs at least one dimension", dtype);
+  const int64_t row = shape[shape.size() - 1];
+  if (row % block != 0 && dtype != DType::bits) {
+    refuse("shape", "{} rows hold multiples of {} elements, but the shape is {}", dtype, block,
+           shape);
+  }
+  return count == 0 ? 0 : count / row * ((row + block - 1) / block) * block_bytes(dtype);
+}
+
+}  // namespace ferrule

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tensor/state.hpp"
+
+// Moves bytes without any backend's kernels. Nothing here counts as a write or reaches a tape.
+namespace ferrule::detail {
+
+/// The tensor itself if `memory` reaches it, and otherwise a copy there with the same strides.
+Tensor resident_in(const Tensor& tensor, const std::shared_ptr<Memory>& memory);
+
+/// Copies between tensors of one shape and dtype, in any memory and layout.
+void copy_through_host(const Tensor& destination, const Tensor& source);
+
+}  // namespace ferrule::detail
