@@ -1,0 +1,160 @@
+#include <atomic>
+#include <thread>
+
+#include "dispatch/op.hpp"
+#include "dispatch/thread_pool.hpp"
+#include "ferrule/registry.hpp"
+#include "registry/loader.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/tensors.hpp"
+
+using namespace ferrule;
+
+namespace {
+
+std::string small_plugin() {
+  return test::build_dir() / "tests/plugins/libcontiguous_abs_plugin.so";
+}
+
+OpStatistics statistics(const Context& context, const std::string& op, const std::string& backend) {
+  for (const OpStatistics& entry : context.op_statistics()) {
+    if (entry.op == op && entry.backend == backend) return entry;
+  }
+  return {};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(dispatch_test)
+
+BOOST_AUTO_TEST_CASE(each_slot_has_its_own_definition) {
+  for (uint32_t slot = 0; slot < FERRULE_OP_COUNT; ++slot) {
+    BOOST_TEST(detail::slot_definition(slot).name == registry::op_name(slot));
+    BOOST_TEST(detail::slot_definition(slot).slot == static_cast<int>(slot));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_declined_layout_gets_a_copy_and_no_fallback) {
+  const Context context = test::context(small_plugin());
+  CHECK_VALUES(context.from_data({2, 2}, {-1, 2, -3, 4}).transpose().abs(), {1, 3, 2, 4});
+  BOOST_TEST(statistics(context, "abs", small_plugin()).calls == 1U);
+  BOOST_TEST(statistics(context, "abs", small_plugin()).fallbacks == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(fallbacks_are_counted) {
+  const Context context = Context::open({.backends = {small_plugin(), "reference"}});
+  const Tensor x = context.from_data({2}, {-1, 2});
+  CHECK_VALUES(x.abs().clamp(0, 1), {1, 1});
+  CHECK_VALUES(x.cast(DType::i32).abs(), {1, 2});
+  BOOST_TEST(statistics(context, "abs", small_plugin()).calls == 1U);
+  BOOST_TEST(statistics(context, "abs", "reference").fallbacks == 1U);
+  BOOST_TEST(statistics(context, "clamp", "reference").fallbacks == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(strict_mode_and_a_short_chain_refuse) {
+  const Context strict = Context::open({.backends = {small_plugin(), "reference"}, .strict = true});
+  CHECK_ERROR(strict.from_data({1}, {1}).lt(0), "strict mode allows no fallback");
+  const Context alone = Context::open({.backends = {small_plugin()}});
+  BOOST_CHECK_THROW(alone.from_data({1}, {1}).lt(0), UnsupportedError);
+  CHECK_ERROR(alone.from_data<int32_t>({1}, {1}).abs(), "declines this call");
+}
+
+BOOST_AUTO_TEST_CASE(narrow_floats_are_widened_on_the_same_backend) {
+  const Context context = test::context("highway");
+  const Tensor x = context.from_data({2, 2}, {1, 2, 3, 4}).cast(DType::f16);
+  const Tensor product = matmul(x, x);
+  BOOST_TEST(product.dtype() == DType::f16);
+  CHECK_VALUES(product, {7, 10, 15, 22});
+}
+
+BOOST_AUTO_TEST_CASE(a_route_overrides_the_chain_for_one_op) {
+  Registry registry = Registry::load({}, {"highway"});
+  registry.routes["abs"] = "reference";
+  const Context context = Context::open(registry, {.strict = true});
+  CHECK_VALUES(context.from_data({1}, {-2}).abs().sign(), {1});
+  BOOST_TEST(statistics(context, "abs", "reference").calls == 1U);
+  BOOST_TEST(statistics(context, "abs", "reference").fallbacks == 0U);
+  BOOST_TEST(statistics(context, "sign", "highway").calls == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(bad_settings_are_refused) {
+  CHECK_ERROR(Context::open({.threads = -1}), "threads");
+  CHECK_ERROR(Context::open({.backends = {"highway", "void"}}), "can only come first");
+  Registry registry = Registry::load({}, {"reference"});
+  registry.backend("reference").options["speed"] = "high";
+  CHECK_ERROR(Context::open(registry), "takes no options, but was given 'speed'");
+}
+
+BOOST_AUTO_TEST_CASE(two_backends_are_held_at_once) {
+  const Context first = test::context("highway");
+  const Context second = test::context("reference");
+  const Tensor a = first.from_data({2}, {1, 2});
+  const Tensor b = second.from_data({2}, {10, 20});
+  CHECK_ERROR(a + b, "different contexts");
+  CHECK_VALUES(a.to(second) + b, {11, 22});
+  BOOST_TEST(a.to(second).data() == a.data());
+}
+
+BOOST_AUTO_TEST_CASE(void_gives_shapes_and_no_values) {
+  const Context context = test::context("void");
+  const Tensor product = matmul(context.ones({1 << 20, 1 << 20}), context.zeros({1 << 20, 3}));
+  BOOST_TEST(product.shape() == (Shape{1 << 20, 3}));
+  CHECK_ERROR(product.to_vector(), "no values");
+}
+
+BOOST_AUTO_TEST_CASE(overlapping_writes_read_the_old_values) {
+  for (const char* backend : test::kComputingBackends) {
+    const Tensor x = test::context(backend).from_data({4}, {1, 2, 3, 4});
+    slice_write_in_place(x, x.slice(0, 0, 3), {1});
+    CHECK_VALUES(x, {1, 1, 2, 3});
+    CHECK_ERROR(clamp_in_place(broadcast(x, {2, 4}), 0, 1), "share memory");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_old_plugin_never_gets_a_newer_attribute) {
+  constexpr std::array kFields{FERRULE_FIELD(FerruleRangeAttrs, min),
+                               FERRULE_FIELD(FerruleRangeAttrs, max, 2)};
+  BOOST_TEST(detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 0}, 1));
+  BOOST_TEST(!detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 6}, 1));
+  BOOST_TEST(detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 6}, 2));
+}
+
+BOOST_AUTO_TEST_CASE(the_pool_runs_each_task_once_on_its_own_worker) {
+  struct Job {
+    std::array<int, 50> runs{};
+    std::array<std::atomic<bool>, 4> busy{};
+    std::atomic<bool> shared_worker = false;
+  };
+  detail::ThreadPool pool(4);
+  for (size_t round = 0; round < 2000; ++round) {
+    Job job;
+    const size_t count = round % job.runs.size();
+    const FerruleTask task = [](void* argument, uint64_t index, uint32_t worker) {
+      Job& own = *static_cast<Job*>(argument);
+      if (own.busy.at(worker).exchange(true)) own.shared_worker = true;
+      ++own.runs.at(index);
+      own.busy.at(worker) = false;
+    };
+    pool.parallel_for(count, task, &job);
+    BOOST_REQUIRE(!job.shared_worker);
+    for (size_t index = 0; index < job.runs.size(); ++index) {
+      BOOST_REQUIRE_EQUAL(job.runs[index], index < count ? 1 : 0);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(threads_may_share_a_context) {
+  const Context context = test::context("highway");
+  const Tensor x = context.ones({1 << 18});
+  std::atomic<int> wrong = 0;
+  const auto work = [&] {
+    for (int round = 0; round < 50; ++round) wrong += sum(x + x).item() == 1 << 19 ? 0 : 1;
+  };
+  std::thread other(work);
+  work();
+  other.join();
+  BOOST_TEST(wrong.load() == 0);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
