@@ -13,7 +13,11 @@ inline bool is_integer(int32_t dtype) {
 }
 
 /// What an attribute becomes before it meets a float tensor.
-inline double round_to_f32(double value) { return static_cast<float>(value); }
+inline double round_to_f32(double value) {
+  // Without volatile, GCC 12's vectorizer drops two neighbouring round trips through float.
+  const volatile auto rounded = static_cast<float>(value);
+  return rounded;
+}
 
 /// -1, +0 or 1, and NaN for NaN.
 inline double sign_of(double value) {

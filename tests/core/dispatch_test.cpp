@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(narrow_floats_are_widened_on_the_same_backend) {
 BOOST_AUTO_TEST_CASE(a_route_overrides_the_chain_for_one_op) {
   Registry registry = Registry::load({}, {"highway"});
   registry.routes["abs"] = "reference";
-  const Context context = Context::open(registry, {.strict = true});
+  const Context context = Context::from_registry(registry, {.strict = true});
   CHECK_VALUES(context.from_data({1}, {-2}).abs().sign(), {1});
   BOOST_TEST(statistics(context, "abs", "reference").calls == 1U);
   BOOST_TEST(statistics(context, "abs", "reference").fallbacks == 0U);
@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(bad_settings_are_refused) {
   CHECK_ERROR(Context::open({.backends = {"highway", "void"}}), "can only come first");
   Registry registry = Registry::load({}, {"reference"});
   registry.backend("reference").options["speed"] = "high";
-  CHECK_ERROR(Context::open(registry), "takes no options, but was given 'speed'");
+  CHECK_ERROR(Context::from_registry(registry), "takes no options, but was given 'speed'");
 }
 
 BOOST_AUTO_TEST_CASE(two_backends_are_held_at_once) {

@@ -73,7 +73,7 @@ class Context {
  public:
   static Context open(const ContextOptions& options = {});
   /// Uses this registry as it is, and reads no file.
-  static Context open(const Registry& registry, const ContextOptions& options = {});
+  static Context from_registry(const Registry& registry, const ContextOptions& options = {});
 
   /// A placeholder: it allocates nothing until its first read or write.
   Tensor zeros(const Shape& shape, DType dtype = DType::f32) const;

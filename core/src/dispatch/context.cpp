@@ -25,9 +25,9 @@ Context Context::open(const ContextOptions& options) {
       Registry::load(options.config, options.backends), options));
 }
 
-Context Context::open(const Registry& registry, const ContextOptions& options) {
+Context Context::from_registry(const Registry& registry, const ContextOptions& options) {
   if (!options.config.empty()) {
-    detail::refuse("Context::open", "give either a registry or a config file, not both");
+    detail::refuse("from_registry", "give either a registry or a config file, not both");
   }
   Registry chosen = registry;
   if (!options.backends.empty()) chosen.set_chain(options.backends);

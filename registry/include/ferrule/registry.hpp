@@ -18,7 +18,7 @@ struct BackendEntry {
   std::string origin;
 };
 
-/// The merged layers of backend configuration. Change it freely before Context::open.
+/// The merged layers of backend configuration. Change it freely before Context::from_registry.
 struct Registry {
   std::vector<BackendEntry> backends;
   /// Backend names. The first that accepts a call runs it.
