@@ -1,0 +1,9 @@
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+
+ferrule_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/src)
+add_library(ferrule_tinyfoa SHARED ${sources})
+add_library(ferrule::tinyfoa ALIAS ferrule_tinyfoa)
+target_include_directories(ferrule_tinyfoa PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(ferrule_tinyfoa PUBLIC ferrule::ferrule PRIVATE fmt::fmt ZLIB::ZLIB)

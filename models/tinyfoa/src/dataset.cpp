@@ -1,0 +1,120 @@
+#include "ferrule/tinyfoa/dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace ferrule::tinyfoa {
+namespace {
+
+void check_index(const Dataset& data, int64_t index) {
+  if (index < 0 || index >= data.size()) {
+    throw InputError(
+        fmt::format("{}: there is no sample {} among its {}", data.name(), index, data.size()));
+  }
+}
+
+class MemoryDataset : public Dataset {
+ public:
+  MemoryDataset(std::string name, const Shape& sample_shape, DType dtype,
+                std::vector<std::byte> samples, std::vector<int32_t> labels)
+      : name_(std::move(name)),
+        sample_shape_(sample_shape),
+        dtype_(dtype),
+        samples_(std::move(samples)),
+        labels_(std::move(labels)) {
+    if (!is_float(dtype) && !is_integer(dtype)) {
+      throw InputError(
+          fmt::format("{}: samples must be floats or integers, not {}", name_, to_string(dtype)));
+    }
+    const Shape whole = batch_shape(std::ssize(labels_));
+    if (samples_.size() != byte_size(whole, dtype)) {
+      throw InputError(fmt::format("{}: {} labels need {}{}, which is {} bytes, but there are {}",
+                                   name_, labels_.size(), to_string(dtype), to_string(whole),
+                                   byte_size(whole, dtype), samples_.size()));
+    }
+    for (const int32_t label : labels_) {
+      if (label < 0 || label >= kMaxClasses) {
+        throw InputError(
+            fmt::format("{}: the label {} is outside 0 to {}", name_, label, kMaxClasses - 1));
+      }
+      class_count_ = std::max<int64_t>(class_count_, label + 1);
+    }
+  }
+
+  std::string name() const override { return name_; }
+  Shape sample_shape() const override { return sample_shape_; }
+  int64_t size() const override { return std::ssize(labels_); }
+  int64_t class_count() const override { return class_count_; }
+
+  Batch read(const Context& context, std::span<const int64_t> indices) const override {
+    const size_t sample_bytes = byte_size(sample_shape_, dtype_);
+    std::vector<std::byte> samples;
+    std::vector<int32_t> labels;
+    samples.reserve(indices.size() * sample_bytes);
+    labels.reserve(indices.size());
+    for (const int64_t index : indices) {
+      check_index(*this, index);
+      const std::byte* sample = samples_.data() + index * sample_bytes;
+      samples.insert(samples.end(), sample, sample + sample_bytes);
+      labels.push_back(labels_[index]);
+    }
+    const int64_t count = std::ssize(indices);
+    return {context.from_data(batch_shape(count), dtype_, samples),
+            context.from_data<int32_t>({count}, labels)};
+  }
+
+ private:
+  Shape batch_shape(int64_t count) const {
+    Shape shape{count};
+    for (const int64_t extent : sample_shape_) shape.push_back(extent);
+    return shape;
+  }
+
+  std::string name_;
+  Shape sample_shape_;
+  DType dtype_;
+  std::vector<std::byte> samples_;
+  std::vector<int32_t> labels_;
+  int64_t class_count_ = 0;
+};
+
+class FirstSamples : public Dataset {
+ public:
+  FirstSamples(std::unique_ptr<Dataset> data, int64_t count)
+      : data_(std::move(data)), count_(std::min(count, data_->size())) {}
+
+  std::string name() const override { return data_->name(); }
+  Shape sample_shape() const override { return data_->sample_shape(); }
+  int64_t size() const override { return count_; }
+  int64_t class_count() const override { return data_->class_count(); }
+
+  Batch read(const Context& context, std::span<const int64_t> indices) const override {
+    for (const int64_t index : indices) check_index(*this, index);
+    return data_->read(context, indices);
+  }
+
+ private:
+  std::unique_ptr<Dataset> data_;
+  int64_t count_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> dataset_in_memory(std::string name, const Shape& sample_shape, DType dtype,
+                                           std::vector<std::byte> samples,
+                                           std::vector<int32_t> labels) {
+  return std::make_unique<MemoryDataset>(std::move(name), sample_shape, dtype, std::move(samples),
+                                         std::move(labels));
+}
+
+std::unique_ptr<Dataset> first_samples(std::unique_ptr<Dataset> data, int64_t count) {
+  if (data == nullptr) throw InputError("first_samples: the data set is null");
+  if (count < 1) {
+    throw InputError(fmt::format("first_samples: the count must be at least 1, not {}", count));
+  }
+  return std::make_unique<FirstSamples>(std::move(data), count);
+}
+
+}  // namespace ferrule::tinyfoa
