@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ferrule/context.hpp"
+#include "options.hpp"
+
+namespace ferrule::cli {
+
+/// What every command shares: the common flags, the context that they describe, and the report at
+/// the end of a run.
+class Invocation {
+ public:
+  void declare(Options& options);
+
+  bool json() const { return json_; }
+  /// Reads the registry's layers, with --config and --backend.
+  Registry registry() const;
+  /// A new context on this registry, with the remaining common flags.
+  Context open(const Registry& registry) const;
+  /// The run's context. The first call opens it, and states its backends on standard error.
+  const Context& context();
+
+  /// Tells standard error what the run's context did, if it was opened.
+  void report() const;
+
+ private:
+  std::string config_;
+  std::vector<std::string> backends_;
+  int64_t threads_ = 0;
+  bool strict_ = false;
+  bool json_ = false;
+  std::optional<Context> context_;
+};
+
+}  // namespace ferrule::cli

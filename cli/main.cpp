@@ -1,0 +1,74 @@
+#include <cstdio>
+#include <memory>
+
+#include "command.hpp"
+#include "parser.hpp"
+
+// clang-format off
+#define FERRULE_COMMANDS(X) \
+  X(backends)               \
+  X(train)
+// clang-format on
+
+namespace ferrule::cli {
+
+#define FERRULE_DECLARE_(name) std::unique_ptr<Command> name##_command();
+FERRULE_COMMANDS(FERRULE_DECLARE_)
+
+namespace {
+
+ExitStatus run(std::span<const char* const> arguments) {
+  Program program{
+      .name = "ferrule",
+      .summary = "Tensors and neural networks for small devices, with backends as plugins",
+      .version = FERRULE_VERSION};
+  std::vector<std::unique_ptr<Command>> commands;
+  const auto add = [&](const char* name, std::unique_ptr<Command> command) {
+    Options options;
+    command->declare(options);
+    program.commands.push_back({name, command->summary(), options.all()});
+    commands.push_back(std::move(command));
+  };
+#define FERRULE_ADD_(name) add(#name, name##_command());
+  FERRULE_COMMANDS(FERRULE_ADD_)
+
+  Invocation invocation;
+  Options common;
+  invocation.declare(common);
+  program.common_options = common.all();
+
+  const std::optional<size_t> chosen = parse(program, arguments);
+  if (!chosen) return ExitStatus::success;
+  const ExitStatus status = commands[*chosen]->run(invocation);
+  invocation.report();
+  return status;
+}
+
+ExitStatus fail(ExitStatus status, const char* message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "ferrule: %s\n", message);
+  return status;
+}
+
+ExitStatus run_and_catch(std::span<const char* const> arguments) {
+  try {
+    const ExitStatus status = run(arguments);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      return fail(ExitStatus::failure, "cannot write the results to standard output");
+    }
+    return status;
+  } catch (const InputError& error) {
+    return fail(ExitStatus::bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(ExitStatus::failure, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(ExitStatus::failure, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace ferrule::cli
+
+int main(int argc, char** argv) {
+  return static_cast<int>(ferrule::cli::run_and_catch({argv, static_cast<size_t>(argc)}));
+}

@@ -1,0 +1,59 @@
+#include "progress_bar.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace ferrule::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kBarInterval{100};
+constexpr std::chrono::milliseconds kLineInterval{5000};
+constexpr int64_t kBarWidth = 24;
+constexpr const char* kEraseLine = "\r\033[K";
+
+bool can_redraw() {
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+ProgressBar::ProgressBar()
+    : on_terminal_(can_redraw()), last_shown_(std::chrono::steady_clock::now()) {}
+
+void ProgressBar::update(const std::string& task, int64_t done, int64_t total,
+                         const std::string& note) {
+  const auto now = std::chrono::steady_clock::now();
+  if (done < total && now - last_shown_ < (on_terminal_ ? kBarInterval : kLineInterval)) return;
+  last_shown_ = now;
+
+  const int64_t percent = done < total ? 100 * done / total : 100;
+  const std::string status = fmt::format("{:3}%{}{}", percent, note.empty() ? "" : "  ", note);
+  if (!on_terminal_) {
+    fmt::print(stderr, "{}: {}\n", task, status);
+    return;
+  }
+  const std::string filled(percent * kBarWidth / 100, '#');
+  const std::string line = fmt::format("{} [{:.<{}}] {}", task, filled, kBarWidth, status);
+  // A line that wrapped could not be erased.
+  fmt::print(stderr, "{}{}", kEraseLine, line.substr(0, terminal_columns() - 1));
+  visible_ = true;
+}
+
+void ProgressBar::clear() {
+  if (visible_) std::fputs(kEraseLine, stderr);
+  visible_ = false;
+}
+
+}  // namespace ferrule::cli

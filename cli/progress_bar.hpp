@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace ferrule::cli {
+
+/// Shows progress on standard error: as a bar on a terminal, and elsewhere as a line every few
+/// seconds and at the end of each task.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar() { clear(); }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void update(const std::string& task, int64_t done, int64_t total, const std::string& note);
+  /// Takes the bar off the screen, so that a result can be printed.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  bool visible_ = false;
+  std::chrono::steady_clock::time_point last_shown_;
+};
+
+}  // namespace ferrule::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ferrule::test {
+
+struct Outcome {
+  /// The exit status, or 128 plus the signal that ended the program.
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+/// Runs the built `ferrule` program. With `terminal`, its standard error is a terminal.
+Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = false);
+
+/// Checks that `text` contains `part`.
+void check_contains(const std::string& text, const std::string& part);
+/// Checks for status 2, no results, and a message that contains `cause`.
+void check_refused(const std::vector<std::string>& arguments, const std::string& cause);
+
+}  // namespace ferrule::test
