@@ -8,11 +8,12 @@ option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_
 include(cmake/BuildSettings.cmake)
 include(cmake/Targets.cmake)
 
-# Dependencies point one way: cli -> models -> core -> registry -> api <- plugins.
+# Dependencies point one way: cli -> models, conformance -> core -> registry -> api <- plugins.
 add_subdirectory(api)
 add_subdirectory(plugins)
 add_subdirectory(registry)
 add_subdirectory(core)
+add_subdirectory(conformance)
 add_subdirectory(models)
 add_subdirectory(cli)
 

@@ -6,6 +6,8 @@
 
 namespace ferrule::detail {
 
+class LaunchObserver;
+
 struct OpCounters {
   uint64_t calls = 0;
   uint64_t fallbacks = 0;
@@ -38,6 +40,9 @@ class ContextState {
   Host& host() const { return *host_; }
   bool is_strict() const { return strict_; }
   bool is_profiled() const { return profiled_; }
+  LaunchObserver* observer() const { return observer_.get(); }
+  /// Not while ops are running.
+  void set_observer(std::shared_ptr<LaunchObserver> observer) { observer_ = std::move(observer); }
 
   StorageFactory& factory() const { return *factory_; }
   const std::shared_ptr<HostMemory>& host_memory() const { return host_memory_; }
@@ -53,6 +58,7 @@ class ContextState {
   std::shared_ptr<Host> host_;
   std::shared_ptr<HostMemory> host_memory_;
   std::shared_ptr<StorageFactory> factory_;
+  std::shared_ptr<LaunchObserver> observer_;
   std::vector<std::unique_ptr<Link>> links_;
   std::array<std::vector<Link*>, FERRULE_OP_COUNT> candidates_;
   bool strict_;

@@ -147,12 +147,23 @@ bool try_backend(Link& link, const Launch& launch, bool is_fallback) {
          (can_widen(link, launch) && try_staged(Staging::widened));
 }
 
-bool try_chain(const Launch& launch) {
+const Backend* first_to_accept(const Launch& launch) {
   bool is_fallback = false;
   for (Link* link : Access::state(launch.context).candidates(launch.op.slot)) {
-    if (try_backend(*link, launch, is_fallback)) return true;
+    if (try_backend(*link, launch, is_fallback)) return link->backend.get();
     is_fallback = true;
   }
+  return nullptr;
+}
+
+bool try_chain(const Launch& launch) {
+  const Backend* backend = nullptr;
+  if (LaunchObserver* observer = Access::state(launch.context).observer()) {
+    observer->observe(launch, [&] { return backend = first_to_accept(launch); });
+  } else {
+    backend = first_to_accept(launch);
+  }
+  if (backend != nullptr) return true;
   if (launch.op.slot != FERRULE_OP_COPY) return false;
   // A copy is no arithmetic, so the host can do it.
   Tensor& output = launch.outputs[0];

@@ -19,6 +19,19 @@ struct Launch {
   const TensorSpec& result;
 };
 
+class Backend;
+
+/// Sees each launch of a context.
+class LaunchObserver {
+ public:
+  /// Offers the launch to the chain, and returns the backend that ran it, or null.
+  using Attempt = std::function<const Backend*()>;
+
+  virtual ~LaunchObserver() = default;
+  /// Must call `attempt` once. Several threads may be here at a time.
+  virtual void observe(const Launch& launch, const Attempt& attempt) = 0;
+};
+
 /// Offers the call to each backend in turn: as it is, then with contiguous copies, then widened to
 /// f32. Returns false, with nothing written, if none accepts.
 bool try_launch(const Launch& launch);
