@@ -1,0 +1,130 @@
+#include "expectation.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "ferrule/tape.hpp"
+#include "samples/suite.hpp"
+
+namespace ferrule::conformance {
+namespace {
+
+bool is_narrow(DType dtype) { return is_float(dtype) && dtype != DType::f32; }
+
+/// Turns bounds on f32 results into bounds on those results rounded to `values`' dtype. Rounding is
+/// monotonic, so most become 0: only a result close to a tie may round either way. One close to
+/// the largest finite value may overflow.
+void allow_for_rounding(Values& bounds, const Values& want, const Tensor& values) {
+  const auto rounded = [&](double direction) {
+    Values ends = want;
+    for (size_t i = 0; i < ends.size(); ++i) ends[i] += direction * bounds[i];
+    return values_of(tensor_of(values.context(), detail::spec_of(values), ends));
+  };
+  const Values lowest = rounded(-1);
+  const Values highest = rounded(1);
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    if (bounds[i] == kInfinite) continue;
+    bounds[i] = lowest[i] < highest[i] ? highest[i] - lowest[i] : 0;
+  }
+}
+
+Expectation bounded(const Context& reference, const Sample& wide, size_t output,
+                    const Tensor& result, DType dtype) {
+  const Values want = values_of(result);
+  Expectation expectation{result.cast(dtype)};
+  if (want.empty()) return expectation;
+  Values bounds = bound_rule(wide.op->slot)({reference, wide, output, want});
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    if (!std::isfinite(want[i])) {
+      if (bounds[i] != kInfinite) bounds[i] = 0;
+    } else if (std::isnan(bounds[i])) {
+      throw Error(fmt::format("conformance: the bound rule of {} gave NaN", wide.op->name));
+    }
+  }
+  if (is_narrow(dtype) && !bounds.empty()) allow_for_rounding(bounds, want, expectation.values);
+  expectation.bounds = std::move(bounds);
+  return expectation;
+}
+
+std::vector<std::byte> bytes_of(const Tensor& tensor) {
+  std::vector<std::byte> bytes(tensor.byte_size());
+  tensor.read_bytes(bytes);
+  return bytes;
+}
+
+std::string position_of(size_t flat, const Shape& shape) {
+  Dims position = shape;
+  auto rest = static_cast<int64_t>(flat);
+  for (int dim = shape.rank() - 1; dim >= 0; --dim) {
+    position[dim] = rest % shape[dim];
+    rest /= shape[dim];
+  }
+  return to_string(position);
+}
+
+bool agrees(double got, double want, std::optional<double> bound) {
+  if (bound == kInfinite) return true;
+  if (std::isnan(want)) return std::isnan(got);
+  if (got == want) return bound || std::signbit(got) == std::signbit(want);
+  return bound && std::abs(got - want) <= *bound;
+}
+
+}  // namespace
+
+Context open_reference() { return Context::open({.backends = {"reference"}, .threads = 1}); }
+
+std::vector<Expectation> expect(const Context& reference, const Sample& sample) {
+  const Tape::Pause pause;
+  const bool has_rule = bound_rule(sample.op->slot) != nullptr && is_float(sample.result.dtype);
+  Sample wide = sample;
+  for (Tensor& input : wide.inputs) {
+    input = input.to(reference);
+    if (has_rule && is_narrow(input.dtype())) input = input.cast(DType::f32);
+  }
+  if (has_rule) wide.result.dtype = DType::f32;
+
+  std::vector<Expectation> expectations;
+  for (const Tensor& result : evaluate(reference, wide)) {
+    const size_t output = expectations.size();
+    const DType dtype = output == 0 ? sample.result.dtype : result.dtype();
+    expectations.push_back(has_rule ? bounded(reference, wide, output, result, dtype)
+                                    : Expectation{result});
+  }
+  return expectations;
+}
+
+std::optional<std::string> first_mismatch(const Tensor& got, const Expectation& expectation) {
+  const Tape::Pause pause;
+  const Tensor& want = expectation.values;
+  if (detail::spec_of(got) != detail::spec_of(want)) {
+    return fmt::format("got {}, want {}", to_string(got), to_string(want));
+  }
+  const std::vector<std::byte> got_bytes = bytes_of(got);
+  const std::vector<std::byte> want_bytes = bytes_of(want);
+  if (got_bytes.empty() ||
+      std::memcmp(got_bytes.data(), want_bytes.data(), got_bytes.size()) == 0) {
+    return std::nullopt;
+  }
+  if (block_elements(want.dtype()) > 1) {
+    const auto [ours, theirs] = std::ranges::mismatch(got_bytes, want_bytes);
+    return fmt::format("byte {}: got {:#04x}, want {:#04x} exactly", ours - got_bytes.begin(),
+                       std::to_integer<int>(*ours), std::to_integer<int>(*theirs));
+  }
+
+  // The backend under test takes no part in reading its own result.
+  const Values got_values =
+      values_of(detail::from_bytes(want.context(), detail::spec_of(want), got_bytes));
+  const Values want_values = values_of(want);
+  for (size_t i = 0; i < want_values.size(); ++i) {
+    std::optional<double> bound;
+    if (!expectation.bounds.empty()) bound = expectation.bounds.at(i);
+    if (agrees(got_values[i], want_values[i], bound)) continue;
+    return fmt::format("element {}: got {:.10g}, want {:.10g} {}", position_of(i, want.shape()),
+                       got_values[i], want_values[i],
+                       bound > 0 ? fmt::format("within {:.3g}", *bound) : "exactly");
+  }
+  return std::nullopt;
+}
+
+}  // namespace ferrule::conformance

@@ -1,0 +1,110 @@
+// The cases that all elementwise ops share.
+#include "samples/suite.hpp"
+
+namespace ferrule::conformance {
+namespace {
+
+/// `draw(input, count)` gives each input's values.
+Sample sample_of(const Elementwise& op, const Generator& generator, const Form& form,
+                 const std::function<Values(size_t input, int64_t count)>& draw) {
+  const DType dtype = generator.dtype();
+  Sample sample{.attrs = op.attrs, .result = {form.shape, op.result.value_or(dtype)}};
+  for (size_t input = 0; input < op.inputs; ++input) {
+    Values values = draw(input, form.shape.element_count());
+    if (op.adjust != nullptr) {
+      for (double& value : values) value = op.adjust(dtype, input, value);
+    }
+    sample.inputs.push_back(generator.tensor(form.shape, values, form.layout(input)));
+  }
+  return sample;
+}
+
+std::vector<Form> forms_of(const Elementwise& op, DType dtype) {
+  using enum Layout;
+  std::vector<Form> forms = standard_forms(dtype);
+  if (op.inputs > 1) {
+    forms.push_back({"second_scalar", {37}, contiguous, broadcast});
+    forms.push_back({"first_scalar", {37}, broadcast, contiguous});
+    forms.push_back({"second_row", {5, 37}, contiguous, broadcast});
+  }
+  if (!op.result) {
+    forms.push_back({.label = "in_place", .shape = {3, 37}, .in_place = true});
+    forms.push_back({"in_place_strided", {3, 37}, strided, contiguous, contiguous, true});
+  }
+  return forms;
+}
+
+/// The first two inputs run through all pairs of the list.
+void add_listed(Suite& suite, const Elementwise& op, DType dtype, const Form& form,
+                const Values& list) {
+  suite.add(dtype, form, [=](Generator& generator) {
+    return sample_of(op, generator, form, [&](size_t input, int64_t count) {
+      Values values(count);
+      for (size_t i = 0; i < values.size(); ++i) {
+        values[i] = list[(i + input * (i / list.size() + 1)) % list.size()];
+      }
+      return values;
+    });
+  });
+}
+
+void add_sweep(Suite& suite, const Elementwise& op, DType dtype) {
+  const Form form{op.prefix + "sweep", {dtype == DType::f32 ? 2217 : 555}};
+  suite.add(dtype, form, [=](Generator& generator) {
+    return sample_of(op, generator, form, [&](size_t input, int64_t count) {
+      Values values = generator.any_magnitude(count);
+      // Half of the later operands stay close in size to the first, and half do not.
+      for (int64_t i = 0; input > 0 && i < count / 4; ++i) {
+        const int64_t from = generator.below(count);
+        std::swap(values[from], values[generator.below(count)]);
+      }
+      return values;
+    });
+  });
+}
+
+}  // namespace
+
+void add_elementwise_values(Suite& suite, const Elementwise& op) {
+  for (const DType dtype : op.dtypes) {
+    Values list = special_values(dtype);
+    for (const double edge : around(op.edges, dtype)) list.push_back(edge);
+    const int64_t size = std::ssize(list);
+    const int64_t count = size * (op.inputs > 1 ? size : 3);
+    add_listed(suite, op, dtype, {op.prefix + "special", {count}}, list);
+  }
+  if (!op.differentiable) return;
+  for (const Layout layout : {Layout::contiguous, Layout::transposed}) {
+    const bool is_plain = layout == Layout::contiguous;
+    const Form form{op.prefix + (is_plain ? "gradient" : "gradient_strided"), {2, 5}, layout};
+    suite.add_differentiable(form.label, [=](Generator& generator) {
+      Sample sample = sample_of(op, generator, form, [&](size_t, int64_t count) {
+        return generator.smooth(count, op.range.low >= 0);
+      });
+      // A broadcast input's gradient is a sum.
+      if (!is_plain && op.inputs > 1) sample.inputs.back() = sample.inputs.back().slice(0, 0, 1);
+      return sample;
+    });
+  }
+}
+
+void add_elementwise(Suite& suite, const Elementwise& op) {
+  for (const DType dtype : op.dtypes) {
+    for (Form form : forms_of(op, dtype)) {
+      form.label = op.prefix + form.label;
+      suite.add(dtype, form, [=](Generator& generator) {
+        return sample_of(op, generator, form, [&](size_t, int64_t count) {
+          return generator.ordinary(count, op.range);
+        });
+      });
+    }
+    // Kernels often have separate code for short and for strided rows.
+    const Values list = special_values(dtype);
+    add_listed(suite, op, dtype, {op.prefix + "special_short", {7}}, list);
+    add_listed(suite, op, dtype, {op.prefix + "special_strided", {69}, Layout::strided}, list);
+    if (is_float(dtype)) add_sweep(suite, op, dtype);
+  }
+  add_elementwise_values(suite, op);
+}
+
+}  // namespace ferrule::conformance
