@@ -18,7 +18,7 @@ class BackendMemory final : public Memory {
 
   void* allocate(size_t bytes) override {
     void* buffer = nullptr;
-    call("allocate", table_.allocate, bytes, &buffer);
+    call(fmt::format("allocate {} bytes", bytes), table_.allocate, bytes, &buffer);
     return buffer;
   }
   void release(void* buffer, size_t /*bytes*/) noexcept override {

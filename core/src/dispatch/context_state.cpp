@@ -21,8 +21,9 @@ int thread_count(const Registry& registry, const ContextOptions& options) {
 
 void Link::resize_workspace(size_t bytes) {
   if (workspace_bytes != 0) memory->release(workspace, workspace_bytes);
+  workspace = nullptr;  // in case the allocation fails
   workspace_bytes = 0;
-  workspace = bytes != 0 ? memory->allocate(bytes) : nullptr;
+  if (bytes != 0) workspace = memory->allocate(bytes);
   workspace_bytes = bytes;
 }
 

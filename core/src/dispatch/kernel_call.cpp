@@ -74,6 +74,15 @@ class Frame {
     check(link_.backend->kernel(call_.op)(link_.backend->context(), &call_));
   }
 
+  /// A backend with its own memory may only have queued its calls.
+  void wait() {
+    if (link_.memory->kind() != FERRULE_MEMORY_DEVICE) return;
+    const Backend& backend = *link_.backend;
+    const auto* memory =
+        static_cast<const FerruleMemoryExtension*>(backend.extension(FERRULE_MEMORY_EXTENSION));
+    check(memory->synchronize(backend.context(), error_.get()));
+  }
+
   double flops() const {
     if (launch_.op.flops != nullptr) return launch_.op.flops(call_);
     const int64_t read = call_.input_count != 0 ? ferrule_element_count(call_.inputs) : 0;
@@ -141,8 +150,10 @@ bool call_kernel(Link& link, const Launch& launch, bool is_fallback) {
     frame.execute(workspace_bytes);
     return true;
   }
+  frame.wait();
   const auto start = std::chrono::steady_clock::now();
   frame.execute(workspace_bytes);
+  frame.wait();
   counters.seconds +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   counters.flops += frame.flops();

@@ -1,5 +1,6 @@
 #include "support/refuse.hpp"
 #include "tape/recording.hpp"
+#include "tensor/transfer.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -7,12 +8,53 @@ namespace {
 
 constexpr size_t kNever = SIZE_MAX;
 
+/// Outside tensors that had to be copied into another memory. An in-place op on such a copy must
+/// reach the original and its other views, as it does where the memory is shared.
+class Mirrors {
+ public:
+  void add(const Tensor& original, const Tensor& copy) {
+    const Storage& storage = storage_of(copy);
+    if (&storage == &storage_of(original) || !storage.memory().holds_bytes()) return;
+    mirrors_.push_back({original, copy, storage_of(original).version(), storage.version()});
+  }
+
+  void propagate_writes() {
+    for (const Mirror& mirror : mirrors_) {
+      if (storage_of(mirror.copy).version() != mirror.copy_version) {
+        overwrite(mirror.original, mirror.copy);
+      }
+    }
+    for (Mirror& mirror : mirrors_) {
+      if (storage_of(mirror.original).version() == mirror.original_version) continue;
+      overwrite(mirror.copy, mirror.original);
+      mirror.original_version = storage_of(mirror.original).version();
+      mirror.copy_version = storage_of(mirror.copy).version();
+    }
+  }
+
+ private:
+  struct Mirror {
+    Tensor original;
+    Tensor copy;
+    uint64_t original_version;
+    uint64_t copy_version;
+  };
+
+  static void overwrite(const Tensor& destination, const Tensor& source) {
+    storage_of(destination).begin_write();
+    copy_through_host(destination, source);
+  }
+
+  std::vector<Mirror> mirrors_;
+};
+
 class Replay {
  public:
   Replay(Recording& recording, const Context& context)
       : recording_(recording),
         context_(context),
         was_suspended_(recording.set_suspended(true)),
+        writes_in_place_(std::ranges::any_of(recording.nodes(), &Node::writes_in_place)),
         tensors_(recording.values().size()),
         last_use_(recording.values().size(), kNever) {}
   ~Replay() { recording_.set_suspended(was_suspended_); }
@@ -27,7 +69,7 @@ class Replay {
       refuse("replay", "the recorded input was {}{}, but its new value is {}", spec.dtype,
              spec.shape, binding.value);
     }
-    tensors_[*index] = binding.value.to(context_);
+    tensors_[*index] = brought_in(binding.value);
   }
 
   std::vector<Tensor> run(const std::vector<Tensor>& outputs) {
@@ -71,6 +113,7 @@ class Replay {
     tensors_[node.output] =
         detail::run({*node.op, inputs, node.attrs, &recording_.values()[node.output].spec,
                      &context_, node.in_place});
+    if (node.writes_in_place()) mirrors_.propagate_writes();
     for (const size_t input : node.inputs) {
       if (last_use_[input] == position) tensors_[input] = {};
     }
@@ -78,14 +121,22 @@ class Replay {
 
   const Tensor& tensor(size_t index) {
     if (!tensors_[index].defined()) {
-      tensors_[index] = recording_.values()[index].external.to(context_);
+      tensors_[index] = brought_in(recording_.values()[index].external);
     }
     return tensors_[index];
+  }
+
+  Tensor brought_in(const Tensor& outside) {
+    Tensor moved = outside.to(context_);
+    if (writes_in_place_) mirrors_.add(outside, moved);
+    return moved;
   }
 
   Recording& recording_;
   const Context& context_;
   bool was_suspended_;
+  bool writes_in_place_;
+  Mirrors mirrors_;
   std::vector<Tensor> tensors_;
   std::vector<size_t> last_use_;
 };
