@@ -1,0 +1,4 @@
+/* The headers must compile, with nothing before them, under the strictest options. */
+#include "ferrule/plugin_ops.h"
+/* These lines stay apart so that they are not sorted. */
+#include "ferrule/plugin.h"
