@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 ferrule_sources(sources src)
@@ -9,7 +10,8 @@ target_include_directories(ferrule
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/registry/include>
   PRIVATE src)
-target_link_libraries(ferrule PUBLIC ferrule::api PRIVATE ferrule_registry fmt::fmt Threads::Threads)
+target_link_libraries(ferrule PUBLIC ferrule::api
+  PRIVATE ferrule_registry fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(ferrule PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_options(ferrule PRIVATE LINKER:-Bsymbolic-functions)
 

@@ -1,0 +1,86 @@
+#include "io/stored_type.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "registry/spelling.hpp"
+#include "support/refuse.hpp"
+#include "tensor/state.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
+
+template <class From, class To>
+void convert(std::string_view subject, std::span<const std::byte> stored,
+             std::span<std::byte> converted) {
+  for (size_t index = 0; index < stored.size() / sizeof(From); ++index) {
+    From value;
+    std::memcpy(&value, &stored[index * sizeof(From)], sizeof(From));
+    const auto result = static_cast<To>(value);
+    if constexpr (std::is_same_v<To, float>) {
+      if (std::isinf(result) && !std::isinf(value)) {
+        refuse(subject, "element {} is {}, which does not fit in f32", index, value);
+      }
+    } else if constexpr (std::is_same_v<To, int32_t>) {
+      if (!std::in_range<To>(value)) {
+        refuse(subject, "element {} is {}, which does not fit in i32", index, value);
+      }
+    }
+    std::memcpy(&converted[index * sizeof(To)], &result, sizeof(To));
+  }
+}
+
+constexpr std::array kStoredTypes{
+    StoredType{"f32", 32, DType::f32},
+    StoredType{"f16", 16, DType::f16},
+    StoredType{"bf16", 16, DType::bf16},
+    StoredType{"i32", 32, DType::i32},
+    StoredType{"i8", 8, DType::i8},
+    StoredType{"u8", 8, DType::u8},
+    StoredType{"f64", 64, DType::f32, convert<double, float>},
+    StoredType{"i64", 64, DType::i32, convert<int64_t, int32_t>},
+    StoredType{"u64", 64, DType::i32, convert<uint64_t, int32_t>},
+    StoredType{"u32", 32, DType::i32, convert<uint32_t, int32_t>},
+    StoredType{"i16", 16, DType::i32, convert<int16_t, int32_t>},
+    StoredType{"u16", 16, DType::i32, convert<uint16_t, int32_t>},
+    StoredType{"bool", 8, DType::u8, convert<uint8_t, bool>},
+    StoredType{"c64", 64},
+    StoredType{"f8_e4m3", 8},
+    StoredType{"f8_e5m2", 8},
+    StoredType{"f8_e8m0", 8},
+    StoredType{"f6_e2m3", 6},
+    StoredType{"f6_e3m2", 6},
+    StoredType{"f4", 4},
+};
+
+}  // namespace
+
+const StoredType* find_stored_type(std::string_view name) {
+  const auto* found = std::ranges::find(kStoredTypes, name, &StoredType::name);
+  return found != kStoredTypes.end() ? found : nullptr;
+}
+
+void bind_entry(TensorFile::Entry& entry, const StoredType& type, const Context& context,
+                const std::shared_ptr<MappedFile>& file, uint64_t offset) {
+  entry.stored_dtype = type.name;
+  entry.dtype = type.dtype;
+  if (!type.dtype) return;
+  const TensorSpec spec{entry.shape, *type.dtype};
+  if (type.convert == nullptr) {
+    entry.load = [=] { return file->tensor(context, spec.shape, spec.dtype, offset); };
+    return;
+  }
+  entry.load = [=, name = entry.name, size = entry.stored_bytes] {
+    std::vector<std::byte> converted(byte_size(spec.shape, spec.dtype));
+    type.convert(
+        fmt::format("{}: {} tensor {}", file->path(), type.name, registry::in_quotes(name)),
+        file->bytes().subspan(offset, size), converted);
+    return context.from_data(spec.shape, spec.dtype, converted);
+  };
+}
+
+}  // namespace ferrule::detail
