@@ -1,0 +1,64 @@
+#include "entries/entry.hpp"
+
+namespace ferrule::conformance {
+namespace {
+
+std::vector<Entry>& all_entries() {
+  static std::vector<Entry> entries;
+  return entries;
+}
+
+}  // namespace
+
+const Tensor& Arguments::operator[](size_t index) {
+  if (index >= inputs_.size()) {
+    throw InvalidCase("the tensor in." + std::to_string(index) + " is missing");
+  }
+  used_ = std::max(used_, index + 1);
+  return inputs_[index];
+}
+
+Tensor Arguments::optional(size_t index) {
+  return index < inputs_.size() ? (*this)[index] : Tensor();
+}
+
+const std::vector<Tensor>& Arguments::all() {
+  used_ = inputs_.size();
+  return inputs_;
+}
+
+Operand Arguments::operand(size_t index, std::string_view attribute) {
+  if (index >= inputs_.size() && has(attribute)) return real(attribute);
+  return (*this)[index];
+}
+
+void Arguments::check_all_used() const {
+  check_all_read();
+  if (used_ < inputs_.size()) {
+    throw InvalidCase("this op has no use for the tensor in." + std::to_string(used_));
+  }
+}
+
+Entry::Entry(const char* op, Tensor (*single)(Arguments&))
+    : name(op), call([=](Arguments& in) { return std::vector{single(in)}; }) {}
+
+Entry::Entry(const char* op, std::vector<Tensor> (*several)(Arguments&))
+    : name(op), call(several) {}
+
+Entry::Entry(const char* op, Tensor (*unary)(const Tensor&))
+    : name(op), call([=](Arguments& in) { return std::vector{unary(in[0])}; }) {}
+
+Entry::Entry(const char* op, Tensor (*binary)(const Operand&, const Operand&))
+    : name(op),
+      call([=](Arguments& in) { return std::vector{binary(in[0], in.operand(1, "other"))}; }) {}
+
+EntryFamily::EntryFamily(std::initializer_list<Entry> entries) {
+  all_entries().insert(all_entries().end(), entries);
+}
+
+const Entry* find_entry(std::string_view op) {
+  const auto found = std::ranges::find(all_entries(), op, &Entry::name);
+  return found != all_entries().end() ? &*found : nullptr;
+}
+
+}  // namespace ferrule::conformance

@@ -1,0 +1,32 @@
+#include "entries/entry.hpp"
+
+namespace ferrule::conformance {
+namespace {
+
+template <Tensor (*Reduce)(const Tensor&, const Dims&, bool)>
+Tensor call_reduction(Arguments& in) {
+  return Reduce(in[0], in.dims("dim", {}), in.flag("keepdim"));
+}
+
+Tensor call_argmax(Arguments& in) {
+  const bool keepdim = in.flag("keepdim");
+  if (in.has("dim")) return argmax(in[0], in.integer("dim"), keepdim);
+  // With no dimension, PyTorch searches the flattened tensor.
+  Shape shape;
+  while (keepdim && shape.rank() < in[0].rank()) shape.push_back(1);
+  return reshape(argmax(reshape(in[0], {-1}), 0), shape);
+}
+
+const EntryFamily kReductions{
+    {"sum", call_reduction<sum>},
+    {"mean", call_reduction<mean>},
+    {"amax", call_reduction<amax>},
+    {"var",
+     [](Arguments& in) {
+       return var(in[0], in.dims("dim", {}), in.flag("keepdim"), in.real("correction", 1));
+     }},
+    {"argmax", call_argmax},
+};
+
+}  // namespace
+}  // namespace ferrule::conformance
