@@ -1,0 +1,17 @@
+set(drop_in ${FERRULE_PLUGIN_DIR}/backends.d/blas.toml)
+
+find_package(PkgConfig QUIET)
+if(FERRULE_BLAS AND PkgConfig_FOUND)
+  pkg_check_modules(FERRULE_OPENBLAS QUIET IMPORTED_TARGET openblas)
+endif()
+if(NOT TARGET PkgConfig::FERRULE_OPENBLAS)
+  message(STATUS "Leaving out the blas backend, which needs FERRULE_BLAS and OpenBLAS")
+  file(REMOVE ${drop_in})
+  return()
+endif()
+
+ferrule_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+ferrule_add_plugin(ferrule_blas ${sources})
+target_link_libraries(ferrule_blas PRIVATE PkgConfig::FERRULE_OPENBLAS)
+target_compile_definitions(ferrule_blas PRIVATE PLUGIN_VERSION="${PROJECT_VERSION}")
+configure_file(blas.toml ${drop_in} COPYONLY)
