@@ -4,8 +4,11 @@ project(ferrule VERSION 0.1.0 LANGUAGES C CXX
 
 option(FERRULE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(FERRULE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(FERRULE_BLAS "Build the blas backend if OpenBLAS is found" ON)
 
 include(cmake/BuildSettings.cmake)
+include(cmake/Plugins.cmake)
 include(cmake/Targets.cmake)
 
 # Dependencies point one way: cli -> models, conformance -> core -> registry -> api <- plugins.
@@ -16,6 +19,15 @@ add_subdirectory(core)
 add_subdirectory(conformance)
 add_subdirectory(models)
 add_subdirectory(cli)
+
+# Every shared library and plugin defined above is part of the product.
+include(cmake/Product.cmake)
+if(FERRULE_INSTALL)
+  include(cmake/Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Packages.cmake)
+  endif()
+endif()
 
 if(FERRULE_BUILD_TESTS)
   enable_testing()

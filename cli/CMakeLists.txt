@@ -12,10 +12,3 @@ target_link_libraries(ferrule_cli PRIVATE
 target_compile_options(ferrule_cli PRIVATE -O0)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "FERRULE_VERSION=\"${PROJECT_VERSION}\"")
-
-# The program loads these at run time.
-foreach(plugin IN ITEMS ferrule_highway ferrule_reference ferrule_void)
-  if(TARGET ${plugin})
-    add_dependencies(ferrule_cli ${plugin})
-  endif()
-endforeach()

@@ -19,9 +19,21 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 # The build tree has the layout of an installation, so the registry is found the same way in both.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# A generator expression keeps multi-configuration generators from appending a folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
 set(FERRULE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/ferrule)
+
+# An enclosing project's defaults must not move or rename our libraries, hide their symbols or merge
+# their sources. These assignments end with this directory.
+foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER ${configuration} configuration)
+  unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY_${configuration})
+  unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY_${configuration})
+  set(CMAKE_${configuration}_POSTFIX "")
+endforeach()
+unset(CMAKE_CXX_VISIBILITY_PRESET)
+set(CMAKE_UNITY_BUILD OFF)
 
 # GCC 12 at -O3 reports false overlaps in std::string, and designated initializers omit fields on
 # purpose.

@@ -4,18 +4,6 @@ function(ferrule_sources OUT directory)
   set(${OUT} ${sources} PARENT_SCOPE)
 endfunction()
 
-# A backend library, libNAME.so, that sees api/ alone and exports the entry alone.
-function(ferrule_add_plugin name)
-  add_library(${name} MODULE ${ARGN})
-  target_link_libraries(${name} PRIVATE ferrule::api)
-  target_link_options(${name} PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/plugin.map LINKER:--as-needed)
-  set_target_properties(${name} PROPERTIES
-    C_VISIBILITY_PRESET hidden
-    CXX_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY ${FERRULE_PLUGIN_DIR})
-endfunction()
-
 # Adds each subdirectory that has a CMakeLists.txt.
 function(ferrule_add_subdirectories)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
@@ -23,4 +11,22 @@ function(ferrule_add_subdirectories)
     cmake_path(GET list PARENT_PATH directory)
     add_subdirectory(${directory})
   endforeach()
+endfunction()
+
+# Sets OUT to the targets defined so far at or below a directory whose TYPE matches a pattern.
+function(ferrule_find_targets OUT directory type_pattern)
+  set(found "")
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES ${type_pattern})
+      list(APPEND found ${target})
+    endif()
+  endforeach()
+  get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(subdirectory IN LISTS subdirectories)
+    ferrule_find_targets(below ${subdirectory} ${type_pattern})
+    list(APPEND found ${below})
+  endforeach()
+  set(${OUT} ${found} PARENT_SCOPE)
 endfunction()

@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES C CXX)
+
+# Settings that a project may well have, and that must not reach Ferrule's targets.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY_RELEASE ${PROJECT_BINARY_DIR}/libraries)
+set(CMAKE_RELEASE_POSTFIX _release)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_STANDARD 17)
+set(own_build_type "${CMAKE_BUILD_TYPE}")
+
+if(FERRULE_URL)
+  include(FetchContent)
+  FetchContent_Declare(ferrule GIT_REPOSITORY ${FERRULE_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(ferrule)
+  enable_testing()
+  add_subdirectory(${ferrule_SOURCE_DIR}/examples/c_plugin c_plugin)
+else()
+  find_package(ferrule 0.1 REQUIRED COMPONENTS tinyfoa)
+endif()
+
+add_executable(train train.cpp)
+target_link_libraries(train PRIVATE ferrule::ferrule ferrule::tinyfoa)
+
+foreach(name IN ITEMS api cli conformance)
+  if(NOT TARGET ferrule::${name})
+    message(FATAL_ERROR "ferrule::${name} is missing")
+  endif()
+endforeach()
+get_target_property(options train COMPILE_OPTIONS)
+if(options OR CMAKE_COMPILE_WARNING_AS_ERROR OR NOT "${CMAKE_BUILD_TYPE}" STREQUAL own_build_type)
+  message(FATAL_ERROR "Ferrule's build settings reached this project")
+endif()
