@@ -84,6 +84,13 @@ Tensor starting_gradient(const Tensor& loss, const Tensor& upstream) {
   return scalar(loss.context(), 1, loss.dtype()).reshape(loss.shape());
 }
 
+// Ops such as add hand one tensor to several inputs, but callers may change a gradient in place.
+Tensor unshared(const Tensor& gradient) {
+  const bool is_sole_view =
+      Access::pointer(gradient).use_count() == 1 && state_of(gradient).storage.use_count() == 1;
+  return is_sole_view ? contiguous(gradient) : copy(gradient);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -91,6 +98,10 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
   using detail::refuse;
   const std::optional<size_t> root = recording_->latest_value(loss);
   if (!root) refuse("gradients", "this tape did not record the op that made the loss");
+  if (recording_->has_changed(loss)) {
+    refuse("gradients", "the loss {} has been changed in place since it was made; change a copy",
+           loss);
+  }
 
   const Pause pause;
   const std::vector<detail::Value>& values = recording_->values();
@@ -100,8 +111,8 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
     if (!gradient.defined() || !value.tracked) return;
     if (value.untraceable) {
       refuse("gradients",
-             "{}{} was changed in place through another view, which backward cannot follow; use "
-             "slice_write, or write to the tensor itself",
+             "{}{} was changed in place through another view or while it required a gradient, "
+             "which backward cannot follow; use slice_write, or write before the tape begins",
              value.spec.dtype, value.spec.shape);
     }
     const Tensor moved = gradient.to(value.context);
@@ -125,7 +136,8 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
   std::vector<Gradients::Entry> entries;
   for (size_t index = 0; index < values.size(); ++index) {
     if (values[index].source.defined() && flowing[index].defined()) {
-      entries.push_back({values[index].source, contiguous(std::exchange(flowing[index], {}))});
+      entries.push_back(
+          {values[index].source, detail::unshared(std::exchange(flowing[index], {}))});
     }
   }
   if (entries.empty()) {

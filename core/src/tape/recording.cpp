@@ -121,9 +121,12 @@ void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
     WrittenStorage& write = written_[storage.get()];
     write = {storage, storage->version(), write.holds_tracked || tracked};
   }
-  node.output =
-      define(output, {.spec = spec_of(output), .context = output.context(), .tracked = tracked})
-          .latest;
+  const bool overwrites_source = node.writes_in_place() && output.requires_grad();
+  node.output = define(output, {.spec = spec_of(output),
+                                .context = output.context(),
+                                .tracked = tracked || overwrites_source,
+                                .untraceable = overwrites_source})
+                    .latest;
   nodes_.push_back(std::move(node));
 }
 
@@ -144,6 +147,10 @@ std::optional<size_t> Recording::first_value(const Tensor& tensor) const {
 std::optional<size_t> Recording::latest_value(const Tensor& tensor) const {
   const auto found = seen_.find(&state_of(tensor));
   return found != seen_.end() ? std::optional(found->second.latest) : std::nullopt;
+}
+
+bool Recording::has_changed(const Tensor& tensor) const {
+  return seen_.at(&state_of(tensor)).version != storage_of(tensor).version();
 }
 
 }  // namespace ferrule::detail

@@ -18,7 +18,8 @@ struct Value {
   Tensor source;
   /// Whether a gradient flows through it.
   bool tracked = false;
-  /// It was changed through another view, so the tape does not know how it was computed.
+  /// It was changed through another view, so the tape does not know how it was computed; or it is a
+  /// source that was overwritten, whose gradient could mean its old value or its new one.
   bool untraceable = false;
 };
 
@@ -66,6 +67,8 @@ class Recording {
   /// The first and the latest value of a tensor, if the tape has seen it.
   std::optional<size_t> first_value(const Tensor& tensor) const;
   std::optional<size_t> latest_value(const Tensor& tensor) const;
+  /// Whether a tensor that the tape has seen no longer holds its latest value.
+  bool has_changed(const Tensor& tensor) const;
 
  private:
   friend std::vector<Recording*> active_recordings();

@@ -64,6 +64,7 @@ class Replay {
   void bind(const Tape::Binding& binding) {
     const std::optional<size_t> index = recording_.first_value(binding.recorded);
     if (!index) refuse("replay", "no recorded op used the input {}", binding.recorded);
+    if (tensors_[*index].defined()) refuse("replay", "{} is bound twice", binding.recorded);
     const TensorSpec& spec = recording_.values()[*index].spec;
     if (spec_of(binding.value) != spec) {
       refuse("replay", "the recorded input was {}{}, but its new value is {}", spec.dtype,
