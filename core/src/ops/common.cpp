@@ -111,7 +111,8 @@ TensorSpec broadcast_float_inputs(const OpCall& call) {
 }
 
 Tensor scalar(const Context& context, double value, DType dtype) {
-  if (dtype != DType::f32) return filled(context, {{}, dtype}, value);
+  // On void, only a recorded fill keeps the number for a replay elsewhere.
+  if (dtype != DType::f32 || !context.holds_values()) return filled(context, {{}, dtype}, value);
   const auto number = static_cast<float>(value);
   return from_bytes(context, {}, std::as_bytes(std::span(&number, 1)));
 }

@@ -36,6 +36,16 @@ Tensor run_view(const OpDefinition& op, const Tensor& x, const Shape& shape,
   return run(op, {x}, attrs, {shape, x.dtype()});
 }
 
+// A replay may meet a parameter that has another dtype by now, and so other blocks.
+TensorSpec requested_view(const OpCall& call) {
+  const TensorSpec& result = requested(call);
+  if (result.dtype != call.inputs[0].dtype()) {
+    refuse(call.op.name, "it was recorded for {}, but its input is now {}; record it again",
+           result.dtype, call.inputs[0]);
+  }
+  return result;
+}
+
 /// Strides that give the same elements in a new shape, if each run of dimensions that the reshape
 /// joins or splits is evenly spaced.
 std::optional<Dims> reshaped_strides(const TensorState& x, const TensorSpec& result) {
@@ -67,7 +77,7 @@ std::optional<Dims> reshaped_strides(const TensorState& x, const TensorSpec& res
 
 constexpr OpDefinition kReshape{
     .name = "reshape",
-    .infer = [](const OpCall& call) { return requested(call); },
+    .infer = requested_view,
     .gradient = [](const Backward& b,
                    size_t) { return reshape(b.upstream(), b.input_spec(0).shape); },
     .compose =
@@ -81,7 +91,7 @@ constexpr OpDefinition kReshape{
 
 constexpr OpDefinition kPermute{
     .name = "permute",
-    .infer = [](const OpCall& call) { return requested(call); },
+    .infer = requested_view,
     .gradient =
         [](const Backward& b, size_t) {
           const Dims dims = b.attrs().as<PermuteAttrs>().dims;
@@ -101,7 +111,7 @@ constexpr OpDefinition kPermute{
 
 constexpr OpDefinition kBroadcast{
     .name = "broadcast",
-    .infer = [](const OpCall& call) { return requested(call); },
+    .infer = requested_view,
     .gradient = [](const Backward& b,
                    size_t) { return sum_to_shape(b.upstream(), b.input_spec(0).shape); },
     .compose =
@@ -124,7 +134,7 @@ Tensor sliced(const Tensor& x, const SliceAttrs& attrs, const Shape& shape) {
 
 constexpr OpDefinition kSlice{
     .name = "slice",
-    .infer = [](const OpCall& call) { return requested(call); },
+    .infer = requested_view,
     .gradient =
         [](const Backward& b, size_t) {
           Tensor gradient = filled(b.upstream().context(), b.input_spec(0), 0);
@@ -159,7 +169,7 @@ Tensor unfold_gradient(const Backward& b, size_t /*input*/) {
 
 constexpr OpDefinition kUnfold{
     .name = "unfold",
-    .infer = [](const OpCall& call) { return requested(call); },
+    .infer = requested_view,
     .gradient = unfold_gradient,
     .compose =
         [](const OpCall& call, const TensorSpec& result) {
