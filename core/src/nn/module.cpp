@@ -17,7 +17,16 @@ Tensor Layer::operator()(const Tensor& x) const {
     // What build() computes is kept, so it must be real even while shapes are being inferred.
     const detail::ShapesOnly compute_values(false);
     const Tape::Pause pause;
-    module_->build(x);
+    const size_t parameter_count = module_->parameters_.size();
+    const auto child_count = std::ssize(module_->children_);
+    try {
+      module_->build(x);
+    } catch (...) {
+      // The next attempt declares the same names again.
+      module_->parameters_.resize(parameter_count);
+      module_->children_.erase(module_->children_.begin() + child_count, module_->children_.end());
+      throw;
+    }
     module_->built_ = true;
   }
   return module_->forward(x);
@@ -47,6 +56,19 @@ std::vector<NamedParameter> Layer::named_parameters() const {
   module_->collect("", found);
   if (found.empty() && !module_->built_) {
     refuse(module_->kind_, "it has no parameters before it knows its input; call build() first");
+  }
+  // A new head on a built network would otherwise be left out, and never trained or saved.
+  std::vector<Layer> unchecked{*this};
+  while (!unchecked.empty()) {
+    const Layer layer = unchecked.back();
+    unchecked.pop_back();
+    const Module& part = layer.module();
+    if (part.built_) continue;
+    if (part.parameters_.empty() && part.children_.empty()) {
+      refuse(module_->kind_, "its {} layer '{}' does not know its input yet; call build() first",
+             part.kind_, layer.name());
+    }
+    unchecked.insert(unchecked.end(), part.children_.begin(), part.children_.end());
   }
   return found;
 }

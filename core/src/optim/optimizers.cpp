@@ -52,6 +52,10 @@ void Optimizer::step(const Gradients& gradients) {
     if (!gradient.defined() || !value.requires_grad()) continue;
     const std::array operands{value, gradient};
     detail::infer({detail::sgd_step_op, operands, detail::no_attributes()});
+    if (detail::overlaps_itself(detail::state_of(value))) {
+      refuse("step", "the elements of parameter {}, {}, share memory; assign it a copy", index,
+             value);
+    }
     found.emplace_back(index, gradient);
   }
   if (found.empty()) {
