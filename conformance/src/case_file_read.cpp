@@ -7,6 +7,7 @@
 #include "case_file_contents.hpp"
 #include "ferrule/tape.hpp"
 #include "registry/spelling.hpp"
+#include "samples/generator.hpp"
 #include "support/refuse.hpp"
 #include "tensor/transfer.hpp"
 
@@ -18,15 +19,6 @@ using registry::in_quotes;
 
 /// Far beyond any real call, and small enough that sums of offsets cannot overflow.
 constexpr double kMaxLayoutBytes = 0x1p40;
-
-std::vector<double> values_of(const Tensor& tensor) {
-  if (tensor.dtype() == DType::i32) {
-    const std::vector<int32_t> values = tensor.to_vector<int32_t>();
-    return {values.begin(), values.end()};
-  }
-  const std::vector<float> values = tensor.cast(DType::f32).to_vector();
-  return {values.begin(), values.end()};
-}
 
 void check_layout(const std::string& name, const detail::TensorSpec& spec, const Dims& strides,
                   int64_t byte_offset) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "ferrule/io.hpp"
+#include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
@@ -139,6 +140,18 @@ BOOST_AUTO_TEST_CASE(views_are_written_in_row_major_order) {
       {"broadcast", broadcast(patterned({5, 1}, DType::f16), {2, 5, 3})},
       {"placeholder", context.zeros({4})},
   });
+}
+
+BOOST_AUTO_TEST_CASE(tensors_in_a_device_are_written) {
+  const Context device =
+      Context::open({.backends = {test::test_plugin("device_plugin"), "reference"}});
+  const Tensor host = patterned({700, 900}, DType::i32);
+  const Tensor remote = device.from_data(host.shape(), host.dtype(), bytes_of(host));
+  CHECK_ERROR(remote.data(), "not in host memory");
+  write_safetensors(path, {{"whole", remote}, {"transposed", transpose(remote)}});
+  const TensorFile file = read_safetensors(device, path);
+  BOOST_CHECK(bytes_of(file.tensor("whole")) == bytes_of(host));
+  BOOST_CHECK(bytes_of(copy(transpose(file.tensor("transposed")))) == bytes_of(host));
 }
 
 BOOST_AUTO_TEST_CASE(tensors_map_the_file_and_never_change_it) {

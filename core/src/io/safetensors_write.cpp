@@ -68,8 +68,9 @@ std::string describe(const Tensor& tensor, uint64_t offset) {
 std::vector<size_t> data_order(const std::vector<NamedTensor>& tensors) {
   std::vector<size_t> order(tensors.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t index) { return alignment(tensors[index].tensor.dtype()); });
+  std::ranges::sort(order, {}, [&](size_t index) {
+    return std::pair(-static_cast<int>(alignment(tensors[index].tensor.dtype())), index);
+  });
   return order;
 }
 

@@ -1,6 +1,6 @@
 #include "io/tensor_bytes.hpp"
 
-#include "tensor/state.hpp"
+#include "dispatch/launch.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -32,7 +32,17 @@ void stream_pieces(const Tensor& tensor, const ByteSink& sink, std::vector<std::
 
 void stream_bytes(const Tensor& tensor, const ByteSink& sink) {
   if (tensor.byte_size() == 0) return;
-  if (tensor.is_contiguous() && storage_of(tensor).memory().is_host()) {
+  const bool in_host = storage_of(tensor).memory().is_host();
+  if (!in_host && !tensor.is_contiguous()) {
+    // A strided piece would fetch all the bytes that it spans, so the device packs the tensor
+    // first.
+    const Tensor packed =
+        uninitialized(tensor.context(), spec_of(tensor), storage_of(tensor).shared_memory());
+    copy_into(packed, tensor);
+    stream_bytes(packed, sink);
+    return;
+  }
+  if (in_host && tensor.is_contiguous()) {
     sink({static_cast<const std::byte*>(tensor.data()), tensor.byte_size()});
     return;
   }
