@@ -3,7 +3,9 @@
 #include "case_file.hpp"
 #include "dispatch/context_state.hpp"
 #include "dispatch/launch.hpp"
+#include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
+#include "shell_word.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::conformance {
@@ -11,19 +13,34 @@ namespace {
 
 using detail::Launch;
 
+constexpr int64_t kLongestOffset = 64;
+
 /// A host tensor of the reference context with the same values and strides, which later writes to
-/// `tensor` leave alone if it is `written`.
+/// `tensor` leave alone if it is `written`. A copy keeps a short offset in place of a long one.
 Tensor snapshot(const Tensor& tensor, const Context& reference, bool written) {
-  Tensor moved = tensor.to(reference);
-  if (!written) return moved;
-  const detail::TensorState& state = detail::state_of(moved);
-  const auto blocks =
-      static_cast<int64_t>(detail::spanned_bytes(state)) / block_bytes(moved.dtype());
+  const detail::TensorState& state = detail::state_of(tensor);
+  if (!written && state.storage->memory().is_host()) return tensor.to(reference);
+  const DType dtype = tensor.dtype();
+  const auto blocks = static_cast<int64_t>(detail::spanned_bytes(state)) / block_bytes(dtype);
+  int64_t offset = static_cast<int64_t>(state.byte_offset) / block_bytes(dtype);
+  if (offset != 0) offset = ((offset - 1) % kLongestOffset) + 1;
   const Tensor buffer =
-      detail::cleared(reference, {{blocks * block_elements(moved.dtype())}, moved.dtype()});
-  Tensor own = detail::strided_view(buffer, moved.shape(), moved.strides());
-  detail::copy_through_host(own, moved);
+      detail::cleared(reference, {{(offset + blocks) * block_elements(dtype)}, dtype});
+  Tensor own = detail::strided_view(buffer, tensor.shape(), tensor.strides(), offset);
+  detail::copy_through_host(own, tensor);
   return own;
+}
+
+/// The backend's name, or its library where the name means nothing without the caller's registry.
+std::string command_argument(const detail::Backend& backend) {
+  const std::filesystem::path library = backend.info().library;
+  try {
+    const BackendEntry entry = Registry::load().backend(backend.name());
+    if (std::ranges::count(entry.candidates, library) != 0) return backend.name();
+  } catch (const InputError&) {
+    return library;
+  }
+  return library;
 }
 
 class Verifier final : public detail::LaunchObserver {
@@ -36,6 +53,11 @@ class Verifier final : public detail::LaunchObserver {
     const detail::Backend* backend = attempt();
     if (backend == nullptr) return;
 
+    // Reading comes first, since a backend that queues its calls reports their refusals only then.
+    std::vector<Tensor> outputs;
+    outputs.reserve(launch.outputs.size());
+    for (const Tensor& output : launch.outputs) outputs.push_back(output.to(reference_));
+
     const uint64_t call = ++calls_;
     std::vector<Expectation> expected;
     const auto diverge = [&](const Sample& saved, const std::string& difference) {
@@ -44,7 +66,8 @@ class Verifier final : public detail::LaunchObserver {
       throw Divergence(
           fmt::format("verify: call {}, {} on backend '{}', differs from the reference: {}\n"
                       "  repeat it with: ferrule conformance {} --cases {}",
-                      call, launch.op.name, backend->name(), difference, backend->name(), file));
+                      call, launch.op.name, backend->name(), difference,
+                      shell_word(command_argument(*backend)), shell_word(file)));
     };
     try {
       expected = expect(reference_, sample);
@@ -54,7 +77,7 @@ class Verifier final : public detail::LaunchObserver {
       diverge(refused, fmt::format("it accepted what the reference refuses ({})", error.what()));
     }
     for (size_t index = 0; index < expected.size(); ++index) {
-      if (const auto difference = first_mismatch(launch.outputs[index], expected[index])) {
+      if (const auto difference = first_mismatch(outputs[index], expected[index])) {
         diverge(sample, *difference);
       }
     }
