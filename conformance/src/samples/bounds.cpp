@@ -83,6 +83,11 @@ double summation_bound(double terms, double magnitude) {
   return magnitude + error > kLargestF32 ? kInfinite : error;
 }
 
+// Each term may be divided first, and underflow.
+double mean_bound(double count, double magnitude) {
+  return summation_bound(count, count * magnitude) / count + count * kSmallestDenormal;
+}
+
 Values sum_of_products_bounds(const Evidence& evidence, int64_t terms) {
   std::vector<Tensor> magnitudes;
   bool is_whole = true;

@@ -40,6 +40,8 @@ Values either_zero(const Evidence& evidence);
 Tensor finite_magnitudes(const Tensor& tensor);
 /// For `terms` numbers or products whose magnitudes add up to `magnitude`, summed in any order.
 double summation_bound(double terms, double magnitude);
+/// For the mean of `count` numbers, given the mean of their magnitudes.
+double mean_bound(double count, double magnitude);
 /// For an op whose results are each a sum of at most `terms` inputs or products of inputs.
 Values sum_of_products_bounds(const Evidence& evidence, int64_t terms);
 

@@ -88,6 +88,14 @@ void add_elementwise_values(Suite& suite, const Elementwise& op) {
   }
 }
 
+void add_elementwise_range(Suite& suite, const Elementwise& op, Range range) {
+  const Form form{op.prefix + "range", {4099}};
+  suite.add(DType::f32, form, [=](Generator& generator) {
+    return sample_of(op, generator, form,
+                     [&](size_t, int64_t count) { return generator.ordinary(count, range); });
+  });
+}
+
 void add_elementwise(Suite& suite, const Elementwise& op) {
   for (const DType dtype : op.dtypes) {
     for (Form form : forms_of(op, dtype)) {

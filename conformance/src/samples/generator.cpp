@@ -240,6 +240,24 @@ Tensor Generator::random(const Shape& shape, Layout layout, Range range) {
   return arranged(random_blocks(stored_shape({shape, dtype_}, layout)), shape, layout);
 }
 
+Tensor Generator::factor(const Shape& shape, Layout layout, Content content) {
+  if (block_elements(dtype_) > 1) return random(shape, layout);
+  const int64_t count = shape.element_count();
+  Values values = content == Content::whole ? whole(count, {-3, 4}) : ordinary(count);
+  if (content == Content::special && count > 0) {
+    const Values specials = special_values(dtype_);
+    for (size_t i = 0; i < 8; ++i) {
+      // Small tensors get few, since one NaN spoils every result that it meets.
+      if (below(200) < count) values[below(count)] = specials[i];
+    }
+    values.back() = specials[2 + below(2)];
+  }
+  if (content == Content::tiny && is_float(dtype_) && tiny_tensors_++ % 2 == 0) {
+    for (double& value : values) value = std::ldexp(value, format_of(dtype_).min_exponent - 3);
+  }
+  return tensor(shape, values, layout);
+}
+
 Tensor Generator::random_blocks(const Shape& shape) {
   std::vector<std::byte> bytes(byte_size(shape, dtype_));
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(next());

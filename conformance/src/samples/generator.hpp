@@ -25,6 +25,14 @@ enum class Layout : uint8_t {
   repeated,    ///< stride 0 in the last dimension
 };
 
+/// What the factors of a sum of products hold.
+enum class Content : uint8_t {
+  ordinary,
+  whole,    ///< small whole numbers, whose sums are exact in any order
+  special,  ///< a few NaN, infinities and zeros, so that most results stay finite
+  tiny,     ///< denormals in every other tensor, from a generator's first
+};
+
 /// Where ordinary floats are drawn from. Integers always span their dtype.
 struct Range {
   double low = -4;
@@ -67,6 +75,8 @@ class Generator {
   Tensor tensor(const Shape& shape, const Values& values, Layout layout = Layout::contiguous) const;
   /// Ordinary values, or random blocks with finite scales.
   Tensor random(const Shape& shape, Layout layout = Layout::contiguous, Range range = {});
+  /// Block types ignore the content.
+  Tensor factor(const Shape& shape, Layout layout, Content content);
 
  private:
   uint64_t next();
@@ -76,6 +86,7 @@ class Generator {
   DType dtype_;
   uint64_t state_;
   Values unused_smooth_;
+  int64_t tiny_tensors_ = 0;
 };
 
 }  // namespace ferrule::conformance

@@ -25,7 +25,7 @@ std::vector<Case> builtin_cases() {
     const size_t before = cases.size();
     Suite suite(slot, cases);
     if (entries[slot].add_cases != nullptr) entries[slot].add_cases(suite);
-    if (cases.size() == before && entries[slot].add_cases != nullptr) {
+    if (cases.size() == before) {
       throw Error(std::string("conformance: the op '") + detail::slot_definition(slot).name +
                   "' has no samples; define an OpSamples for it in conformance/src/samples");
     }

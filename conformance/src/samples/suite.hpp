@@ -43,6 +43,8 @@ class Suite {
 
   Suite(uint32_t slot, std::vector<Case>& cases) : slot_(slot), cases_(cases) {}
 
+  uint32_t slot() const { return slot_; }
+
   void add(DType dtype, const std::string& label, Make make);
   /// Takes the label and the output's layout from the form.
   void add(DType dtype, const Form& form, Make make);
@@ -83,5 +85,18 @@ struct Elementwise {
 void add_elementwise(Suite& suite, const Elementwise& op);
 /// The part of add_elementwise() that varies values and not forms, for further attributes.
 void add_elementwise_values(Suite& suite, const Elementwise& op);
+/// One f32 case that covers a further range of values densely.
+void add_elementwise_range(Suite& suite, const Elementwise& op, Range range);
+
+/// The usual cases of an op along one dimension of one input: every form along several dimensions,
+/// ties, and special values at each place in a line.
+struct AlongLines {
+  DTypes dtypes;
+  detail::Attributes (*attrs)(int64_t dim);
+  bool takes_empty_lines = true;
+  bool differentiable = true;
+};
+
+void add_along_lines(Suite& suite, const AlongLines& op);
 
 }  // namespace ferrule::conformance
