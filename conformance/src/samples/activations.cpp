@@ -23,6 +23,11 @@ void add_leaky_relu(Suite& suite) {
                  FerruleLeakyReluAttrs{.negative_slope = 1.7});
 }
 
+// The slope has more bits than f16 or bf16, so a product rounded to f32 first may land on a tie.
+Values leaky_relu_bounds(const Evidence& evidence) {
+  return each_element(evidence, [](double x, double y) { return x < 0 ? ulps(1, y) : 0; });
+}
+
 void add_elu(Suite& suite) {
   add_activation(suite, FerruleEluAttrs{.alpha = 1}, FerruleEluAttrs{.alpha = -1.7});
 }
@@ -124,9 +129,8 @@ Values log_softmax_bounds(const Evidence& evidence) {
   });
 }
 
-// A selection, and one product at most, so both are exact.
 const OpSamples kRelu(FERRULE_OP_RELU, add_plain_activation);
-const OpSamples kLeakyRelu(FERRULE_OP_LEAKY_RELU, add_leaky_relu);
+const OpSamples kLeakyRelu(FERRULE_OP_LEAKY_RELU, add_leaky_relu, leaky_relu_bounds);
 const OpSamples kElu(FERRULE_OP_ELU, add_elu, elu_bounds);
 const OpSamples kSigmoid(FERRULE_OP_SIGMOID, add_plain_activation, sigmoid_bounds);
 const OpSamples kSilu(FERRULE_OP_SILU, add_plain_activation, silu_bounds);
