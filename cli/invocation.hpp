@@ -16,6 +16,9 @@ class Invocation {
   void declare(Options& options);
 
   bool json() const { return json_; }
+  /// As --config and --backend gave them; empty if they did not.
+  const std::string& config() const { return config_; }
+  const std::vector<std::string>& backends() const { return backends_; }
   /// Reads the registry's layers, with --config and --backend.
   Registry registry() const;
   /// A new context on this registry, with the remaining common flags.

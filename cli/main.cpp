@@ -7,6 +7,7 @@
 // clang-format off
 #define FERRULE_COMMANDS(X) \
   X(backends)               \
+  X(conformance)            \
   X(train)
 // clang-format on
 

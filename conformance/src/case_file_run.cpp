@@ -122,7 +122,7 @@ class CaseRun {
     for (size_t index = 0; backend_.holds_values() && index < inputs_.size(); ++index) {
       const bool is_output = index < 32 && ((updated_ >> index) & 1) != 0;
       if (!is_output && bytes_of(inputs_[index]) != bytes_of(case_.inputs[index])) {
-        return failed("inputs", fmt::format("the call changed in.{}", index));
+        return failed("modified-input", fmt::format("the call changed in.{}", index));
       }
     }
     return {};
@@ -207,7 +207,7 @@ Verdict judge(const std::string& path, const Context& backend) {
   } catch (const UnsupportedError& error) {
     return declined(error.what());
   } catch (const Error& error) {
-    return failed("error", error.what());
+    return failed("status", error.what());
   }
 }
 

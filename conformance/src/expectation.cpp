@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
 #include "samples/suite.hpp"
 
@@ -72,7 +73,11 @@ bool agrees(double got, double want, std::optional<double> bound) {
 
 }  // namespace
 
-Context open_reference() { return Context::open({.backends = {"reference"}, .threads = 1}); }
+Context open_reference() {
+  Registry registry = Registry::load({}, {"reference"});
+  registry.routes.clear();  // or a routed op would be checked against another backend
+  return Context::from_registry(registry, {.threads = 1});
+}
 
 std::vector<Expectation> expect(const Context& reference, const Sample& sample) {
   const Tape::Pause pause;

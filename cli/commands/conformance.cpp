@@ -1,0 +1,125 @@
+#include "ferrule/conformance.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <memory>
+
+#include "command.hpp"
+#include "ferrule/registry.hpp"
+#include "json.hpp"
+#include "progress_bar.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+using conformance::Report;
+using conformance::Result;
+
+Json describe(const Report& report) {
+  using enum conformance::Status;
+  std::vector<Json> failures;
+  for (const Result& result : report.results) {
+    if (result.status != failed) continue;
+    failures.push_back(
+        Json::object({{"name", result.name},
+                      {"op", result.op},
+                      {"dtype", result.dtype},
+                      {"check", result.check},
+                      {"message", result.message},
+                      {"case_file", result.case_file.empty() ? Json() : Json(result.case_file)},
+                      {"command", result.command}}));
+  }
+  return Json::object({{"name", report.backend},
+                       {"library", report.library},
+                       {"conforms", report.conforms()},
+                       {"passed", report.count(passed)},
+                       {"failed", report.count(failed)},
+                       {"declined", report.count(declined)},
+                       {"kernel_calls", report.kernel_calls},
+                       {"seconds", report.seconds},
+                       {"failures", failures}});
+}
+
+void write_junit(const std::string& path, const std::vector<Report>& reports) {
+  std::ofstream file(path);
+  file << conformance::junit(reports);
+  file.close();
+  if (!file)
+    throw InputError(fmt::format("--junit: cannot write {}: {}", path, std::strerror(errno)));
+}
+
+class Conformance : public Command {
+ public:
+  std::string summary() const override { return "Check that backends compute every op correctly"; }
+
+  void declare(Options& options) override {
+    options.add({.name = "BACKEND",
+                 .value_name = "NAME|LIBRARY",
+                 .help = "The backends to check (default: those of --backend, or else all)",
+                 .takes_many = true,
+                 .store = [this](const std::string& name) { backends_.push_back(name); }});
+    options.path("--cases", options_.cases, "Run these case files in place of the built-in suite");
+    options.add({.name = "--only",
+                 .value_name = "GLOB",
+                 .help = "Run the cases whose op or name matches, such as 'add/f16/*'",
+                 .store = [this](const std::string& glob) { options_.only = glob; }});
+    options.seed("--seed", options_.seed, "Chooses the inputs");
+    options.path("--junit", junit_, "Write the results to this file as JUnit XML");
+    options.positive_number("--timeout", options_.timeout_seconds,
+                            "Seconds after which a call has hung");
+    options.path("--failures", options_.failures, "The folder for failed cases");
+  }
+
+  ExitStatus run(Invocation& invocation) override {
+    const Registry registry = invocation.registry();
+    options_.config = invocation.config();
+    std::vector<Report> reports;
+    for (const std::string& backend : chosen_backends(invocation, registry)) {
+      reports.push_back(check(registry, backend));
+      if (invocation.json()) continue;
+      fmt::print("{}{}", reports.size() > 1 ? "\n" : "", conformance::table(reports.back()));
+    }
+    if (invocation.json()) {
+      std::vector<Json> backends;
+      backends.reserve(reports.size());
+      for (const Report& report : reports) backends.push_back(describe(report));
+      Json::object({{"backends", backends}}).print();
+    }
+    if (!junit_.empty()) write_junit(junit_, reports);
+    return std::ranges::all_of(reports, &Report::conforms) ? ExitStatus::success
+                                                           : ExitStatus::failure;
+  }
+
+ private:
+  std::vector<std::string> chosen_backends(const Invocation& invocation, Registry registry) const {
+    std::vector<std::string> names = backends_.empty() ? invocation.backends() : backends_;
+    if (names.empty()) {
+      for (const BackendEntry& entry : registry.backends) names.push_back(entry.name);
+    }
+    // Refuses an unknown name before any backend has run.
+    for (const std::string& name : names) registry.set_chain({name});
+    return names;
+  }
+
+  Report check(const Registry& registry, const std::string& backend) const {
+    ProgressBar bar;
+    conformance::Options options = options_;
+    options.progress = [&](const Result& result, int64_t done, int64_t total) {
+      bar.update(backend, done, total, result.op);
+    };
+    return conformance::run(registry, backend, options);
+  }
+
+  std::vector<std::string> backends_;
+  conformance::Options options_;
+  std::string junit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> conformance_command() { return std::make_unique<Conformance>(); }
+
+}  // namespace ferrule::cli

@@ -1,0 +1,60 @@
+#include "runner/arena.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "ferrule/error.hpp"
+
+namespace ferrule::conformance::runner {
+namespace {
+
+/// Wide enough to catch an access that is a whole row astray, and a multiple of any page size.
+constexpr size_t kGuardBytes = size_t{1} << 20;
+
+}  // namespace
+
+std::byte* Arena::place(std::span<const std::byte> bytes, bool at_end, bool writable) {
+  if (base_ == nullptr || bytes.size() > capacity_) grow(bytes.size());
+  const size_t offset = at_end ? capacity_ - bytes.size() : 0;
+  if (!bytes.empty()) std::memcpy(pages(true) + offset, bytes.data(), bytes.size());
+  return pages(writable) + offset;
+}
+
+size_t Arena::reserved_bytes() const { return 3 * kGuardBytes + 2 * capacity_; }
+
+std::byte* Arena::pages(bool writable) const {
+  return base_ + kGuardBytes + (writable ? 0 : capacity_ + kGuardBytes);
+}
+
+void Arena::grow(size_t bytes) {
+  unmap();
+  capacity_ = std::bit_ceil(std::max(bytes, kGuardBytes));
+  void* reserved = mmap(nullptr, reserved_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (reserved != MAP_FAILED) base_ = static_cast<std::byte*>(reserved);
+  const int file = memfd_create("ferrule-operand", MFD_CLOEXEC);
+  const auto map = [&](bool writable) {
+    return mmap(pages(writable), capacity_, writable ? PROT_READ | PROT_WRITE : PROT_READ,
+                MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+  };
+  const bool mapped = base_ != nullptr && file >= 0 &&
+                      ftruncate(file, static_cast<off_t>(capacity_)) == 0 && map(true) &&
+                      map(false);
+  const int cause = errno;
+  if (file >= 0) close(file);
+  if (mapped) return;
+  unmap();
+  throw Error(fmt::format("cannot map {} guarded bytes: {}", bytes, std::strerror(cause)));
+}
+
+void Arena::unmap() {
+  if (base_ != nullptr) munmap(base_, reserved_bytes());
+  base_ = nullptr;
+}
+
+}  // namespace ferrule::conformance::runner

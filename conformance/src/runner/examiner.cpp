@@ -1,0 +1,200 @@
+#include "runner/examiner.hpp"
+
+#include <fmt/core.h>
+
+#include "case_file.hpp"
+#include "ferrule/registry.hpp"
+#include "runner/float_mode.hpp"
+#include "samples/bounds.hpp"
+
+namespace ferrule::conformance::runner {
+namespace {
+
+constexpr std::array kThreadCounts{1, 3};
+constexpr std::array kPlacements{Placement::against_end, Placement::against_start,
+                                 Placement::odd_offset};
+/// A smaller case runs on several threads under the default variant alone.
+constexpr int64_t kLargeElements = 1024;
+
+bool is_large(const Sample& sample) {
+  return sample.result.shape.element_count() >= kLargeElements ||
+         std::ranges::any_of(sample.inputs, [](const Tensor& input) {
+           return input.element_count() >= kLargeElements;
+         });
+}
+
+uint64_t calls_of(const detail::Link& link) {
+  uint64_t calls = 0;
+  for (const detail::OpCounters& counters : link.counters) calls += counters.calls;
+  return calls;
+}
+
+Verdict lacks_op() { return declined("the backend lacks this op"); }
+
+}  // namespace
+
+Examiner::Examiner(const Context& reference, Trace& trace, uint64_t seed)
+    : bench_{reference, trace}, seed_(seed) {}
+
+Verdict Examiner::open(const Registry& registry) {
+  const FloatMode mode;
+  try {
+    add_settings(registry, "");
+    add_variants(registry);
+  } catch (const InputError& error) {
+    if (settings_.empty()) throw;
+    return failure("status", error.what());
+  } catch (const Error& error) {
+    return failure("status", error.what());
+  }
+  return mode.check("loading the backend (was it linked with -ffast-math?)");
+}
+
+void Examiner::add_settings(const Registry& registry, const std::string& variant) {
+  for (const int threads : kThreadCounts) {
+    const std::string label =
+        fmt::format("{}, {} thread{}", variant.empty() ? "default variant" : "variant " + variant,
+                    threads, threads == 1 ? "" : "s");
+    bench_.trace.set_setting(label);
+    bench_.trace.enter_backend("while the backend was loaded and created");
+    settings_.push_back({Context::from_registry(registry, {.threads = threads, .strict = true}),
+                         label, variant.empty()});
+  }
+}
+
+void Examiner::add_variants(const Registry& registry) {
+  const auto* offered = static_cast<const FerruleVariantsExtension*>(
+      settings_.front().link().backend->extension(FERRULE_VARIANTS_EXTENSION));
+  if (offered == nullptr) return;
+  if (offered->struct_size < offsetof(FerruleVariantsExtension, variants) + sizeof(void*)) {
+    throw Error("the variants extension needs its struct_size");
+  }
+  for (const FerruleOption& option : std::span(offered->variants, offered->count)) {
+    Registry varied = registry;
+    varied.backend(registry.chain.front()).options[option.key] = option.value;
+    add_settings(varied, fmt::format("{}={}", option.key, option.value));
+  }
+}
+
+std::string Examiner::library() const { return settings_.front().link().backend->info().library; }
+
+void Examiner::close() {
+  bench_.trace.forget_regions();
+  for (; !settings_.empty(); settings_.pop_back()) {
+    bench_.trace.set_setting(settings_.back().label);
+    bench_.trace.enter_backend("while the backend was destroyed");
+  }
+}
+
+Verdict Examiner::check_case(const Case& builtin) {
+  if (settings_.front().link().backend->kernel(builtin.slot) == nullptr) return lacks_op();
+  bench_.trace.leave_backend();
+  return check_sample(builtin.make(bench_.reference, seed_));
+}
+
+Verdict Examiner::check_file(const std::string& path) {
+  bench_.trace.leave_backend();
+  if (const auto sample = saved_sample(path, bench_.reference)) {
+    const bool has_op = settings_.front().link().backend->kernel(sample->op->slot) != nullptr;
+    return has_op ? check_sample(*sample) : lacks_op();
+  }
+  Verdict verdict = in_each_setting([&](const Setting& setting) {
+    return through_core(setting, "while the case file ran", [&] {
+      Result result;
+      run_case_file(path, setting.context, result);
+      return Verdict{result.status, result.check, result.message};
+    });
+  });
+  if (verdict.check == "case file") throw InputError(verdict.message);
+  return verdict;
+}
+
+// A case passes if some setting passes it and none fails it.
+Verdict Examiner::in_each_setting(const Check& check) {
+  std::optional<Verdict> outcome;
+  bool passed_on_one_thread = false;
+  for (const Setting& setting : settings_) {
+    bench_.trace.set_setting(setting.label);
+    Verdict verdict;
+    try {
+      verdict = check(setting);
+    } catch (const Error& error) {
+      verdict = failure("status", error.what());
+    }
+    bench_.trace.leave_backend();
+    if (setting.context.threads() == 1) passed_on_one_thread = verdict.status == Status::passed;
+    if (verdict.failed()) {
+      if (passed_on_one_thread &&
+          (verdict.check == "values" || verdict.check == "unwritten-output")) {
+        verdict = failure("threads", "right on one thread, but " + verdict.message);
+      }
+      verdict.message += fmt::format(" ({})", setting.label);
+      return verdict;
+    }
+    if (!outcome || verdict.status == Status::passed) outcome = verdict;
+  }
+  return outcome.value_or(lacks_op());
+}
+
+Verdict Examiner::through_core(const Setting& setting, const char* stage,
+                               const std::function<Verdict()>& check) {
+  const uint64_t calls_before = calls_of(setting.link());
+  const FloatMode mode;
+  bench_.trace.forget_regions();
+  bench_.trace.enter_backend(stage);
+  Verdict verdict;
+  try {
+    verdict = check();
+  } catch (const UnsupportedError& error) {
+    verdict = declined(error.what());
+  }
+  if (verdict.status != Status::declined) {
+    bench_.kernel_calls += calls_of(setting.link()) - calls_before;
+  }
+  const Verdict mode_verdict = mode.check("a kernel");
+  return mode_verdict.failed() ? mode_verdict : verdict;
+}
+
+Verdict Examiner::check_sample(const Sample& sample) {
+  if (!settings_.front().context.holds_values()) {
+    if (sample.refused) return declined("the refusal depends on values");
+    return in_each_setting([&](const Setting& setting) {
+      return setting.context.threads() == 1 ? check_shapes(sample, setting)
+                                            : declined("there is no work to share out");
+    });
+  }
+  Harness harness(bench_, sample);
+  const bool large = is_large(sample);
+  return in_each_setting([&](const Setting& setting) {
+    const bool one_thread = setting.context.threads() == 1;
+    if (!one_thread && !large && !setting.is_default) return declined("too small to share out");
+    Verdict verdict = harness.check(setting.link(), kPlacements);
+    if (verdict.status != Status::passed || !sample.differentiable || !one_thread) return verdict;
+    const Verdict gradient = check_gradient(sample, setting);
+    return gradient.failed() ? gradient : verdict;
+  });
+}
+
+Verdict Examiner::check_shapes(const Sample& sample, const Setting& setting) {
+  const Tensor want = evaluate(bench_.reference, sample).front();
+  return through_core(setting, "in a call without values", [&]() -> Verdict {
+    std::vector<Tensor> inputs;
+    inputs.reserve(sample.inputs.size());
+    for (const Tensor& input : sample.inputs) {
+      inputs.push_back(detail::uninitialized(setting.context, detail::spec_of(input)));
+    }
+    const Tensor got = detail::run(
+        {*sample.op, inputs, sample.attrs, &sample.result, &setting.context, sample.in_place});
+    if (detail::spec_of(got) == detail::spec_of(want)) return {};
+    return failure("shape", fmt::format("got {}, want {}", to_string(got), to_string(want)));
+  });
+}
+
+Verdict Examiner::check_gradient(const Sample& sample, const Setting& setting) {
+  return through_core(setting, "while gradients were checked", [&] {
+    const auto difference = check_gradients(setting.context, bench_.reference, sample, seed_);
+    return difference ? failure("gradient", *difference) : Verdict{};
+  });
+}
+
+}  // namespace ferrule::conformance::runner

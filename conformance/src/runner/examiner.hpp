@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runner/harness.hpp"
+
+namespace ferrule::conformance::runner {
+
+/// One backend, opened under each of its variants and thread counts. It lives in a child process.
+class Examiner {
+ public:
+  Examiner(const Context& reference, Trace& trace, uint64_t seed);
+
+  /// Opens the backend that is the registry's whole chain. A library that cannot load, or that
+  /// rejects the registry's options, is an InputError.
+  Verdict open(const Registry& registry);
+  std::string library() const;
+  void close();
+
+  Verdict check_case(const Case& builtin);
+  /// A file that is no valid case is an InputError.
+  Verdict check_file(const std::string& path);
+  /// The backend's kernel calls so far.
+  uint64_t kernel_calls() const { return bench_.kernel_calls; }
+
+ private:
+  struct Setting {
+    Context context;
+    /// Such as "variant max_target=avx2, 3 threads".
+    std::string label;
+    bool is_default;
+
+    detail::Link& link() const { return *detail::Access::state(context).links().front(); }
+  };
+  using Check = std::function<Verdict(const Setting& setting)>;
+
+  void add_settings(const Registry& registry, const std::string& variant);
+  void add_variants(const Registry& registry);
+  Verdict in_each_setting(const Check& check);
+  Verdict through_core(const Setting& setting, const char* stage,
+                       const std::function<Verdict()>& check);
+  Verdict check_sample(const Sample& sample);
+  Verdict check_shapes(const Sample& sample, const Setting& setting);
+  Verdict check_gradient(const Sample& sample, const Setting& setting);
+
+  Bench bench_;
+  uint64_t seed_;
+  /// Each variant on one thread, and then on several.
+  std::vector<Setting> settings_;
+};
+
+}  // namespace ferrule::conformance::runner

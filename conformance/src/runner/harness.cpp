@@ -1,0 +1,310 @@
+#include "runner/harness.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "runner/float_mode.hpp"
+
+namespace ferrule::conformance::runner {
+namespace {
+
+// One reads as NaN or -1, and the other as a huge number, in every dtype.
+constexpr std::byte kNanPoison{0xFF};
+constexpr std::byte kHugePoison{0x7B};
+constexpr uint64_t kMaxWorkspaceBytes = uint64_t{1} << 32;
+
+constexpr std::byte other_poison(std::byte poison) {
+  return poison == kNanPoison ? kHugePoison : kNanPoison;
+}
+
+FerruleTensor view_of(const detail::TensorSpec& spec, const Dims& strides, uint32_t memory) {
+  FerruleTensor view{};
+  std::ranges::copy(spec.shape, view.shape);
+  std::ranges::copy(strides, view.strides);
+  view.rank = spec.shape.rank();
+  view.dtype = static_cast<int32_t>(spec.dtype);
+  view.memory = memory;
+  return view;
+}
+
+Bytes filled(size_t size, std::byte value) {
+  Bytes bytes(size);
+  if (size != 0) std::memset(bytes.data(), std::to_integer<int>(value), size);
+  return bytes;
+}
+
+bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+}
+
+bool same_results(const std::vector<Bytes>& a, const std::vector<Bytes>& b) {
+  return std::ranges::equal(a, b, same_bytes);
+}
+
+}  // namespace
+
+struct Harness::Frame {
+  FerruleCall call{};
+  std::vector<FerruleTensor> inputs;
+  std::vector<FerruleTensor> outputs;
+  std::array<char, 512> reason{};
+  FerruleError error{reason.data(), reason.size() - 1};
+  /// The outputs come first.
+  std::deque<Operand> operands;
+  /// What each output held before the call.
+  std::vector<Bytes> initial;
+};
+
+Harness::Harness(Bench& bench, const Sample& sample) : bench_(bench), sample_(sample) {
+  const detail::OpCall call{*sample.op, sample.inputs, sample.attrs,
+                            nullptr,    nullptr,       sample.in_place};
+  for (uint32_t mask = call.updated_inputs(); mask != 0; mask &= mask - 1) {
+    const size_t index = std::countr_zero(mask);
+    add_output(detail::spec_of(sample.inputs[index]), sample.inputs[index].strides(), index);
+  }
+  if (outputs_.empty()) {
+    add_output(sample.result,
+               sample.result_strides.value_or(detail::contiguous_strides(sample.result)), {});
+  }
+}
+
+void Harness::add_output(const detail::TensorSpec& spec, const Dims& strides,
+                         std::optional<size_t> input) {
+  const detail::TensorState layout(bench_.reference, spec, strides, nullptr, 0);
+  Output output{spec, strides, input, detail::spanned_bytes(layout)};
+  if (strides != detail::contiguous_strides(spec)) output.offsets = block_offsets(spec, strides);
+  outputs_.push_back(std::move(output));
+}
+
+Verdict Harness::check(detail::Link& link, std::span<const Placement> placements) {
+  link_ = &link;
+  Verdict verdict = check_support();
+  if (verdict.status != Status::passed) return verdict;
+  for (const Placement placement : placements) {
+    const std::byte poison = placement == Placement::against_start ? kHugePoison : kNanPoison;
+    const Pass pass{placement, poison, poison};
+    Results results;
+    verdict = execute(pass, results);
+    if (verdict.failed()) return verdict;
+    if (sample_.refused) continue;
+    if (const auto difference = mismatch(results)) {
+      verdict = diagnose(pass, results, *difference);
+      if (placement == Placement::odd_offset) verdict.message += ", with operands at odd offsets";
+      return verdict;
+    }
+  }
+  return {};
+}
+
+void Harness::describe(Frame& frame) const {
+  const uint32_t memory = link_->memory->kind();
+  for (const Tensor& input : sample_.inputs) {
+    const detail::TensorState& state = detail::state_of(input);
+    const Shape& shape = sample_.result.shape;
+    frame.inputs.push_back(
+        sample_.op->elementwise && state.spec.shape != shape
+            ? view_of({shape, state.spec.dtype}, detail::broadcast_strides(state, shape), memory)
+            : view_of(state.spec, state.strides, memory));
+  }
+  for (const Output& output : outputs_) {
+    frame.outputs.push_back(view_of(output.spec, output.strides, memory));
+  }
+  frame.call = {.struct_size = sizeof(FerruleCall),
+                .op = static_cast<uint32_t>(sample_.op->slot),
+                .input_count = static_cast<uint32_t>(frame.inputs.size()),
+                .output_count = static_cast<uint32_t>(frame.outputs.size()),
+                .inputs = frame.inputs.data(),
+                .outputs = frame.outputs.data(),
+                .attrs = sample_.attrs.data(),
+                .error = &frame.error};
+}
+
+Harness::Answer Harness::ask(const Frame& frame) const {
+  const detail::Backend& backend = *link_->backend;
+  Answer answer;
+  answer.status =
+      backend.descriptor().supports(backend.context(), &frame.call, &answer.workspace_bytes);
+  if (answer.status != FERRULE_OK) answer.workspace_bytes = 0;
+  return answer;
+}
+
+Verdict Harness::check_support() {
+  const detail::Backend& backend = *link_->backend;
+  if (!detail::plugin_knows(sample_.op->attributes, sample_.attrs,
+                            backend.descriptor().abi_minor)) {
+    return declined("an attribute is newer than the backend");
+  }
+  Frame frame;
+  describe(frame);
+  bench_.trace.forget_regions();
+  bench_.trace.enter_backend("in the support query, whose buffers are null");
+  answer_ = ask(frame);
+  if (ask(frame) != answer_) {
+    return failure("support", "the support query gave two answers for one call");
+  }
+  if (answer_.status == FERRULE_UNSUPPORTED) return declined("the support query declined it");
+  if (answer_.status != FERRULE_OK) {
+    return failure("support", fmt::format("the support query returned status {}, in place of "
+                                          "FERRULE_OK or FERRULE_UNSUPPORTED",
+                                          answer_.status));
+  }
+  if (answer_.workspace_bytes > kMaxWorkspaceBytes) {
+    return failure("workspace", fmt::format("the support query asked for {} bytes of workspace",
+                                            answer_.workspace_bytes));
+  }
+  return {};
+}
+
+std::span<const std::byte> Harness::input_bytes(size_t index) const {
+  const Tensor& input = sample_.inputs[index];
+  const size_t size = detail::spanned_bytes(detail::state_of(input));
+  return {size != 0 ? static_cast<const std::byte*>(input.data()) : nullptr, size};
+}
+
+void Harness::place_operands(Frame& frame, const Pass& pass) const {
+  bench_.trace.forget_regions();
+  const auto place = [&](const Operand::Contents& contents) -> const Operand& {
+    Arena& arena = bench_.arenas.at(frame.operands.size());
+    return frame.operands.emplace_back(contents, pass.placement, *link_->memory, arena,
+                                       bench_.trace);
+  };
+  const auto contents_of_input = [&](OperandId id, size_t index) {
+    const Tensor& input = sample_.inputs[index];
+    return Operand::Contents{id, input_bytes(index),
+                             static_cast<size_t>(block_bytes(input.dtype())),
+                             detail::state_of(input).byte_offset};
+  };
+
+  std::vector<bool> is_output(frame.inputs.size());
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const Output& output = outputs_[index];
+    const OperandId id{Role::output, index};
+    if (output.input) {
+      const Operand::Contents contents = contents_of_input(id, *output.input);
+      frame.initial.emplace_back(contents.bytes.begin(), contents.bytes.end());
+      place(contents).attach(frame.inputs[*output.input]);
+      is_output[*output.input] = true;
+    } else {
+      frame.initial.push_back(filled(output.spanned_bytes, pass.output_poison));
+      place({id, frame.initial.back(), static_cast<size_t>(block_bytes(output.spec.dtype))});
+    }
+    frame.operands.back().attach(frame.outputs[index]);
+  }
+  for (size_t index = 0; index < frame.inputs.size(); ++index) {
+    if (is_output[index]) continue;
+    place(contents_of_input({Role::input, index}, index)).attach(frame.inputs[index]);
+  }
+  // A kernel that asked for no workspace gets an empty one, so that any use of it is named.
+  const Bytes workspace = filled(answer_.workspace_bytes, pass.workspace_poison);
+  frame.call.workspace = place({{Role::workspace}, workspace}).buffer();
+  frame.call.workspace_bytes = answer_.workspace_bytes;
+}
+
+Verdict Harness::call_kernel(Frame& frame) {
+  const detail::Backend& backend = *link_->backend;
+  const FloatMode mode;
+  bench_.trace.enter_backend("in the kernel");
+  ++bench_.kernel_calls;
+  FerruleStatus status = backend.kernel(frame.call.op)(backend.context(), &frame.call);
+  if (!link_->memory->is_host()) {
+    const auto* memory =
+        static_cast<const FerruleMemoryExtension*>(backend.extension(FERRULE_MEMORY_EXTENSION));
+    const FerruleStatus queued = memory->synchronize(backend.context(), &frame.error);
+    if (status == FERRULE_OK) status = queued;
+  }
+  if (Verdict verdict = mode.check("the kernel"); verdict.failed()) return verdict;
+
+  if (status == (sample_.refused ? FERRULE_INVALID_ARGUMENT : FERRULE_OK)) return {};
+  if (status == FERRULE_UNSUPPORTED) {
+    return failure("support", "the support query accepted a call that the kernel then declined");
+  }
+  const std::string returned =
+      fmt::format("the kernel returned status {}{}{}", status, frame.reason[0] != '\0' ? ": " : "",
+                  frame.reason.data());
+  return sample_.refused
+             ? failure("refusal", "these values need FERRULE_INVALID_ARGUMENT, but " + returned)
+             : failure("status", returned);
+}
+
+Verdict Harness::collect(const Frame& frame, Results& results) const {
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const Output& output = outputs_[index];
+    const std::span<const std::byte> written = frame.operands[index].bytes();
+    if (output.offsets.empty()) {
+      results.emplace_back(written.begin(), written.end());
+      continue;
+    }
+    const size_t block = block_bytes(output.spec.dtype);
+    Bytes allowed = frame.initial[index];
+    std::byte* next = results.emplace_back(output.offsets.size() * block).data();
+    for (const size_t offset : output.offsets) {
+      std::memcpy(next, &written[offset], block);
+      std::memcpy(&allowed[offset], next, block);
+      next += block;
+    }
+    if (same_bytes(allowed, written)) continue;
+    return stray_access({Role::output, index}, "wrote",
+                        std::ranges::mismatch(allowed, written).in1 - allowed.begin(),
+                        written.size());
+  }
+  return {};
+}
+
+Verdict Harness::execute(const Pass& pass, Results& results) {
+  Frame frame;
+  describe(frame);
+  bench_.trace.enter_backend("while its operands were placed");
+  place_operands(frame, pass);
+  bench_.trace.enter_backend("in the support query");
+  if (ask(frame) != answer_) {
+    return failure("support", "the support query changed its answer once the call had buffers");
+  }
+  if (Verdict verdict = call_kernel(frame); verdict.failed()) return verdict;
+  bench_.trace.enter_backend("while its operands were read back");
+  for (Operand& operand : frame.operands) {
+    if (Verdict verdict = operand.read_back(); verdict.failed()) return verdict;
+  }
+  return collect(frame, results);
+}
+
+std::optional<std::string> Harness::mismatch(const Results& results) {
+  bench_.trace.leave_backend();
+  if (same_results(results, accepted_)) return std::nullopt;
+  if (expected_.empty()) expected_ = expect(bench_.reference, sample_);
+  for (size_t index = 0; index < results.size(); ++index) {
+    const Tensor got = detail::from_bytes(bench_.reference, outputs_[index].spec, results[index]);
+    if (const auto difference = first_mismatch(got, expected_.at(index))) {
+      return fmt::format("output {}, {}", index, *difference);
+    }
+  }
+  accepted_ = results;
+  return std::nullopt;
+}
+
+// Wrong values are repeated with one poison changed at a time, to find what they depend on.
+Verdict Harness::diagnose(const Pass& pass, const Results& results, const std::string& difference) {
+  const auto changes_results = [&](std::byte output_poison, std::byte workspace_poison) {
+    Results again;
+    return !execute({pass.placement, output_poison, workspace_poison}, again).failed() &&
+           !same_results(again, results);
+  };
+  if (changes_results(pass.output_poison, pass.workspace_poison)) {
+    return failure("values", difference + "; the same call gives other values each time");
+  }
+  // Zero is tried too, since arithmetic may turn both poisons into one value.
+  for (const std::byte poison : {other_poison(pass.output_poison), std::byte{0}}) {
+    if (changes_results(poison, pass.workspace_poison)) {
+      return failure("unwritten-output",
+                     difference + "; the result depends on what the output held before the call");
+    }
+    if (changes_results(pass.output_poison, poison)) {
+      return failure(
+          "workspace",
+          difference + "; the result depends on what the workspace held before the call");
+    }
+  }
+  return failure("values", difference);
+}
+
+}  // namespace ferrule::conformance::runner

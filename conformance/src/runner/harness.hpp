@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+
+#include "dispatch/context_state.hpp"
+#include "expectation.hpp"
+#include "runner/operand.hpp"
+
+namespace ferrule::conformance::runner {
+
+/// What the harnesses of one process share.
+struct Bench {
+  const Context& reference;
+  Trace& trace;
+  std::array<Arena, kMaxOperands> arenas{};
+  uint64_t kernel_calls = 0;
+};
+
+/// Calls a sample's slot through the raw ABI, with no staging and no fallback.
+class Harness {
+ public:
+  Harness(Bench& bench, const Sample& sample);
+
+  /// Asks the backend about the sample, and if it accepts, runs and checks it in each placement.
+  Verdict check(detail::Link& link, std::span<const Placement> placements);
+
+ private:
+  /// How one call's memory is prepared.
+  struct Pass {
+    Placement placement;
+    std::byte output_poison;
+    std::byte workspace_poison;
+  };
+  struct Output {
+    detail::TensorSpec spec;
+    Dims strides;
+    /// The input that it overwrites.
+    std::optional<size_t> input;
+    size_t spanned_bytes = 0;
+    /// Of each block, unless the output is contiguous.
+    std::vector<size_t> offsets;
+  };
+  struct Answer {
+    FerruleStatus status = FERRULE_OK;
+    uint64_t workspace_bytes = 0;
+
+    friend bool operator==(const Answer&, const Answer&) = default;
+  };
+  /// Each output's blocks, in row-major order.
+  using Results = std::vector<Bytes>;
+  struct Frame;
+
+  void add_output(const detail::TensorSpec& spec, const Dims& strides, std::optional<size_t> input);
+  void describe(Frame& frame) const;
+  Answer ask(const Frame& frame) const;
+  Verdict check_support();
+  std::span<const std::byte> input_bytes(size_t index) const;
+  void place_operands(Frame& frame, const Pass& pass) const;
+  Verdict call_kernel(Frame& frame);
+  Verdict collect(const Frame& frame, Results& results) const;
+  Verdict execute(const Pass& pass, Results& results);
+  std::optional<std::string> mismatch(const Results& results);
+  Verdict diagnose(const Pass& pass, const Results& results, const std::string& difference);
+
+  Bench& bench_;
+  const Sample& sample_;
+  std::vector<Output> outputs_;
+  /// Computed when a backend first accepts the sample.
+  std::vector<Expectation> expected_;
+  /// The latest results that were right; most passes give the same bytes again.
+  Results accepted_;
+  detail::Link* link_ = nullptr;
+  Answer answer_;
+};
+
+}  // namespace ferrule::conformance::runner

@@ -1,0 +1,161 @@
+#include "runner/report.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+#include "ferrule/conformance.hpp"
+
+namespace ferrule::conformance {
+namespace {
+
+constexpr int kMaxPrintedPerOpAndCheck = 3;
+constexpr size_t kLineWidth = 96;
+
+struct Tally {
+  int passed = 0;
+  int failed = 0;
+  int declined = 0;
+
+  void add(Status status) {
+    passed += status == Status::passed ? 1 : 0;
+    failed += status == Status::failed ? 1 : 0;
+    declined += status == Status::declined ? 1 : 0;
+  }
+  bool ran() const { return passed + failed != 0; }
+  std::string text() const {
+    if (failed != 0) return fmt::format("{} FAILED", failed);
+    if (declined == 0) return std::to_string(passed);
+    return passed == 0 ? "-" : fmt::format("{}/{}", passed, passed + declined);
+  }
+};
+
+struct Row {
+  std::string op;
+  Tally total;
+  std::map<std::string, Tally> by_dtype;
+};
+
+using Names = std::vector<std::string>;
+
+std::vector<Row> rows_of(const Report& report) {
+  std::vector<Row> rows;
+  for (const Result& result : report.results) {
+    auto row = std::ranges::find(rows, result.op, &Row::op);
+    if (row == rows.end()) row = rows.insert(row, {result.op});
+    row->total.add(result.status);
+    row->by_dtype[result.dtype].add(result.status);
+  }
+  return rows;
+}
+
+/// The rows and columns that have any case.
+std::string grid(const std::vector<Row>& rows, Names dtypes) {
+  std::erase_if(dtypes, [&](const std::string& dtype) {
+    return std::ranges::none_of(rows, [&](const Row& row) { return row.by_dtype.contains(dtype); });
+  });
+  if (dtypes.empty()) return "";
+  std::vector<Names> lines{{"op"}};
+  lines[0].insert(lines[0].end(), dtypes.begin(), dtypes.end());
+  for (const Row& row : rows) {
+    Names cells{row.op};
+    for (const std::string& dtype : dtypes) {
+      const auto tally = row.by_dtype.find(dtype);
+      cells.push_back(tally != row.by_dtype.end() ? tally->second.text() : "");
+    }
+    if (std::ranges::count(cells, "") < std::ssize(dtypes)) lines.push_back(std::move(cells));
+  }
+  std::vector<size_t> widths(lines[0].size());
+  for (const Names& cells : lines) {
+    for (size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
+  }
+  std::string text;
+  for (const Names& cells : lines) {
+    text += fmt::format("{:<{}}", cells[0], widths[0]);
+    for (size_t i = 1; i < cells.size(); ++i)
+      text += fmt::format("{:>{}}", cells[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += "\n";
+  }
+  return text + "\n";
+}
+
+/// Few ops take the quantized dtypes, so those have a grid of their own.
+std::string grids(const std::vector<Row>& rows) {
+  Names plain;
+  Names quantized;
+  for (int32_t id = 0; id < FERRULE_DTYPE_COUNT; ++id) {
+    (id < FERRULE_Q4_0 ? plain : quantized).push_back(to_string(static_cast<DType>(id)));
+  }
+  for (const Row& row : rows) {
+    for (const auto& [dtype, tally] : row.by_dtype) {
+      const bool is_new =
+          std::ranges::count(plain, dtype) + std::ranges::count(quantized, dtype) == 0;
+      if (is_new) plain.push_back(dtype);
+    }
+  }
+  const std::string text = grid(rows, plain) + grid(rows, quantized);
+  if (text.empty()) return text;
+  return text + "N: all passed.  N/M: N of M passed, the rest declined.  -: all declined.\n\n";
+}
+
+std::string declined_ops(const std::vector<Row>& rows) {
+  std::string text;
+  std::string line;
+  for (const Row& row : rows) {
+    if (row.total.ran()) continue;
+    if (line.size() + row.op.size() > kLineWidth) text += " " + std::exchange(line, "") + "\n";
+    line += " " + row.op;
+  }
+  return line.empty() ? "" : fmt::format("Declined in every case:\n{} {}\n\n", text, line);
+}
+
+std::string failures(const Report& report) {
+  std::string text;
+  std::map<std::string, int> seen;
+  int left_out = 0;
+  for (const Result& result : report.results) {
+    if (result.status != Status::failed) continue;
+    if (++seen[result.op + "/" + result.check] > kMaxPrintedPerOpAndCheck) {
+      ++left_out;
+      continue;
+    }
+    text += fmt::format("FAILED {} [{}]\n  {}\n", result.name, result.check, result.message);
+    if (!result.case_file.empty()) text += fmt::format("  case:   {}\n", result.case_file);
+    text += fmt::format("  repeat: {}\n\n", result.command);
+  }
+  if (left_out != 0) {
+    text += fmt::format("{} more failed the same checks; --json lists them all.\n\n", left_out);
+  }
+  return text;
+}
+
+}  // namespace
+
+int64_t Report::count(Status status) const {
+  return std::ranges::count(results, status, &Result::status);
+}
+
+bool Report::conforms() const {
+  return count(Status::failed) == 0 && count(Status::passed) != 0 && kernel_calls != 0;
+}
+
+std::string table(const Report& report) {
+  std::vector<Row> rows = rows_of(report);
+  const std::string declined = declined_ops(rows);
+  std::erase_if(rows, [](const Row& row) { return !row.total.ran(); });
+
+  std::string conclusion = report.conforms() ? "conforms" : "DOES NOT CONFORM";
+  if (!report.conforms() && report.count(Status::failed) == 0) {
+    conclusion += fmt::format(", since {}", runner::kNothingRan);
+  }
+  const bool shows_library = !report.library.empty() && report.library != report.backend;
+  return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",
+                     report.backend, shows_library ? " (" + report.library + ")" : "", grids(rows),
+                     declined, failures(report), report.backend, conclusion,
+                     report.count(Status::passed), report.count(Status::failed),
+                     report.count(Status::declined), report.seconds);
+}
+
+}  // namespace ferrule::conformance
