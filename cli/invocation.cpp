@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "ferrule/conformance.hpp"
 #include "ferrule/registry.hpp"
 #include "text.hpp"
 
@@ -32,6 +35,30 @@ void report_fallbacks(const Context& context) {
   }
 }
 
+void report_profile(const Context& context) {
+  std::vector<OpStatistics> entries = context.op_statistics();
+  std::ranges::stable_sort(entries, std::greater(), &OpStatistics::seconds);
+  OpStatistics total{.op = "total"};
+  size_t width = std::string_view("backend").size();
+  for (const OpStatistics& entry : entries) {
+    total.calls += entry.calls;
+    total.fallbacks += entry.fallbacks;
+    total.seconds += entry.seconds;
+    total.flops += entry.flops;
+    width = std::max(width, entry.backend.size());
+  }
+  entries.push_back(total);
+  fmt::print(stderr, "{:<32} {:<{}} {:>9} {:>9} {:>10} {:>6} {:>8}\n", "op", "backend", width,
+             "calls", "fallbacks", "ms", "share", "GFLOP/s");
+  for (const OpStatistics& entry : entries) {
+    const bool timed = entry.seconds > 0;
+    fmt::print(stderr, "{:<32} {:<{}} {:>9} {:>9} {:>10.2f} {:>5.1f}% {:>8.1f}\n", entry.op,
+               entry.backend, width, entry.calls, entry.fallbacks, entry.seconds * 1e3,
+               timed ? 100 * entry.seconds / total.seconds : 0,
+               timed ? entry.flops / entry.seconds / 1e9 : 0);
+  }
+}
+
 }  // namespace
 
 void Invocation::declare(Options& options) {
@@ -40,14 +67,16 @@ void Invocation::declare(Options& options) {
   options.flag("--strict", strict_, "Fail rather than fall back to a later backend");
   options.integer("--threads", threads_, "Threads to use (default: as the registry says)",
                   {.max = kMaxThreads});
+  options.flag("--verify", verify_, "Check each call against the reference backend");
+  options.flag("--profile", profile_, "Show each op's backend, calls, fallbacks and time");
   options.flag("--json", json_, "Print results as JSON");
 }
 
 Registry Invocation::registry() const { return Registry::load(config_, backends_); }
 
 Context Invocation::open(const Registry& registry) const {
-  return Context::from_registry(registry,
-                                {.threads = static_cast<int>(threads_), .strict = strict_});
+  return Context::from_registry(
+      registry, {.threads = static_cast<int>(threads_), .strict = strict_, .profile = profile_});
 }
 
 const Context& Invocation::context() {
@@ -55,12 +84,19 @@ const Context& Invocation::context() {
     const Registry loaded = registry();
     context_ = open(loaded);
     state_backends(*context_, loaded);
+    if (verify_) conformance::verify(*context_);
   }
   return *context_;
 }
 
 void Invocation::report() const {
-  if (context_) report_fallbacks(*context_);
+  if (!context_) return;
+  if (profile_) {
+    report_profile(*context_);
+  } else {
+    report_fallbacks(*context_);
+  }
+  if (verify_) fmt::print(stderr, "verify: every call agreed with the reference backend\n");
 }
 
 }  // namespace ferrule::cli

@@ -34,6 +34,8 @@ class Invocation {
   std::vector<std::string> backends_;
   int64_t threads_ = 0;
   bool strict_ = false;
+  bool verify_ = false;
+  bool profile_ = false;
   bool json_ = false;
   std::optional<Context> context_;
 };

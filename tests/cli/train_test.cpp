@@ -113,4 +113,12 @@ BOOST_AUTO_TEST_CASE(names_a_missing_or_damaged_file) {
   check_refused(command({}), test + ": no such file");
 }
 
+BOOST_AUTO_TEST_CASE(profile_and_verify_report_on_standard_error) {
+  const Outcome outcome = run_ferrule(command({"--profile", "--verify", "--json"}));
+  BOOST_TEST(accuracies(outcome).size() == 2);
+  for (const char* part : {"fallbacks", "\nadam_step ", " highway ", "\ntotal ", "call agreed"}) {
+    check_contains(outcome.err, part);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
