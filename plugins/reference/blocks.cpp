@@ -253,6 +253,15 @@ Decoder decoder_for(int32_t dtype) {
 
 }  // namespace
 
+void decode_bits(const Line& row, float zero, float one, std::vector<float>& values) {
+  values.resize(row.size);
+  for (int64_t i = 0; i < row.size; ++i) {
+    uint64_t word = 0;
+    std::memcpy(&word, row.address(i / 64), sizeof(word));
+    values[i] = ((word >> (i % 64)) & 1) != 0 ? one : zero;
+  }
+}
+
 void decode_line(const Line& line, std::vector<float>& values) {
   values.resize(line.size);
   decoder_for(line.dtype)(line, values.data());

@@ -9,4 +9,7 @@ namespace reference {
 /// Replaces `values` with the elements of a line of floats, or of a row of GGUF blocks.
 void decode_line(const Line& line, std::vector<float>& values);
 
+/// The same for a row of bits, whose two states stand for `zero` and `one`.
+void decode_bits(const Line& row, float zero, float one, std::vector<float>& values);
+
 }  // namespace reference

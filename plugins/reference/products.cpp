@@ -27,20 +27,29 @@ Lanes dot_products(const std::vector<float>& x, const std::vector<Lanes>& panel)
   return sums;
 }
 
+/// `clear_bit` is what a 0 stands for, if the row is bits.
+void decode_row(const Line& row, float clear_bit, std::vector<float>& values) {
+  if (row.dtype == FERRULE_BITS) {
+    decode_bits(row, clear_bit, 1, values);
+  } else {
+    decode_line(row, values);
+  }
+}
+
 /// output [m, n] = input [m, k] * weight [n, k]^T + bias [n]
 void multiply(const View& input, const View& weight, const std::vector<float>& bias,
               const View& output) {
   const int64_t rows = output.shape[0];
   const int64_t columns = output.shape[1];
   std::vector<std::vector<float>> input_rows(rows);
-  for (int64_t row = 0; row < rows; ++row) decode_line(input.row({row}), input_rows[row]);
+  for (int64_t row = 0; row < rows; ++row) decode_row(input.row({row}), 0, input_rows[row]);
 
   std::vector<float> weight_row;
   std::vector<Lanes> panel(input.shape[1]);
   for (int64_t first = 0; first < columns; first += kPanelWidth) {
     const int64_t width = std::min(kPanelWidth, columns - first);
     for (int64_t lane = 0; lane < width; ++lane) {
-      decode_line(weight.row({first + lane}), weight_row);
+      decode_row(weight.row({first + lane}), -1, weight_row);
       for (size_t k = 0; k < panel.size(); ++k) panel[k][lane] = weight_row[k];
     }
     for (int64_t row = 0; row < rows; ++row) {

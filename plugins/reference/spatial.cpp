@@ -1,4 +1,5 @@
-// Convolution and its gradients. All three add up products over the same triples of elements.
+// Convolution and its gradients. All three add up products over the same triples of elements, and
+// so do the locally connected ops, whose weight has two more dimensions in front.
 #include <vector>
 
 #include "kernels.hpp"
@@ -41,8 +42,11 @@ int64_t row_start(const View& view, int64_t outer, int64_t channel, int64_t row)
 
 /// Calls `visit(x_at, weight_at, y_at)` with row-major indices, for each term x * weight of each y.
 template <typename Visit>
-void for_each_term(const View& x, const View& weight, const View& y, const FerruleConvAttrs& attrs,
+void for_each_term(const View& x, const View& weights, const View& y, const FerruleConvAttrs& attrs,
                    Visit visit) {
+  const bool is_local = weights.rank == 6;
+  const View weight = is_local ? weights.slice({}, 0b111100) : weights;
+  const int64_t position_stride = is_local ? weight.element_count() : 0;
   const std::vector<Tap> row_taps = taps_along(0, x, weight, y, attrs);
   const std::vector<Tap> column_taps = taps_along(1, x, weight, y, attrs);
   const int64_t group_inputs = weight.shape[1];
@@ -61,7 +65,8 @@ void for_each_term(const View& x, const View& weight, const View& y, const Ferru
       const int64_t x_row = row_start(x, sample, input_channel, rows.input_for(row));
       const int64_t y_row = row_start(y, sample, output_channel, row);
       for (int64_t column = columns.first; column < columns.end; ++column) {
-        visit(x_row + columns.input_for(column), weight_at, y_row + column);
+        visit(x_row + columns.input_for(column),
+              weight_at + (row * y.shape[3] + column) * position_stride, y_row + column);
       }
     }
   });
@@ -76,8 +81,8 @@ void conv2d(const Call& call, const FerruleConvAttrs& attrs) {
   std::vector<double> y(output.element_count());
   if (call.has_input(2)) {
     const std::vector<float> bias = read_floats(call.input(2));
-    const int64_t plane = output.shape[2] * output.shape[3];
-    for (size_t i = 0; i < y.size(); ++i) y[i] = bias[i / plane % bias.size()];
+    const int64_t repeats = call.input(2).rank == 1 ? output.shape[2] * output.shape[3] : 1;
+    for (size_t i = 0; i < y.size(); ++i) y[i] = bias[i / repeats % bias.size()];
   }
   for_each_term(call.input(0), call.input(1), output, attrs,
                 [&](int64_t x_at, int64_t weight_at, int64_t y_at) {
@@ -106,6 +111,16 @@ void conv2d_weight_grad(const Call& call, const FerruleConvAttrs& attrs) {
                   dweight[weight_at] += double{dy[y_at]} * x[x_at];
                 });
   write_all(call.output(), dweight);
+}
+
+void locally_connected2d(const Call& call, const FerruleConvAttrs& attrs) { conv2d(call, attrs); }
+
+void locally_connected2d_input_grad(const Call& call, const FerruleConvAttrs& attrs) {
+  conv2d_input_grad(call, attrs);
+}
+
+void locally_connected2d_weight_grad(const Call& call, const FerruleConvAttrs& attrs) {
+  conv2d_weight_grad(call, attrs);
 }
 
 }  // namespace reference::kernels

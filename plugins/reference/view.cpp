@@ -58,6 +58,12 @@ View View::slice(const Coordinates& start, int64_t dim_mask) const {
   return result;
 }
 
+View in_blocks(View view) {
+  const int64_t block = ferrule_block_elements(view.dtype);
+  view.shape[view.last_dim()] = (view.shape[view.last_dim()] + block - 1) / block;
+  return view;
+}
+
 std::vector<float> read_floats(const View& view) {
   std::vector<float> values(view.element_count());
   size_t next = 0;

@@ -94,6 +94,9 @@ void for_each_value(const View& view, Visit visit) {
   for_each_element([&](int64_t i, const Line& row) { visit(row.read(i)); }, view);
 }
 
+/// The view with its last dimension counted in blocks.
+View in_blocks(View view);
+
 /// The elements of a float tensor, in row-major order.
 std::vector<float> read_floats(const View& view);
 

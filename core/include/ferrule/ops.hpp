@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "ferrule/storage_factory.hpp"
@@ -120,6 +122,8 @@ Tensor argmax(const Tensor& x, int64_t dim = -1, bool keepdim = false);
 /// Batched and broadcast. A vector counts as a row on the left and a column on the right.
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// x [..., k] * weight [n, k]^T + bias [n]. With f32 x, the weight may be narrower or quantized.
+/// A weight of bits means -1 and +1; x may then be bits too, which mean 0 and 1, and the result is
+/// f32.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
 // Spatial. Images are [batch, channels, height, width].
@@ -136,6 +140,63 @@ Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
               const ConvOptions& options = {});
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
               const ConvOptions& options = {});
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+              const ConvOptions& options = {});
+
+struct ConvTransposeOptions {
+  Extents stride = 1;
+  Extents padding = 0;
+  Extents output_padding = 0;
+  Extents dilation = 1;
+  int64_t groups = 1;
+};
+
+/// The weight is [in channels, out channels / groups, kernel...].
+Tensor conv_transpose1d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                        const ConvTransposeOptions& options = {});
+Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                        const ConvTransposeOptions& options = {});
+
+struct WindowOptions {
+  Extents stride = 1;
+  Extents padding = 0;
+  Extents dilation = 1;
+};
+
+/// A convolution with its own weights at each position. The weight is [out height, out width,
+/// out channels, in channels, kernel height, kernel width], and the bias [out channels, out height,
+/// out width].
+Tensor locally_connected2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                           const WindowOptions& options = {});
+/// Each window as a column: [batch, channels * kernel height * kernel width, windows].
+Tensor im2col(const Tensor& x, const Extents& kernel, const WindowOptions& options = {});
+
+struct PoolOptions {
+  /// The kernel's size if not given.
+  std::optional<Extents> stride;
+  Extents padding = 0;
+  /// For max_pool2d alone.
+  Extents dilation = 1;
+  bool ceil_mode = false;
+  /// For avg_pool2d alone.
+  bool count_include_pad = true;
+};
+
+Tensor max_pool2d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
+Tensor avg_pool2d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
+
+enum class Interpolation { nearest, bilinear };
+struct UpsampleOptions {
+  Interpolation mode = Interpolation::nearest;
+  /// For bilinear alone.
+  bool align_corners = false;
+};
+
+/// Multiplies the height and the width by their factors, rounding down.
+Tensor upsample2d(const Tensor& x, const std::array<double, 2>& scale_factor,
+                  const UpsampleOptions& options = {});
+/// Pads the last two dimensions by {left, right, top, bottom}. A negative amount crops.
+Tensor pad2d(const Tensor& x, const Extents& pad, double value = 0);
 
 // Views share their input's storage. They cut bits and quantized rows at block boundaries only.
 
@@ -172,8 +233,49 @@ Tensor slice_write(const Tensor& x, const Tensor& source, const Dims& start = {}
 void slice_write_in_place(const Tensor& x, const Tensor& source, const Dims& start = {});
 /// Indices are i32, and one out of range is an error.
 Tensor gather(const Tensor& x, const Tensor& index, int64_t dim);
+/// The slices at a list of indices. The rows of a quantized tensor stay quantized.
+Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim = 0);
 /// A copy of x with each value added at its index along `dim`.
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& values, int64_t dim);
+/// Zeros each matrix above a diagonal; 0 is the main one.
+Tensor tril(const Tensor& x, int64_t diagonal = 0);
+
+// Normalization. The weight and the bias are optional.
+
+/// Over the last dimensions, as many as the weight or the bias has, and otherwise the last one.
+Tensor layer_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
+                  double eps = 1e-5);
+Tensor rms_norm(const Tensor& x, const Tensor& weight = {}, double eps = 1e-5);
+/// For each channel, which is dimension 1. Without a mean and a variance it uses the batch's own.
+Tensor batch_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
+                  const Tensor& given_mean = {}, const Tensor& given_variance = {},
+                  double eps = 1e-5);
+/// Zeros each element with probability p, and divides the rest by 1 - p. Without a key from
+/// random_key, it draws with the context's next seed.
+Tensor dropout(const Tensor& x, double p, const Tensor& key = {});
+
+// Transformers. Their tensors are [batch, heads, tokens, head size].
+
+/// Turns each pair of elements by i32 positions [tokens] times f32 frequencies [pairs]. A pair is
+/// two neighbours if `interleaved`, and otherwise one element from each half.
+Tensor rope(const Tensor& x, const Tensor& positions, const Tensor& frequencies,
+            bool interleaved = false);
+
+struct AttentionOptions {
+  /// The last query is aligned to the last key.
+  bool causal = false;
+  /// 1 / sqrt(head size) if not given.
+  std::optional<double> scale;
+  /// With `causal`, each query sees this many of the latest keys. 0: all of them.
+  int64_t window = 0;
+  /// Limits each score s to softcap * tanh(s / softcap). 0: no limit.
+  double softcap = 0;
+};
+
+/// Groups of query heads may share a key and value head. With f32 queries, the keys and values may
+/// be f16 or bf16. The scores are never stored.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                 const AttentionOptions& options = {});
 
 // Randomness
 
@@ -190,5 +292,8 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels);
 Tensor mse_loss(const Tensor& prediction, const Tensor& target);
 /// sign(x) * mean(|x|). Its gradient is straight-through: upstream where |x| <= 1, and 0 elsewhere.
 Tensor binarize(const Tensor& x);
+/// One bit for each element, which is set where x > 0.
+Tensor pack_bits(const Tensor& x);
+Tensor unpack_bits(const Tensor& bits, double zero = 0, double one = 1, DType dtype = DType::f32);
 
 }  // namespace ferrule

@@ -98,6 +98,7 @@ class Backward {
 
   virtual const Tensor& upstream() const = 0;
   virtual const Attributes& attrs() const = 0;
+  virtual size_t input_count() const = 0;
   virtual const TensorSpec& input_spec(size_t index) const = 0;
   /// These two give only what the definition `saves`.
   virtual const Tensor& input(size_t index) const = 0;

@@ -1,5 +1,7 @@
 #include "ops/common.hpp"
 
+#include <numeric>
+
 #include "ferrule/tape.hpp"
 
 namespace ferrule::detail {
@@ -129,6 +131,15 @@ Tensor sum_to_shape(const Tensor& gradient, const Shape& shape) {
     if (dim < added || shape[dim - added] != gradient.shape()[dim]) dims.push_back(dim);
   }
   return reshape(sum(gradient, dims, true), shape);
+}
+
+Tensor row_less_column(const Context& context, int64_t rows, int64_t columns) {
+  const auto counting = [&](int64_t count) {
+    std::vector<int32_t> values(count);
+    std::iota(values.begin(), values.end(), 0);
+    return table(context, values);
+  };
+  return unsqueeze(counting(rows), 1) - counting(columns);
 }
 
 void accumulate(const Tensor& target, const Tensor& addend) {

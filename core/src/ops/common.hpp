@@ -68,12 +68,20 @@ inline double no_flops(const FerruleCall& /*call*/) { return 0; }
 
 Tensor filled(const Context& context, const TensorSpec& spec, double value);
 Tensor scalar(const Context& context, double value, DType dtype);
+/// A list of indices or coefficients that an op works out from its arguments.
+template <Element T>
+Tensor table(const Context& context, const std::vector<T>& values) {
+  return from_bytes(context, {{std::ssize(values)}, dtype_of<T>()},
+                    std::as_bytes(std::span(values)));
+}
 /// f16 and bf16 become f32, so that a composed op rounds once. Other dtypes stay.
 Tensor widened(const Tensor& x);
 /// Undoes a broadcast in a gradient.
 Tensor sum_to_shape(const Tensor& gradient, const Shape& shape);
 /// `upstream` where min <= x <= max, and 0 elsewhere.
 Tensor clamp_grad(const Tensor& upstream, const Tensor& x, double min, double max);
+/// i32 [rows, columns], with each element's row less its column.
+Tensor row_less_column(const Context& context, int64_t rows, int64_t columns);
 /// target += addend, out of sight of tapes.
 void accumulate(const Tensor& target, const Tensor& addend);
 

@@ -16,6 +16,13 @@ void check_index(const OpCall& call) {
   }
 }
 
+/// The upstream gradient, added up at the places of input 0 that it was read from.
+Tensor scattered(const Backward& b, const Tensor& index) {
+  const TensorSpec& x = b.input_spec(0);
+  const Tensor zeros = broadcast(scalar(b.upstream().context(), 0, x.dtype), x.shape);
+  return run(scatter_add_op, {zeros, index, b.upstream()}, b.attrs());
+}
+
 }  // namespace
 
 constexpr OpDefinition gather_op{
@@ -29,12 +36,7 @@ constexpr OpDefinition gather_op{
           return TensorSpec{call.inputs[1].shape(), like_plain_input(call).dtype};
         },
     .saves = {kInput1},
-    .gradient =
-        [](const Backward& b, size_t) {
-          const TensorSpec& x = b.input_spec(0);
-          const Tensor zeros = broadcast(scalar(b.upstream().context(), 0, x.dtype), x.shape);
-          return run(scatter_add_op, {zeros, b.input(1), b.upstream()}, b.attrs());
-        },
+    .gradient = [](const Backward& b, size_t) { return scattered(b, b.input(1)); },
     .flops = no_flops,
 };
 
@@ -60,6 +62,37 @@ constexpr OpDefinition scatter_add_op{
         },
 };
 
+constexpr OpDefinition index_select_op{
+    .name = "index_select",
+    .slot = FERRULE_OP_INDEX_SELECT,
+    .min_inputs = 2,
+    .attributes = kDimFields,
+    .infer =
+        [](const OpCall& call) {
+          const int64_t dim = checked_dim(call);
+          const Tensor& x = call.inputs[0];
+          require_indices("index_select", call.inputs[1]);
+          require_rank("index_select", "the index", call.inputs[1], 1);
+          if (block_elements(x.dtype()) > 1 && dim == x.rank() - 1) {
+            refuse("index_select", "the last dimension of {} is packed in blocks", x);
+          }
+          TensorSpec result = spec_of(x);
+          result.shape[dim] = call.inputs[1].shape(0);
+          return result;
+        },
+    .saves = {kInput1},
+    .gradient =
+        [](const Backward& b, size_t) {
+          const Tensor& upstream = b.upstream();
+          Shape along = upstream.shape();
+          for (int dim = 0; dim < along.rank(); ++dim) {
+            if (dim != b.attrs().as<FerruleDimAttrs>().dim) along[dim] = 1;
+          }
+          return scattered(b, broadcast(reshape(b.input(1), along), upstream.shape()));
+        },
+    .flops = no_flops,
+};
+
 }  // namespace detail
 
 using namespace detail;
@@ -77,6 +110,19 @@ Tensor gather(const Tensor& x, const Tensor& index, int64_t dim) {
     }
   }
   return run(gather_op, {source, index}, FerruleDimAttrs{.dim = dim});
+}
+
+Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim) {
+  if (x.rank() == 0 && index.element_count() == 1) return gather(x, reshape(index, {}), dim);
+  return run(index_select_op, {x, index.rank() == 0 ? reshape(index, {1}) : index},
+             FerruleDimAttrs{.dim = wrap_dim("index_select", dim, x)});
+}
+
+Tensor tril(const Tensor& x, int64_t diagonal) {
+  require_plain("tril", x);
+  if (x.rank() < 2) refuse("tril", "it needs a matrix, but got {}", x);
+  const Tensor below = row_less_column(x.context(), x.shape(-2), x.shape(-1));
+  return where(ge(below, -static_cast<double>(diagonal)), x, 0);
 }
 
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& values, int64_t dim) {

@@ -34,25 +34,29 @@ TensorSpec infer_matmul(const OpCall& call) {
 TensorSpec infer_linear(const OpCall& call) {
   const Tensor& x = call.inputs[0];
   const Tensor& weight = call.inputs[1];
-  require_float("linear", x);
+  const bool multiplies_bits = x.dtype() == DType::bits && weight.dtype() == DType::bits;
+  if (!multiplies_bits) require_float("linear", x);
+  const DType dtype = multiplies_bits ? DType::f32 : x.dtype();
   require_rank("linear", "the input", x, 2);
   require_rank("linear", "the weight", weight, 2);
-  if (is_integer(weight.dtype()) || weight.dtype() == DType::bits || x.dtype() != DType::f32) {
-    require_same_dtype("linear", x, weight);
-  }
+  if (is_integer(weight.dtype()) || dtype != DType::f32) require_same_dtype("linear", x, weight);
   if (x.shape(1) != weight.shape(1)) {
     refuse("linear", "input has {} features but weight {} expects {}", x.shape(1), weight.shape(),
            weight.shape(1));
   }
   if (call.inputs.size() == 3) {
     const Tensor& bias = call.inputs[2];
-    require_same_dtype("linear", x, bias);
+    if (bias.dtype() != dtype) refuse("linear", "bias is {}; cast it to {}", bias, dtype);
     if (bias.shape() != Shape{weight.shape(0)}) {
       refuse("linear", "bias is {} but weight {} expects [{}]", bias.shape(), weight.shape(),
              weight.shape(0));
     }
   }
-  return {{x.shape(0), weight.shape(0)}, x.dtype()};
+  return {{x.shape(0), weight.shape(0)}, dtype};
+}
+
+Tensor decoded_weight(const Tensor& weight, DType dtype) {
+  return weight.dtype() == DType::bits ? unpack_bits(weight, -1, 1, dtype) : cast(weight, dtype);
 }
 
 }  // namespace
@@ -81,13 +85,15 @@ constexpr OpDefinition linear_op{
     .gradient =
         [](const Backward& b, size_t input) {
           const Tensor& upstream = b.upstream();
-          if (input == 0) return matmul(upstream, cast(b.input(1), upstream.dtype()));
+          if (input == 0) return matmul(upstream, decoded_weight(b.input(1), upstream.dtype()));
           if (input == 2) return sum(upstream, {0});
           return cast(matmul(transpose(upstream), b.input(0)), b.input_spec(1).dtype);
         },
     .compose =
         [](const OpCall& call, const TensorSpec& result) {
-          Tensor y = matmul(widened(call.inputs[0]), transpose(cast(call.inputs[1], DType::f32)));
+          const Tensor& x = call.inputs[0];
+          Tensor y = matmul(x.dtype() == DType::bits ? unpack_bits(x) : widened(x),
+                            transpose(decoded_weight(call.inputs[1], DType::f32)));
           if (call.inputs.size() == 3) y = y + widened(call.inputs[2]);
           return cast(y, result.dtype);
         },

@@ -1,60 +1,8 @@
-#include "ops/common.hpp"
+#include "ops/windows.hpp"
 
 namespace ferrule {
 namespace detail {
 namespace {
-
-constexpr std::array kConvFields{
-    FERRULE_FIELD(FerruleConvAttrs, stride), FERRULE_FIELD(FerruleConvAttrs, padding),
-    FERRULE_FIELD(FerruleConvAttrs, dilation), FERRULE_FIELD(FerruleConvAttrs, groups)};
-
-ConvOptions options_of(const Attributes& attributes) {
-  const auto attrs = attributes.as<FerruleConvAttrs>();
-  return {.stride = {attrs.stride[0], attrs.stride[1]},
-          .padding = {attrs.padding[0], attrs.padding[1]},
-          .dilation = {attrs.dilation[0], attrs.dilation[1]},
-          .groups = attrs.groups};
-}
-
-/// The shape of a convolution's output, for any number of spatial dimensions.
-Shape convolved_shape(std::string_view op, size_t spatial, const Shape& x, const Shape& weight,
-                      const ConvOptions& options) {
-  if (x.size() != spatial + 2 || weight.size() != spatial + 2) {
-    refuse(op,
-           "input and weight need {} dimensions, the first two being batch and channels, but "
-           "they are {} and {}",
-           spatial + 2, x, weight);
-  }
-  const Dims stride = expand(op, "stride", options.stride, spatial, 1);
-  const Dims padding = expand(op, "padding", options.padding, spatial, 0);
-  const Dims dilation = expand(op, "dilation", options.dilation, spatial, 1);
-  const int64_t groups = expand(op, "groups", options.groups, 1, 1)[0];
-  if (weight[0] % groups != 0) {
-    refuse(op, "the {} output channels of weight {} do not divide into {} groups", weight[0],
-           weight, groups);
-  }
-  if (x[1] % groups != 0 || x[1] / groups != weight[1]) {
-    refuse(op, "input has {} channels but weight {} expects {}", x[1], weight,
-           static_cast<double>(weight[1]) * static_cast<double>(groups));
-  }
-  Shape result{x[0], weight[0]};
-  for (size_t dim = 0; dim < spatial; ++dim) {
-    const int64_t padded = x[dim + 2] + 2 * padding[dim];
-    const int64_t kernel = weight[dim + 2];
-    if (kernel == 0 || padded == 0 || kernel - 1 > (padded - 1) / dilation[dim]) {
-      refuse(op, "the window of weight {} with dilation {} does not fit input {} with padding {}",
-             weight, dilation, x, padding);
-    }
-    result.push_back((padded - 1 - dilation[dim] * (kernel - 1)) / stride[dim] + 1);
-  }
-  return result;
-}
-
-DType float_dtype_of_all(const OpCall& call) {
-  require_float(call.op.name, call.inputs[0]);
-  for (const Tensor& input : call.inputs) require_same_dtype(call.op.name, call.inputs[0], input);
-  return call.inputs[0].dtype();
-}
 
 TensorSpec infer_conv2d(const OpCall& call) {
   const Shape& weight = call.inputs[1].shape();
@@ -142,13 +90,7 @@ using namespace detail;
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
-  const Dims stride = expand("conv2d", "stride", options.stride, 2, 1);
-  const Dims padding = expand("conv2d", "padding", options.padding, 2, 0);
-  const Dims dilation = expand("conv2d", "dilation", options.dilation, 2, 1);
-  const FerruleConvAttrs attrs{.stride = {stride[0], stride[1]},
-                               .padding = {padding[0], padding[1]},
-                               .dilation = {dilation[0], dilation[1]},
-                               .groups = options.groups};
+  const FerruleConvAttrs attrs = conv_attrs("conv2d", options);
   return bias.defined() ? run(conv2d_op, {x, weight, bias}, attrs)
                         : run(conv2d_op, {x, weight}, attrs);
 }
@@ -163,6 +105,94 @@ Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                            .dilation = {1, options.dilation.values()[0]},
                            .groups = options.groups}),
                    2);
+  });
+}
+
+// One conv2d for each depth of the kernel, with the output's depths folded into the batch.
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+              const ConvOptions& options) {
+  const Shape result = convolved_shape("conv3d", 3, x.shape(), weight.shape(), options);
+  require_float("conv3d", x);
+  require_same_dtype("conv3d", x, weight);
+  if (bias.defined()) require_same_dtype("conv3d", x, bias);
+  const Dims stride = expand("conv3d", "stride", options.stride, 3, 1);
+  const Dims padding = expand("conv3d", "padding", options.padding, 3, 0);
+  const Dims dilation = expand("conv3d", "dilation", options.dilation, 3, 1);
+  const ConvOptions planar{.stride = {stride[1], stride[2]},
+                           .padding = {padding[1], padding[2]},
+                           .dilation = {dilation[1], dilation[2]},
+                           .groups = options.groups};
+  return composed("conv3d", [&] {
+    const Tensor planes = padded(transpose(widened(x), 1, 2), {0, padding[0]}, {0, padding[0]}, 0);
+    Tensor y;
+    for (int64_t depth = 0; depth < weight.shape(2); ++depth) {
+      const int64_t first = depth * dilation[0];
+      const Tensor seen =
+          slice(planes, 1, first, first + (result[2] - 1) * stride[0] + 1, stride[0]);
+      const Tensor taps = widened(squeeze(slice(weight, 2, depth, depth + 1), 2));
+      const Tensor term =
+          conv2d(flatten(seen, 0, 1), taps, depth == 0 ? widened(bias) : Tensor(), planar);
+      y = depth == 0 ? term : y + term;
+    }
+    y = reshape(y, {result[0], result[2], result[1], result[3], result[4]});
+    return cast(contiguous(transpose(y, 1, 2)), x.dtype());
+  });
+}
+
+Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const ConvTransposeOptions& options) {
+  constexpr std::string_view kName = "conv_transpose2d";
+  require_rank(kName, "the input", x, 4);
+  require_rank(kName, "the weight", weight, 4);
+  require_float(kName, x);
+  require_same_dtype(kName, x, weight);
+  if (x.shape(1) != weight.shape(0)) {
+    refuse(kName, "input has {} channels but weight {} expects {}", x.shape(1), weight.shape(),
+           weight.shape(0));
+  }
+  const FerruleConvAttrs attrs =
+      conv_attrs(kName, {options.stride, options.padding, options.dilation, options.groups});
+  const Dims extra = expand(kName, "output_padding", options.output_padding, 2, 0);
+  TensorSpec result{{x.shape(0), Shape{weight.shape(1), attrs.groups}.element_count()}};
+  Dims unread{0, 0};  // windows that fit in the output's padding, and so need zeros to read
+  for (int axis = 0; axis < 2; ++axis) {
+    if (extra[axis] >= std::max(attrs.stride[axis], attrs.dilation[axis])) {
+      refuse(kName, "output_padding {} must be less than the stride or the dilation", extra);
+    }
+    const int64_t span = Shape{x.shape(axis + 2), attrs.stride[axis]}.element_count() +
+                         Shape{weight.shape(axis + 2), attrs.dilation[axis]}.element_count() -
+                         attrs.stride[axis] - attrs.dilation[axis] + 1;
+    const int64_t extent = span + extra[axis] - 2 * attrs.padding[axis];
+    if (extent < 1) refuse(kName, "the padding leaves no output for {} and weight {}", x, weight);
+    result.shape.push_back(extent);
+    unread.push_back(extra[axis] / attrs.stride[axis]);
+  }
+  if (bias.defined() && spec_of(bias) != TensorSpec{{result.shape[1]}, x.dtype()}) {
+    refuse(kName, "bias is {} but the output has {} channels of {}", bias, result.shape[1],
+           x.dtype());
+  }
+  return composed(kName, [&] {
+    const Tensor source = padded(widened(x), {0, 0, 0, 0}, unread, 0);
+    const Tensor y = run(conv2d_input_grad_op, {source, widened(weight)}, attrs, result);
+    return cast(bias.defined() ? y + reshape(widened(bias), {result.shape[1], 1, 1}) : y,
+                x.dtype());
+  });
+}
+
+Tensor conv_transpose1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const ConvTransposeOptions& options) {
+  constexpr std::string_view kName = "conv_transpose1d";
+  require_rank(kName, "the input", x, 3);
+  require_rank(kName, "the weight", weight, 3);
+  const auto planar = [&](std::string_view role, const Extents& given, int64_t neutral) {
+    return Extents{neutral, expand(kName, role, given, 1, neutral)[0]};
+  };
+  const ConvTransposeOptions widthwise{planar("stride", options.stride, 1),
+                                       planar("padding", options.padding, 0),
+                                       planar("output_padding", options.output_padding, 0),
+                                       planar("dilation", options.dilation, 1), options.groups};
+  return composed(kName, [&] {
+    return squeeze(conv_transpose2d(unsqueeze(x, 2), unsqueeze(weight, 2), bias, widthwise), 2);
   });
 }
 

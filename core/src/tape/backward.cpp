@@ -12,6 +12,7 @@ class NodeBackward final : public Backward {
 
   const Tensor& upstream() const override { return upstream_; }
   const Attributes& attrs() const override { return node_.attrs; }
+  size_t input_count() const override { return node_.inputs.size(); }
   const TensorSpec& input_spec(size_t index) const override {
     return values_[node_.inputs[index]].spec;
   }
