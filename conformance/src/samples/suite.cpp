@@ -25,10 +25,10 @@ std::vector<Case> builtin_cases() {
     const size_t before = cases.size();
     Suite suite(slot, cases);
     if (entries[slot].add_cases != nullptr) entries[slot].add_cases(suite);
-    if (cases.size() == before) {
-      throw Error(std::string("conformance: the op '") + detail::slot_definition(slot).name +
-                  "' has no samples; define an OpSamples for it in conformance/src/samples");
-    }
+    if (cases.size() != before) continue;
+    suite.add(DType::f32, "no_samples", [](Generator&) -> Sample {
+      throw InputError("this op has no samples; define an OpSamples in conformance/src/samples");
+    });
   }
   return cases;
 }
