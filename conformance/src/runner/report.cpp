@@ -96,7 +96,7 @@ std::string grids(const std::vector<Row>& rows) {
     }
   }
   const std::string text = grid(rows, plain) + grid(rows, quantized);
-  if (text.empty()) return text;
+  if (text.empty()) return "";
   return text + "N: all passed.  N/M: N of M passed, the rest declined.  -: all declined.\n\n";
 }
 
