@@ -1,4 +1,4 @@
-ferrule_add_tests(abi LIBRARIES ferrule)
+ferrule_add_tests(abi LIBRARIES ferrule_conformance)
 
 # These checks are made by compiling, for today's headers and for the kept ones.
 function(check_headers name directory)
