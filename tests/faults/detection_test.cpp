@@ -107,7 +107,8 @@ BOOST_AUTO_TEST_CASE(a_failure_is_repeated_by_its_command_and_by_its_case_file) 
   for (const Fault& fault : kFaults) {
     BOOST_TEST_CONTEXT(fault.name) {
       const std::string library = faulty(fault.name);
-      const std::vector<Result> failed = failures_of(run(library, {.only = fault.cases, .seed = 7}));
+      const std::vector<Result> failed =
+          failures_of(run(library, {.only = fault.cases, .seed = 7}));
       BOOST_REQUIRE(!failed.empty());
       const Result& first = failed[0];
 

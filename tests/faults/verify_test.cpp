@@ -27,9 +27,9 @@ struct Verified : test::SuiteRuns {
 };
 
 std::vector<float> train(const Context& context) {
-  const nn::Layer network = nn::sequential(context, nn::input({2, 6, 6}), nn::conv2d(4), nn::relu(),
-                                           nn::flatten(), nn::dense(19).named("hidden"),
-                                           nn::function(binarize), nn::dense(3));
+  const nn::Layer network =
+      nn::sequential(context, nn::input({2, 6, 6}), nn::conv2d(4), nn::relu(), nn::flatten(),
+                     nn::dense(19).named("hidden"), nn::function(binarize), nn::dense(3));
   network.parameter("hidden.weight").freeze({{1, 2}, {4, 5}});
   optim::Adam adam(network.parameters());
   optim::Sgd sgd(network.parameters(), {.momentum = 0.9});
@@ -69,7 +69,8 @@ BOOST_AUTO_TEST_CASE(the_saved_case_keeps_the_strides) {
 
 BOOST_AUTO_TEST_CASE(the_saved_case_keeps_the_offset) {
   const Tensor x = open(faulty("ignored_offset")).from_data({3}, {1, 2, 3});
-  check_repeats(faulty("ignored_offset"), test::error_from([&] { abs(x.slice(0, 1, 3)); }), "values");
+  check_repeats(faulty("ignored_offset"), test::error_from([&] { abs(x.slice(0, 1, 3)); }),
+                "values");
 }
 
 BOOST_AUTO_TEST_CASE(accepting_what_the_reference_refuses_is_a_divergence) {
@@ -94,6 +95,8 @@ BOOST_AUTO_TEST_CASE(training_passes_and_is_unchanged) {
   BOOST_TEST(!std::filesystem::exists(failures));
 }
 
-BOOST_AUTO_TEST_CASE(void_has_nothing_to_verify) { CHECK_ERROR(open("void"), "computes no values"); }
+BOOST_AUTO_TEST_CASE(void_has_nothing_to_verify) {
+  CHECK_ERROR(open("void"), "computes no values");
+}
 
 BOOST_AUTO_TEST_SUITE_END()
