@@ -9,6 +9,7 @@
 #include "ferrule/registry.hpp"
 #include "runner/child.hpp"
 #include "runner/examiner.hpp"
+#include "shell_word.hpp"
 
 namespace ferrule::conformance {
 namespace runner {
@@ -56,17 +57,6 @@ std::vector<Job> list_jobs(const Options& options) {
   std::erase_if(
       jobs, [&](const Job& job) { return !matches(job.result.name) && !matches(job.result.op); });
   return jobs;
-}
-
-std::string shell_quoted(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-+./:,=@").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
 }
 
 /// Turns what a step throws into its verdict, since nothing may unwind out of a child.
@@ -194,9 +184,9 @@ class Supervisor {
   }
 
   std::string command(const std::string& cases, const std::string& only) const {
-    std::string line = "ferrule conformance " + shell_quoted(report_.backend);
+    std::string line = "ferrule conformance " + shell_word(report_.backend);
     const auto add = [&](const char* flag, const std::string& value) {
-      if (!value.empty()) line += fmt::format(" {} {}", flag, shell_quoted(value));
+      if (!value.empty()) line += fmt::format(" {} {}", flag, shell_word(value));
     };
     add("--config", options_.config);
     add("--cases", cases);
