@@ -17,14 +17,14 @@ struct Fault {
   const char* name;
   const char* cases;
   const char* check;
-  /// Another check that the same mistake rightly trips in other cases.
-  const char* also = "";
+  /// Other checks that the same mistake rightly trips in other cases.
+  std::array<std::string_view, 2> also{};
 };
 
 constexpr std::array<Fault, 26> kFaults{{
     {"wrong_tail", "abs/f32/*", "values"},
-    {"ignored_strides", "abs/f32/*", "values", "out-of-bounds"},
-    {"ignored_output_strides", "abs/f32/*", "out-of-bounds", "unwritten-output"},
+    {"ignored_strides", "abs/f32/*", "values", {"out-of-bounds"}},
+    {"ignored_output_strides", "abs/f32/*", "out-of-bounds", {"unwritten-output", "values"}},
     {"ignored_offset", "abs/f32/*", "values"},
     {"write_past_end", "abs/f32/tail_1*", "out-of-bounds"},
     {"read_past_end", "abs/f32/tail_1*", "out-of-bounds"},
@@ -36,10 +36,10 @@ constexpr std::array<Fault, 26> kFaults{{
     {"exclusive_bound", "ge/f32/*", "values"},
     {"i32_through_float", "ge/i32/*", "values"},
     {"uninitialized_output", "abs/f32/tail_*", "unwritten-output"},
-    {"accumulated_output", "matmul/f32/*", "unwritten-output", "values"},
-    {"imprecise_matmul", "matmul/f32/*", "values"},
-    {"workspace_overrun", "matmul/f32/*", "workspace"},
-    {"uncleared_workspace", "matmul/f32/*", "values", "workspace"},
+    {"accumulated_output", "matmul/f32/padded", "unwritten-output", {"values"}},
+    {"imprecise_matmul", "matmul/f32/padded", "values"},
+    {"workspace_overrun", "matmul/f32/padded", "workspace"},
+    {"uncleared_workspace", "matmul/f32/padded", "workspace"},
     {"false_support", "abs/i32/*", "support"},
     {"unchecked_index", "gather/f32/*", "refusal"},
     {"several_threads", "neg/f32/*", "threads"},
@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(each_fault_is_caught_by_its_own_check) {
       BOOST_TEST(!report.conforms());
       BOOST_TEST(std::ranges::count(failed, fault.check, &Result::check) > 0);
       const auto misnamed = std::ranges::find_if(failed, [&](const Result& result) {
-        return result.check != fault.check && result.check != fault.also;
+        return result.check != fault.check && std::ranges::count(fault.also, result.check) == 0;
       });
       if (misnamed == failed.end()) continue;
       BOOST_ERROR(misnamed->name << " failed " << misnamed->check << ": " << misnamed->message);

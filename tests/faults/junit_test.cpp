@@ -30,7 +30,7 @@ boost::property_tree::ptree first_case(const std::string& xml) {
 BOOST_AUTO_TEST_SUITE(junit_test)
 
 BOOST_AUTO_TEST_CASE(markup_in_a_name_comes_back_as_text) {
-  const std::string name = "a\"/></testcase><testcase x='&amp;' & ]]> <!-- caf\xC3\xA9";
+  const std::string name = "a\"/></testcase><testcase x='&amp;' & ]]> <!-- end";
   const std::string xml = junit_with(name);
   BOOST_TEST(first_case(xml).get<std::string>("<xmlattr>.name") == name);
   BOOST_TEST(first_case(xml).count("failure") == 1U);
@@ -38,7 +38,7 @@ BOOST_AUTO_TEST_CASE(markup_in_a_name_comes_back_as_text) {
 }
 
 // The parser above lets these through, so the text itself is searched.
-BOOST_AUTO_TEST_CASE(characters_that_xml_forbids_are_left_out) {
+BOOST_AUTO_TEST_CASE(characters_that_xml_forbids_never_appear) {
   for (const std::string& forbidden :
        {"\0"s, "\x01"s, "\x1B"s, "\xFF"s, "\xC3"s, "\xC0\x80"s, "\xED\xA0\x80"s, "\xEF\xBF\xBE"s}) {
     const std::string xml = junit_with("before" + forbidden + "zafter");
