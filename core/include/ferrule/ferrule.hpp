@@ -2,6 +2,7 @@
 
 #include "ferrule/context.hpp"
 #include "ferrule/error.hpp"
+#include "ferrule/io.hpp"
 #include "ferrule/nn.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/optim.hpp"

@@ -8,8 +8,13 @@
 #include <vector>
 
 #include "ferrule/context.hpp"
+#include "ferrule/parameter.hpp"
 
 namespace ferrule {
+
+namespace nn {
+class Layer;
+}
 
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
@@ -55,6 +60,9 @@ class TensorFile {
   std::map<std::string, size_t, std::less<>> positions_;
 };
 
+/// Opens a safetensors or .npy file, whatever its name. The one tensor of "x.npy" is named "x".
+TensorFile open_tensor_file(const Context& context, const std::string& path);
+
 /// Maps a safetensors file. A damaged one is an InputError that names the cause.
 TensorFile read_safetensors(const Context& context, const std::string& path);
 
@@ -65,5 +73,60 @@ TensorFile read_safetensors(const Context& context, const std::string& path);
 /// metadata `NAME.dtype`, and `NAME.row_length` for bits. read_safetensors undoes this.
 void write_safetensors(const std::string& path, const std::vector<NamedTensor>& tensors,
                        const Metadata& metadata = {});
+
+/// Maps a NumPy array. Dtypes are converted as by TensorFile::tensor.
+Tensor read_npy(const Context& context, const std::string& path);
+/// Replaces the file atomically. NumPy lacks bf16, bits and the block types.
+void write_npy(const std::string& path, const Tensor& tensor);
+
+// Weights. A pattern matches a whole name: `*` stands for any text, and `#` for a number.
+
+/// Such as {"blk.#.attn_q.*", "layers.#.query.*"}. Wildcards keep their text, in order.
+struct Rename {
+  std::string from;
+  std::string to;
+};
+
+struct LoadOptions {
+  /// From a file's names to the parameters'. Each rule sees the result of those before it.
+  std::vector<Rename> renames;
+  /// Skips the tensors whose names in the file match, and lets matching parameters be missing.
+  std::vector<std::string> ignore;
+  /// Makes anything missing, unused or mismatched an error.
+  bool strict = true;
+  /// Gives a float parameter a narrow or quantized tensor as it is. Otherwise, the parameter keeps
+  /// its dtype, and the tensor is converted when it is first read.
+  bool keep_stored_dtypes = false;
+};
+
+/// What load_weights left alone.
+struct LoadReport {
+  /// Parameters that no tensor is named for.
+  std::vector<std::string> missing;
+  /// Tensors that no parameter is named for, by their names in the file.
+  std::vector<std::string> unused;
+  /// Parameters whose tensor has the wrong shape, or a dtype that they cannot take.
+  std::vector<std::string> mismatched;
+
+  bool complete() const { return missing.empty() && unused.empty() && mismatched.empty(); }
+};
+
+/// Gives each parameter the tensor of its name, still mapped, and drops its old value unread. A
+/// tied parameter needs one of its names. After an error, no parameter has changed.
+LoadReport load_weights(const nn::Layer& network, const std::string& path,
+                        const LoadOptions& options = {});
+/// From the shards of one checkpoint.
+LoadReport load_weights(const nn::Layer& network, const std::vector<TensorFile>& files,
+                        const LoadOptions& options = {});
+/// Into any parameters, such as an optimizer's state.
+LoadReport load_weights(const std::vector<NamedParameter>& parameters, const std::string& path,
+                        const LoadOptions& options = {});
+LoadReport load_weights(const std::vector<NamedParameter>& parameters,
+                        const std::vector<TensorFile>& files, const LoadOptions& options = {});
+
+/// Writes parameters and buffers with write_safetensors. A tied one goes under its first name.
+void save_weights(const nn::Layer& network, const std::string& path, const Metadata& metadata = {});
+void save_weights(const std::vector<NamedParameter>& parameters, const std::string& path,
+                  const Metadata& metadata = {});
 
 }  // namespace ferrule

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "io/formats.hpp"
 #include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/stored_type.hpp"
@@ -15,28 +16,9 @@ namespace {
 using registry::in_quotes;
 using Entry = TensorFile::Entry;
 
-constexpr std::string_view kDownloadAgain = "the file is cut short, so download or copy it again";
-
-/// Says what a file is, if it starts like something that is often mistaken for safetensors.
-void refuse_other_formats(const std::string& path, std::string_view bytes) {
-  static constexpr std::array<std::array<std::string_view, 2>, 7> kSignatures{{
-      {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
-      {"PK\x03\x04", "a zip archive, such as torch.save writes; export it as safetensors"},
-      {"\x80\x02", "a Python pickle; export it as safetensors"},
-      {"GGUF", "a GGUF file, not safetensors"},
-      {"\x93NUMPY", "a .npy file, not safetensors"},
-      {"<", "a web page, not safetensors; check the address that it came from"},
-      {"{", "JSON text, not safetensors"},
-  }};
-  for (const auto& [signature, description] : kSignatures) {
-    if (bytes.starts_with(signature)) refuse(path, "this is {}", description);
-  }
-}
-
 std::string_view header_text(const MappedFile& file) {
   const std::string& path = file.path();
-  const std::string_view bytes(reinterpret_cast<const char*>(file.bytes().data()),
-                               file.bytes().size());
+  const std::string_view bytes = as_text(file);
   if (bytes.empty()) refuse(path, "the file is empty");
   if (bytes.size() <= kLengthBytes) {
     refuse(path, "{} bytes are too few for safetensors; {}", bytes.size(), kDownloadAgain);
@@ -44,9 +26,8 @@ std::string_view header_text(const MappedFile& file) {
   uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
   const std::string_view rest = bytes.substr(kLengthBytes);
-  const size_t first = rest.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos || rest[first] != '{') {
-    refuse_other_formats(path, bytes);
+  if (!starts_like_safetensors(bytes)) {
+    refuse_other_formats(path, bytes, "safetensors");
     refuse(path, "this is not a safetensors file: no JSON object follows its first 8 bytes");
   }
   if (length > kMaxHeaderBytes) {
@@ -85,16 +66,6 @@ std::vector<int64_t> counts(const std::string& subject, const Json& object, std:
     values.push_back(item.integer);
   }
   return values;
-}
-
-/// Names the file and the tensor in the errors of a shape's own checks.
-template <class Action>
-auto about(const std::string& subject, const Action& action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    refuse(subject, "{}", error.what());
-  }
 }
 
 std::optional<std::string> take(Metadata& metadata, const std::string& key) {

@@ -24,11 +24,7 @@ void check_tensors(const std::string& path, const std::vector<NamedTensor>& tens
   for (const auto& [name, tensor] : tensors) {
     if (name == kMetadataKey) refuse(path, "the format reserves the name {}", in_quotes(name));
     if (!names.insert(name).second) refuse(path, "two tensors are named {}", in_quotes(name));
-    if (!tensor.defined()) refuse(path, "tensor {} is undefined", in_quotes(name));
-    if (!storage_of(tensor).memory().holds_bytes()) {
-      refuse(path, "tensor {} has no values to save, since its backend computes shapes alone",
-             in_quotes(name));
-    }
+    require_values(fmt::format("{}: tensor {}", path, in_quotes(name)), tensor);
   }
 }
 

@@ -34,6 +34,14 @@ void convert(std::string_view subject, std::span<const std::byte> stored,
   }
 }
 
+std::vector<std::byte> swap_bytes(std::span<const std::byte> stored, int element_bytes) {
+  std::vector<std::byte> swapped(stored.begin(), stored.end());
+  for (auto element = swapped.begin(); element != swapped.end(); element += element_bytes) {
+    std::reverse(element, element + element_bytes);
+  }
+  return swapped;
+}
+
 constexpr std::array kStoredTypes{
     StoredType{"f32", 32, DType::f32},
     StoredType{"f16", 16, DType::f16},
@@ -49,6 +57,7 @@ constexpr std::array kStoredTypes{
     StoredType{"u16", 16, DType::i32, convert<uint16_t, int32_t>},
     StoredType{"bool", 8, DType::u8, convert<uint8_t, bool>},
     StoredType{"c64", 64},
+    StoredType{"c128", 128},
     StoredType{"f8_e4m3", 8},
     StoredType{"f8_e5m2", 8},
     StoredType{"f8_e8m0", 8},
@@ -65,20 +74,25 @@ const StoredType* find_stored_type(std::string_view name) {
 }
 
 void bind_entry(TensorFile::Entry& entry, const StoredType& type, const Context& context,
-                const std::shared_ptr<MappedFile>& file, uint64_t offset) {
+                const std::shared_ptr<MappedFile>& file, uint64_t offset, std::endian order) {
   entry.stored_dtype = type.name;
   entry.dtype = type.dtype;
   if (!type.dtype) return;
   const TensorSpec spec{entry.shape, *type.dtype};
-  if (type.convert == nullptr) {
+  const bool swaps = order != std::endian::native && type.bits > 8;
+  if (type.convert == nullptr && !swaps) {
     entry.load = [=] { return file->tensor(context, spec.shape, spec.dtype, offset); };
     return;
   }
   entry.load = [=, name = entry.name, size = entry.stored_bytes] {
+    std::span<const std::byte> stored = file->bytes().subspan(offset, size);
+    std::vector<std::byte> swapped;
+    if (swaps) stored = swapped = swap_bytes(stored, type.bits / 8);
+    if (type.convert == nullptr) return context.from_data(spec.shape, spec.dtype, stored);
     std::vector<std::byte> converted(byte_size(spec.shape, spec.dtype));
     type.convert(
-        fmt::format("{}: {} tensor {}", file->path(), type.name, registry::in_quotes(name)),
-        file->bytes().subspan(offset, size), converted);
+        fmt::format("{}: {} tensor {}", file->path(), type.name, registry::in_quotes(name)), stored,
+        converted);
     return context.from_data(spec.shape, spec.dtype, converted);
   };
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -29,6 +30,7 @@ const StoredType* find_stored_type(std::string_view name);
 
 /// Completes an entry that has a name, a shape and stored_bytes, which lie at `offset` in the file.
 void bind_entry(TensorFile::Entry& entry, const StoredType& type, const Context& context,
-                const std::shared_ptr<MappedFile>& file, uint64_t offset);
+                const std::shared_ptr<MappedFile>& file, uint64_t offset,
+                std::endian order = std::endian::little);
 
 }  // namespace ferrule::detail

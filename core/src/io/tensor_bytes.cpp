@@ -30,6 +30,13 @@ void stream_pieces(const Tensor& tensor, const ByteSink& sink, std::vector<std::
 
 }  // namespace
 
+void require_values(const std::string& described, const Tensor& tensor) {
+  if (!tensor.defined()) throw InputError(described + " is undefined");
+  if (!storage_of(tensor).memory().holds_bytes()) {
+    throw InputError(described + " has no values to save, since its backend computes shapes alone");
+  }
+}
+
 void stream_bytes(const Tensor& tensor, const ByteSink& sink) {
   if (tensor.byte_size() == 0) return;
   const bool in_host = storage_of(tensor).memory().is_host();

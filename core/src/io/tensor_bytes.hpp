@@ -9,6 +9,9 @@ namespace ferrule::detail {
 
 using ByteSink = std::function<void(std::span<const std::byte> piece)>;
 
+/// Refuses a tensor that has nothing to save. The error starts with `described`.
+void require_values(const std::string& described, const Tensor& tensor);
+
 /// Hands over a tensor's bytes in row-major order. One that is strided or in a device's memory
 /// goes through a small buffer.
 void stream_bytes(const Tensor& tensor, const ByteSink& sink);

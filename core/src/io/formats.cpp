@@ -1,0 +1,55 @@
+#include "io/formats.hpp"
+
+#include "io/safetensors.hpp"
+
+namespace ferrule {
+namespace detail {
+
+bool starts_like_safetensors(std::string_view bytes) {
+  const size_t first = bytes.find_first_not_of(" \t\r\n", safetensors::kLengthBytes);
+  return first != std::string_view::npos && bytes[first] == '{';
+}
+
+void refuse_other_formats(const std::string& path, std::string_view bytes,
+                          std::string_view expected) {
+  struct Known {
+    std::string_view signature;
+    std::string_view description;
+    std::string_view advice;
+  };
+  constexpr std::string_view kExport = "; export it as safetensors";
+  static constexpr std::array<Known, 10> kKnown{{
+      {"version https://git-lfs", "a Git LFS pointer", "; fetch the real file with `git lfs pull`"},
+      {"PK\x03\x04", "a zip archive, such as a .npz file or one from torch.save", kExport},
+      {"\x80\x02", "a Python pickle", kExport},
+      {"\x80\x03", "a Python pickle", kExport},
+      {"\x80\x04", "a Python pickle", kExport},
+      {"\x80\x05", "a Python pickle", kExport},
+      {"GGUF", "a GGUF file", ""},
+      {kNpySignature, "a .npy file", ""},
+      {"<", "a web page", "; check the address that it came from"},
+      {"{", "JSON text", ""},
+  }};
+  if (bytes.empty()) refuse(path, "the file is empty");
+  if (!bytes.starts_with(kNpySignature) && starts_like_safetensors(bytes)) {
+    refuse(path, "this is a safetensors file, not {}", expected);
+  }
+  for (const auto& [signature, description, advice] : kKnown) {
+    if (bytes.starts_with(signature)) {
+      refuse(path, "this is {}, not {}{}", description, expected, advice);
+    }
+  }
+}
+
+}  // namespace detail
+
+TensorFile open_tensor_file(const Context& context, const std::string& path) {
+  const detail::MappedFile file(path);
+  const std::string_view bytes = detail::as_text(file);
+  if (bytes.starts_with(detail::kNpySignature)) return detail::open_npy(context, path);
+  if (detail::starts_like_safetensors(bytes)) return read_safetensors(context, path);
+  detail::refuse_other_formats(path, bytes, "safetensors or .npy");
+  detail::refuse(path, "its {} bytes start like neither safetensors nor .npy", bytes.size());
+}
+
+}  // namespace ferrule
