@@ -1,6 +1,7 @@
 // copy, fill, cast, gather and scatter_add.
 #include "family.hpp"
 #include "indexing.hpp"
+#include "quant.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "movement.cpp"
@@ -137,10 +138,17 @@ struct ToInteger {
   IntegerRange range;
 };
 
+bool supports_cast(const FerruleContext& context, const FerruleCall& call,
+                   uint64_t& workspace_bytes) {
+  return quant::is_quantized(call.inputs[0].dtype) ? quant::supports_cast(call)
+                                                   : supports_plain(context, call, workspace_bytes);
+}
+
 FerruleStatus run_cast(const FerruleContext& context, const FerruleCall& call) {
   const int32_t from = call.inputs[0].dtype;
   const int32_t to = call.outputs[0].dtype;
   if (from == to) return run_copy(context, call);
+  if (quant::is_quantized(from)) return quant::run_cast(context, call);
   if (is_float(to)) {
     return is_float(from) ? map<1, float>(context, call, ToFloat{})
                           : map<1, int32_t, float>(context, call, ToFloat{});
@@ -153,7 +161,7 @@ FerruleStatus run_cast(const FerruleContext& context, const FerruleCall& call) {
 void install(KernelTable& kernels) {
   kernels[FERRULE_OP_COPY] = {supports_copy, run_copy};
   kernels[FERRULE_OP_FILL] = {supports_plain, run_fill};
-  kernels[FERRULE_OP_CAST] = {supports_plain, run_cast};
+  kernels[FERRULE_OP_CAST] = {supports_cast, run_cast};
   kernels[FERRULE_OP_GATHER] = {supports_plain, run_gather};
   kernels[FERRULE_OP_SCATTER_ADD] = {supports_scatter_add, run_scatter_add};
 }

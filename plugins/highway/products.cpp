@@ -3,6 +3,7 @@
 
 #include "family.hpp"
 #include "gemm.hpp"
+#include "quant.hpp"
 
 namespace ferrule::highway {
 namespace {
@@ -244,6 +245,9 @@ class MatrixProduct final : public gemm::Product {
 
 bool supports_product(const FerruleContext& context, const FerruleCall& call,
                       uint64_t& workspace_bytes) {
+  if (quant::is_quantized(call.inputs[1].dtype)) {
+    return call.op == FERRULE_OP_LINEAR && quant::supports_linear(context, call, workspace_bytes);
+  }
   if (!is_contiguous_f32(call.outputs[0])) return false;
   if (call.input_count > 2 && !is_contiguous_f32(call.inputs[2])) return false;
   const Problem problem = problem_of(call);
@@ -258,6 +262,7 @@ bool supports_product(const FerruleContext& context, const FerruleCall& call,
 }
 
 FerruleStatus run_product(const FerruleContext& context, const FerruleCall& call) {
+  if (quant::is_quantized(call.inputs[1].dtype)) return quant::run_linear(context, call);
   const Problem problem = problem_of(call);
   if (suits_dots(problem)) {
     multiply_by_dots(context, problem);

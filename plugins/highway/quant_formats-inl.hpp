@@ -1,0 +1,252 @@
+// The GGUF block types. Each `unpack` reads one block from every row of a strip, and calls
+// `sink.add(group, quants, step, offset)` for its groups in order. An element's value is
+// step * (quant - kZero) - offset.
+#if defined(FERRULE_QUANT_FORMATS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FERRULE_QUANT_FORMATS_INL
+#undef FERRULE_QUANT_FORMATS_INL
+#else
+#define FERRULE_QUANT_FORMATS_INL
+#endif
+
+#include "quant_integers-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::highway::quant::HWY_NAMESPACE {
+
+/// The elements that share a step. A group has a zero point or an offset, never both.
+template <int kElements, int kQuantBits, int kZeroPoint, bool kOffset>
+struct GroupOf {
+  static constexpr int kWords = kElements / 4;
+  static constexpr int kPerSpan = 32 / kElements;
+  static constexpr int kBits = kQuantBits;
+  static constexpr int kZero = kZeroPoint;
+  static constexpr bool kHasOffset = kOffset;
+};
+
+/// kCount consecutive words of a block, from each row.
+template <int kCount>
+struct Loaded {
+  HWY_INLINE Loaded(const char* data, int64_t row_stride) {
+    FERRULE_UNROLLED for (int64_t i = 0; i < kCount; i += 4) {
+      load_transposed(data + 4 * i, row_stride, words + i);
+    }
+  }
+  HWY_INLINE Words operator[](int index) const { return words[index]; }
+
+  Words words[kCount];
+};
+
+/// In every byte, keeps `count` bits from bit `from` on, and moves them to bit `to`.
+HWY_INLINE Words field(Words words, int from, int count, int to = 0) {
+  const Words moved =
+      from >= to ? hn::ShiftRightSame(words, from - to) : hn::ShiftLeftSame(words, to - from);
+  return hn::And(moved, hn::Set(kWordTag, (((1U << count) - 1) << to) * 0x01010101U));
+}
+
+HWY_INLINE Ints unsigned_byte(Words words, int index) {
+  return hn::BitCast(kIntTag,
+                     hn::And(hn::ShiftRightSame(words, 8 * index), hn::Set(kWordTag, 0xff)));
+}
+
+HWY_INLINE Floats times(Floats unit, Ints count) {
+  return hn::Mul(unit, hn::ConvertTo(kFloatTag, count));
+}
+
+/// Q4_0, Q4_1, Q5_0 and Q5_1: a step, perhaps a minimum, perhaps 32 fifth bits, and nibbles.
+template <int kBits, bool kHasMinimum>
+struct SmallBlock {
+  using Group = GroupOf<32, kBits, kHasMinimum ? 0 : 1 << (kBits - 1), kHasMinimum>;
+  static constexpr int kHeaderBytes = kHasMinimum ? 4 : 2;
+  static constexpr int kBytes = kHeaderBytes + 4 * kBits;
+  static constexpr int kSpans = 1;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> header(block, stride);
+    const Loaded<4> nibbles(block + kBytes - 16, stride);
+    const Words fifth_bits =
+        kHasMinimum ? header[1]
+                    : hn::Or(hn::ShiftRight<16>(header[0]), hn::ShiftLeft<16>(header[1]));
+    Words quants[8];
+    FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
+      quants[i] = field(nibbles[i % 4], i / 4 * 4, 4);
+      if constexpr (kBits == 5) {
+        // The product has a copy of the four bits every seven places, so one lands in each byte.
+        const Words four = hn::And(hn::ShiftRightSame(fifth_bits, 4 * i), hn::Set(kWordTag, 0xf));
+        const Words spread = hn::Mul(four, hn::Set(kWordTag, 0x02040810));
+        quants[i] = hn::Or(quants[i], field(spread, 4, 1, 4));
+      }
+    }
+    sink.add(0, quants, lower_half(header[0]), hn::Neg(upper_half(header[0])));
+  }
+};
+
+struct BlockQ80 {
+  using Group = GroupOf<32, 8, kByteZero, false>;
+  static constexpr int kBytes = 34;
+  static constexpr int kSpans = 1;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<8> bytes(block + 2, stride);
+    Words quants[8];
+    FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
+      quants[i] = hn::Xor(bytes[i], hn::Set(kWordTag, kByteZero * 0x01010101U));
+    }
+    sink.add(0, quants, lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag));
+  }
+};
+
+struct BlockIq4Nl {
+  using Group = BlockQ80::Group;
+  static constexpr int kBytes = 18;
+  static constexpr int kSpans = 1;
+  alignas(16) static constexpr std::array<uint8_t, 16> kLevels = [] {
+    std::array<uint8_t, 16> levels{};
+    size_t count = 0;
+    for (const int level :
+         {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}) {
+      levels[count++] = static_cast<uint8_t>(level + kByteZero);
+    }
+    return levels;
+  }();
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> nibbles(block + 2, stride);
+    Words quants[8];
+    FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
+      quants[i] = look_up_bytes(kLevels.data(), field(nibbles[i % 4], i / 4 * 4, 4));
+    }
+    sink.add(0, quants, lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag));
+  }
+};
+
+/// 16 bytes of scales and offsets, 64 of quants, and two units.
+struct BlockQ2K {
+  using Group = GroupOf<16, 2, 0, true>;
+  static constexpr int kBytes = 84;
+  static constexpr int kSpans = 8;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> scales(block, stride);
+    const Words units = Loaded<4>(block + kBytes - 16, stride)[3];
+    const Floats step_unit = lower_half(units);
+    const Floats offset_unit = upper_half(units);
+    for (int half = 0; half < 2; ++half) {
+      const Loaded<8> pairs(block + 16 + int64_t{32} * half, stride);
+      FERRULE_UNROLLED for (int group = 0; group < 8; ++group) {
+        Words quants[4];
+        FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
+          quants[i] = field(pairs[group % 2 * 4 + i], group / 2 * 2, 2);
+        }
+        const Words both = scales[2 * half + group / 4];
+        sink.add(8 * half + group, quants,
+                 times(step_unit, unsigned_byte(field(both, 0, 4), group % 4)),
+                 times(offset_unit, unsigned_byte(field(both, 4, 4), group % 4)));
+      }
+    }
+  }
+};
+
+/// 32 bytes of third bits, 64 of lower bits, 12 of 6-bit scales, and their unit.
+struct BlockQ3K {
+  using Group = GroupOf<16, 3, 4, false>;
+  static constexpr int kBytes = 110;
+  static constexpr int kSpans = 8;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    Loaded<8> high(block, stride);
+    const Loaded<4> scales(block + 92, stride);
+    const Floats unit = upper_half(Loaded<4>(block + kBytes - 16, stride)[3]);
+    for (int half = 0; half < 2; ++half) {
+      const Loaded<8> low(block + 32 + int64_t{32} * half, stride);
+      FERRULE_UNROLLED for (int group = 0; group < 8; ++group) {
+        Words quants[4];
+        FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
+          const int word = group % 2 * 4 + i;
+          quants[i] =
+              hn::Or(field(low[word], group / 2 * 2, 2), field(high[word], group / 2, 1, 2));
+        }
+        const Words four_scales = hn::Or(field(scales[1 + group / 4], 4 * half, 4),
+                                         field(scales[3], 4 * half + group / 4 * 2, 2, 4));
+        const Ints scale = hn::Sub(unsigned_byte(four_scales, group % 4), hn::Set(kIntTag, 32));
+        sink.add(8 * half + group, quants, times(unit, scale), hn::Zero(kFloatTag));
+      }
+      FERRULE_UNROLLED for (Words& words : high.words) words = hn::ShiftRight<4>(words);
+    }
+  }
+};
+
+/// Q4_K and Q5_K: two units, 12 bytes of 6-bit scales and offsets, perhaps 32 bytes of fifth bits,
+/// and 128 of nibbles.
+template <int kBits>
+struct NibbleBlockK {
+  using Group = GroupOf<32, kBits, 0, true>;
+  static constexpr int kBytes = 16 + 32 * kBits;
+  static constexpr int kSpans = 8;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> header(block, stride);
+    const Floats step_unit = lower_half(header[0]);
+    const Floats offset_unit = upper_half(header[0]);
+    Words scales = field(header[1], 0, 6);
+    Words offsets = field(header[2], 0, 6);
+    Loaded<8> high(block + 16, stride);
+    for (int half = 0; half < 2; ++half) {
+      FERRULE_UNROLLED for (int pair = 0; pair < 2; ++pair) {
+        const Loaded<8> low(block + kBytes - 128 + int64_t{32} * (2 * half + pair), stride);
+        FERRULE_UNROLLED for (int side = 0; side < 2; ++side) {
+          const int group = 2 * pair + side;
+          Words quants[8];
+          FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
+            quants[i] = field(low[i], 4 * side, 4);
+            if constexpr (kBits == 5) quants[i] = hn::Or(quants[i], field(high[i], group, 1, 4));
+          }
+          sink.add(4 * half + group, quants, times(step_unit, unsigned_byte(scales, group)),
+                   times(offset_unit, unsigned_byte(offsets, group)));
+        }
+      }
+      scales = hn::Or(field(header[3], 0, 4), field(header[1], 6, 2, 4));
+      offsets = hn::Or(field(header[3], 4, 4), field(header[2], 6, 2, 4));
+      FERRULE_UNROLLED for (Words& words : high.words) words = hn::ShiftRight<4>(words);
+    }
+  }
+};
+
+/// 128 bytes of nibbles, 64 of upper bits, 16 signed scales, and their unit.
+struct BlockQ6K {
+  using Group = GroupOf<16, 6, 32, false>;
+  static constexpr int kBytes = 210;
+  static constexpr int kSpans = 8;
+
+  template <class Sink>
+  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> scales(block + 192, stride);
+    const Floats unit = upper_half(Loaded<4>(block + kBytes - 16, stride)[3]);
+    for (int half = 0; half < 2; ++half) {
+      const Loaded<8> high(block + 128 + int64_t{32} * half, stride);
+      Words low[16];
+      FERRULE_UNROLLED for (int group = 0; group < 8; ++group) {
+        const int first = group % 4 * 4;
+        if (group < 4)
+          load_transposed(block + int64_t{4} * (16 * half + first), stride, low + first);
+        Words quants[4];
+        FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
+          quants[i] = hn::Or(field(low[first + i], group / 4 * 4, 4),
+                             field(high[first % 8 + i], group / 2 * 2, 2, 4));
+        }
+        const Ints scale = signed_byte(scales[2 * half + group / 4], group % 4);
+        sink.add(8 * half + group, quants, times(unit, scale), hn::Zero(kFloatTag));
+      }
+    }
+  }
+};
+
+}  // namespace ferrule::highway::quant::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

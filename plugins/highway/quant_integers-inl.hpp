@@ -1,0 +1,246 @@
+// What the block types need from each instruction set. A word is a 32-bit lane of four bytes.
+#if defined(FERRULE_QUANT_INTEGERS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FERRULE_QUANT_INTEGERS_INL
+#undef FERRULE_QUANT_INTEGERS_INL
+#else
+#define FERRULE_QUANT_INTEGERS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstring>
+
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#undef FERRULE_UNROLLED
+#define FERRULE_UNROLLED _Pragma("GCC unroll 8")
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::highway::quant::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<uint32_t> kWordTag;
+constexpr hn::ScalableTag<int32_t> kIntTag;
+constexpr hn::ScalableTag<float> kFloatTag;
+using Words = hn::Vec<hn::ScalableTag<uint32_t>>;
+using Ints = hn::Vec<hn::ScalableTag<int32_t>>;
+using Floats = hn::Vec<hn::ScalableTag<float>>;
+constexpr int64_t kLanes = hn::MaxLanes(kWordTag);
+
+/// Byte `index` of each word, as a signed number.
+HWY_INLINE Ints signed_byte(Words words, int index) {
+  return hn::ShiftRight<24>(hn::BitCast(kIntTag, hn::ShiftLeftSame(words, 24 - 8 * index)));
+}
+
+// A DotSum<kBits> adds up, in each lane, the products of the bytes of up to eight pairs of words,
+// which are numbered by `step`. Activations are from -127 to 127. Weights are unsigned numbers of
+// kBits bits, except that those of 8 bits are signed numbers plus kByteZero.
+
+#if HWY_TARGET == HWY_AVX3_DL
+
+constexpr int kByteZero = 128;
+
+template <int kBits>
+struct DotSum {
+  HWY_INLINE void start(Ints first) { sum = first; }
+  HWY_INLINE void add(int /*step*/, Words weights, Words activations) {
+    // Highway 1.0.3 checks that the CPU has AVX-512 VNNI, but does not enable the intrinsic.
+    auto raw = sum.raw;
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(weights.raw), "v"(activations.raw));
+    sum.raw = raw;
+  }
+  HWY_INLINE Ints total() const { return sum; }
+
+  Ints sum;
+};
+
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+
+constexpr int kByteZero = 0;
+
+#undef FERRULE_X86
+#if HWY_TARGET == HWY_SSE4
+#define FERRULE_X86(name) _mm_##name
+#elif HWY_TARGET == HWY_AVX2
+#define FERRULE_X86(name) _mm256_##name
+#else
+#define FERRULE_X86(name) _mm512_##name
+#endif
+
+template <int kBits>
+struct DotSum {
+  /// How many steps fit in 16 bits.
+  static constexpr int kShortSteps = kBits == 8 ? 1 : 128 >> kBits;
+
+  HWY_INLINE void start(Ints first) {
+    sum = first;
+    pairs = hn::Zero(kIntTag);
+  }
+  HWY_INLINE void add(int step, Words weights, Words activations) {
+    if constexpr (kBits == 8) {
+      // The instruction takes one side unsigned, so the signs move to the other.
+#if HWY_TARGET <= HWY_AVX3
+      activations.raw = _mm512_mask_sub_epi8(activations.raw, _mm512_movepi8_mask(weights.raw),
+                                             _mm512_setzero_si512(), activations.raw);
+#else
+      activations.raw = FERRULE_X86(sign_epi8)(activations.raw, weights.raw);
+#endif
+      weights.raw = FERRULE_X86(abs_epi8)(weights.raw);
+    }
+    if (step > 0 && step % kShortSteps == 0) start(total());
+    const auto products = FERRULE_X86(maddubs_epi16)(weights.raw, activations.raw);
+    pairs.raw = FERRULE_X86(add_epi16)(pairs.raw, products);
+  }
+  HWY_INLINE Ints total() const {
+    return hn::Add(sum, Ints{FERRULE_X86(madd_epi16)(pairs.raw, FERRULE_X86(set1_epi16)(1))});
+  }
+
+  Ints sum;
+  Ints pairs;
+};
+
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+
+constexpr int kByteZero = 0;
+
+template <int kBits>
+struct DotSum {
+  /// How many steps fit in 16 bits.
+  static constexpr int kShortSteps = kBits == 8 ? 2 : 256 >> kBits;
+
+  HWY_INLINE void start(Ints first) {
+    sum = first;
+    lower = upper = vdupq_n_s16(0);
+  }
+  HWY_INLINE void add([[maybe_unused]] int step, Words weights, Words activations) {
+    const int8x16_t left = vreinterpretq_s8_u32(weights.raw);
+    const int8x16_t right = vreinterpretq_s8_u32(activations.raw);
+#ifdef __ARM_FEATURE_DOTPROD
+    sum = Ints(vdotq_s32(sum.raw, left, right));
+#else
+    if (step > 0 && step % kShortSteps == 0) start(total());
+    lower = vmlal_s8(lower, vget_low_s8(left), vget_low_s8(right));
+    upper = vmlal_high_s8(upper, left, right);
+#endif
+  }
+  HWY_INLINE Ints total() const {
+    return hn::Add(sum, Ints(vpaddq_s32(vpaddlq_s16(lower), vpaddlq_s16(upper))));
+  }
+
+  Ints sum;
+  int16x8_t lower;
+  int16x8_t upper;
+};
+
+#else
+
+constexpr int kByteZero = 0;
+
+HWY_NOINLINE inline Ints dot_bytes(Words left, Words right) {
+  Ints sum = hn::Zero(kIntTag);
+  FERRULE_UNROLLED for (int index = 0; index < 4; ++index) {
+    sum = hn::Add(sum, hn::Mul(signed_byte(left, index), signed_byte(right, index)));
+  }
+  return sum;
+}
+
+template <int kBits>
+struct DotSum {
+  HWY_INLINE void start(Ints first) { sum = first; }
+  HWY_INLINE void add(int /*step*/, Words weights, Words activations) {
+    sum = hn::Add(sum, dot_bytes(weights, activations));
+  }
+  HWY_INLINE Ints total() const { return sum; }
+
+  Ints sum;
+};
+
+#endif
+
+#if HWY_TARGET == HWY_SCALAR
+
+HWY_INLINE void load_transposed(const char* data, int64_t /*row_stride*/, Words* words) {
+  FERRULE_UNROLLED for (int64_t i = 0; i < 4; ++i) std::memcpy(&words[i].raw, data + 4 * i, 4);
+}
+
+HWY_INLINE Words look_up_bytes(const uint8_t* table, Words indices) {
+  uint32_t word = 0;
+  for (int shift = 0; shift < 32; shift += 8) {
+    word |= uint32_t{table[(indices.raw >> shift) & 0xff]} << shift;
+  }
+  return hn::Set(kWordTag, word);
+}
+
+#else
+
+/// Sixteen bytes from each of as many places as fill a vector.
+HWY_INLINE Words load_pieces(const char* data, [[maybe_unused]] int64_t stride) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  using Piece = const __m128i_u*;
+#if HWY_TARGET == HWY_AVX2
+  return Words{_mm256_loadu2_m128i(Piece(data + stride), Piece(data))};
+#else
+  __m512i pieces = _mm512_castsi128_si512(_mm_loadu_si128(Piece(data)));
+  pieces = _mm512_inserti32x4(pieces, _mm_loadu_si128(Piece(data + stride)), 1);
+  pieces = _mm512_inserti32x4(pieces, _mm_loadu_si128(Piece(data + 2 * stride)), 2);
+  return Words{_mm512_inserti32x4(pieces, _mm_loadu_si128(Piece(data + 3 * stride)), 3)};
+#endif
+#else
+  const hn::Full128<uint8_t> bytes;
+  return hn::BitCast(kWordTag, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(data)));
+#endif
+}
+
+/// Reads four words from each of kLanes rows. Lane r of words[i] is word i of row r.
+HWY_INLINE void load_transposed(const char* data, int64_t row_stride, Words* words) {
+  const hn::ScalableTag<uint64_t> pairs;
+  const Words a = load_pieces(data, 4 * row_stride);
+  const Words b = load_pieces(data + row_stride, 4 * row_stride);
+  const Words c = load_pieces(data + 2 * row_stride, 4 * row_stride);
+  const Words d = load_pieces(data + 3 * row_stride, 4 * row_stride);
+  const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(kWordTag, a, b));
+  const auto cd_low = hn::BitCast(pairs, hn::InterleaveLower(kWordTag, c, d));
+  const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(kWordTag, a, b));
+  const auto cd_high = hn::BitCast(pairs, hn::InterleaveUpper(kWordTag, c, d));
+  words[0] = hn::BitCast(kWordTag, hn::InterleaveLower(pairs, ab_low, cd_low));
+  words[1] = hn::BitCast(kWordTag, hn::InterleaveUpper(pairs, ab_low, cd_low));
+  words[2] = hn::BitCast(kWordTag, hn::InterleaveLower(pairs, ab_high, cd_high));
+  words[3] = hn::BitCast(kWordTag, hn::InterleaveUpper(pairs, ab_high, cd_high));
+}
+
+/// Replaces each byte by its entry in an aligned table of sixteen.
+HWY_INLINE Words look_up_bytes(const uint8_t* table, Words indices) {
+  const hn::ScalableTag<uint8_t> bytes;
+  return hn::BitCast(
+      kWordTag, hn::TableLookupBytes(hn::LoadDup128(bytes, table), hn::BitCast(bytes, indices)));
+}
+
+#endif
+
+/// The f16 in the lower half of each word.
+HWY_INLINE Floats lower_half(Words words) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const hn::Rebind<uint16_t, hn::ScalableTag<float>> shorts;
+  const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+  return hn::PromoteTo(kFloatTag, hn::BitCast(halves, hn::TruncateTo(shorts, words)));
+#else
+  // Highway's own emulation takes infinities and NaNs for finite numbers.
+  const Ints magnitude = hn::BitCast(kIntTag, hn::And(words, hn::Set(kWordTag, 0x7fff)));
+  const Ints rebias = hn::Set(kIntTag, (127 - 15) << 23);
+  const Ints special = hn::IfThenElseZero(hn::Gt(magnitude, hn::Set(kIntTag, 0x7bff)), rebias);
+  const Ints normal = hn::Add(hn::ShiftLeft<13>(magnitude), hn::Add(rebias, special));
+  const Floats denormal =
+      hn::Mul(hn::ConvertTo(kFloatTag, magnitude), hn::Set(kFloatTag, 0x1p-24F));
+  const Ints value = hn::IfThenElse(hn::Lt(magnitude, hn::Set(kIntTag, 0x400)),
+                                    hn::BitCast(kIntTag, denormal), normal);
+  return hn::CopySignToAbs(hn::BitCast(kFloatTag, value),
+                           hn::BitCast(kFloatTag, hn::ShiftLeft<16>(words)));
+#endif
+}
+
+HWY_INLINE Floats upper_half(Words words) { return lower_half(hn::ShiftRight<16>(words)); }
+
+}  // namespace ferrule::highway::quant::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
