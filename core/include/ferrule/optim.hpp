@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "ferrule/parameter.hpp"
@@ -82,5 +84,41 @@ class Adam : public Optimizer {
   bool decoupled_;
   std::vector<Moments> moments_;
 };
+
+struct AdamWOptions {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 1e-2;
+};
+
+/// Adam whose weight decay shrinks the parameters directly, instead of entering the gradient.
+class AdamW : public Adam {
+ public:
+  explicit AdamW(const std::vector<Parameter>& trained, const AdamWOptions& options = {});
+};
+
+// Clipping. It covers every entry, reads no value on the host, and is not recorded.
+
+/// The Euclidean norm of all the gradients together, as an f32 scalar.
+Tensor global_norm(const Gradients& gradients);
+/// Scales all the gradients by one factor, so that their global norm is at most `max_norm`.
+Gradients clip_by_norm(const Gradients& gradients, double max_norm);
+/// Clamps each element to [-limit, limit].
+Gradients clip_by_value(const Gradients& gradients, double limit);
+
+/// The learning rate for a step, counted from 0: `adam.set_learning_rate(schedule(step))`.
+using Schedule = std::function<double(int64_t step)>;
+
+struct CosineOptions {
+  /// The first steps rise evenly toward the peak.
+  int64_t warmup_steps = 0;
+  double final_rate = 0;
+};
+/// Falls from `peak_rate` along half a cosine, and stays at the final rate from step `steps` on.
+Schedule cosine_schedule(double peak_rate, int64_t steps, const CosineOptions& options = {});
+/// Multiplies the rate by `factor` after every `period` steps.
+Schedule step_schedule(double first_rate, int64_t period, double factor = 0.1);
 
 }  // namespace ferrule::optim

@@ -1,18 +1,11 @@
-#include <cmath>
-
 #include "ferrule/optim.hpp"
 #include "ops/common.hpp"
+#include "optim/checks.hpp"
 
 namespace ferrule::optim {
 namespace {
 
 using detail::refuse;
-
-void require_between(std::string_view name, double value, double limit = detail::kInfinity) {
-  if (std::isnan(value) || value < 0 || value >= limit) {
-    refuse("optimizer", "{} must be at least 0 and below {}, but is {}", name, limit, value);
-  }
-}
 
 Tensor part(const Tensor& tensor, const Block& block) {
   return slice(tensor, block.start, block.stop);
@@ -32,7 +25,7 @@ Optimizer::Optimizer(const std::vector<Parameter>& parameters, double rate) {
 }
 
 void Optimizer::set_learning_rate(double rate) {
-  require_between("learning_rate", rate);
+  require_between("optimizer", "learning_rate", rate);
   learning_rate_ = rate;
 }
 
@@ -69,8 +62,8 @@ void Optimizer::step(const Gradients& gradients) {
 
 Sgd::Sgd(const std::vector<Parameter>& trained, const SgdOptions& options)
     : Optimizer(trained, options.learning_rate), options_(options) {
-  require_between("momentum", options.momentum);
-  require_between("weight_decay", options.weight_decay);
+  require_between("optimizer", "momentum", options.momentum);
+  require_between("optimizer", "weight_decay", options.weight_decay);
   if (options.momentum == 0) {
     if (options.nesterov) refuse("optimizer", "nesterov needs a momentum");
     return;
@@ -98,10 +91,10 @@ Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options)
 
 Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bool decoupled)
     : Optimizer(trained, options.learning_rate), options_(options), decoupled_(decoupled) {
-  require_between("beta1", options.beta1, 1);
-  require_between("beta2", options.beta2, 1);
-  require_between("epsilon", options.epsilon);
-  require_between("weight_decay", options.weight_decay);
+  require_between("optimizer", "beta1", options.beta1, 1);
+  require_between("optimizer", "beta2", options.beta2, 1);
+  require_between("optimizer", "epsilon", options.epsilon);
+  require_between("optimizer", "weight_decay", options.weight_decay);
   for (size_t index = 0; index < parameters().size(); ++index) {
     const Shape& shape = parameters()[index].value().shape();
     moments_.push_back({add_state(index, "first_moment", shape, DType::f32),
@@ -126,5 +119,11 @@ void Adam::update(size_t index, const Tensor& gradient, const std::vector<Block>
                 attrs);
   }
 }
+
+AdamW::AdamW(const std::vector<Parameter>& trained, const AdamWOptions& options)
+    : Adam(trained,
+           {options.learning_rate, options.beta1, options.beta2, options.epsilon,
+            options.weight_decay},
+           true) {}
 
 }  // namespace ferrule::optim

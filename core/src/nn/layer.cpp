@@ -1,0 +1,168 @@
+#include "dispatch/thread_state.hpp"
+#include "nn/internal.hpp"
+#include "support/refuse.hpp"
+
+namespace ferrule::nn {
+
+using detail::refuse;
+
+namespace {
+
+[[noreturn]] void refuse_path(const std::string& kind, const char* role, const std::string& path,
+                              const std::vector<std::string>& known) {
+  constexpr size_t kListedLength = 200;
+  std::string list;
+  for (const std::string& candidate : known) {
+    if (!list.empty()) list += ", ";
+    if (list.size() >= kListedLength) {
+      list += "...";
+      break;
+    }
+    list += candidate;
+  }
+  refuse(kind, "it has no {} '{}'; it has {}", role, path, list.empty() ? "none" : list);
+}
+
+}  // namespace
+
+Layer::Layer(std::shared_ptr<Module> module, bool built)
+    : module_(std::move(module)), output_shape_(std::make_shared<std::optional<Shape>>()) {
+  if (!module_) refuse("layer", "its module is null");
+  if (built) module_->mark_built();
+}
+
+Tensor Layer::operator()(const Tensor& x) const {
+  module_->build_once(x);
+  Tensor output = module_->forward(x);
+  // Later calls write nothing here, so threads may share a built network.
+  if (output.defined() && (!*output_shape_ || detail::thread_state.shapes_only)) {
+    *output_shape_ = output.shape();
+  }
+  return output;
+}
+
+Layer Layer::build(const Context& context, const Input& sample) const {
+  // Batch statistics need more than one sample.
+  Shape shape{2};
+  for (const int64_t extent : sample.shape) shape.push_back(extent);
+  infer_shapes([&] { (*this)(without_values(context, shape, sample.dtype)); });
+  return *this;
+}
+
+Layer Layer::named(std::string name) const {
+  Layer renamed = *this;
+  renamed.name_ = std::move(name);
+  return renamed;
+}
+
+std::vector<Layer::Descendant> Layer::descendants() const {
+  std::vector<Descendant> found;
+  std::vector<Descendant> pending{{"", *this}};
+  while (!pending.empty()) {
+    const Descendant& parent = found.emplace_back(std::move(pending.back()));
+    pending.pop_back();
+    const std::vector<Layer>& children = parent.layer.module_->children_;
+    for (size_t index = children.size(); index-- > 0;) {
+      pending.push_back({joined(parent.path, children[index].name_), children[index]});
+    }
+  }
+  return found;
+}
+
+Layer Layer::child(const std::string& path) const {
+  std::vector<std::string> known;
+  for (const auto& [candidate, layer] : descendants()) {
+    if (candidate.empty()) continue;
+    if (candidate == path) return layer;
+    known.push_back(candidate);
+  }
+  refuse_path(module_->kind_, "child", path, known);
+}
+
+std::vector<NamedParameter> Layer::named_parameters() const {
+  if (!module_->built_) {
+    refuse(module_->kind_,
+           "its parameters are unknown until it knows its input; call build() first");
+  }
+  std::vector<NamedParameter> found;
+  for (const auto& [path, layer] : descendants()) {
+    const Module& part = layer.module();
+    // A new head on a built network would otherwise be left out, and never trained or saved.
+    if (!part.built_) {
+      refuse(module_->kind_, "its {} layer '{}' does not know its input yet; call build() first",
+             part.kind_, path);
+    }
+    for (const auto& [own_name, own] : part.parameters_)
+      found.push_back({joined(path, own_name), own});
+  }
+  return found;
+}
+
+std::vector<Parameter> Layer::parameters() const {
+  std::vector<Parameter> unique;
+  for (const auto& [path, found] : named_parameters()) {
+    if (!found.is_buffer() && std::ranges::find(unique, found) == unique.end()) {
+      unique.push_back(found);
+    }
+  }
+  return unique;
+}
+
+Parameter Layer::parameter(const std::string& path) const {
+  std::vector<std::string> known;
+  for (const auto& [candidate, found] : named_parameters()) {
+    if (candidate == path) return found;
+    known.push_back(candidate);
+  }
+  refuse_path(module_->kind_, "parameter", path, known);
+}
+
+int64_t Layer::parameter_count() const {
+  int64_t count = 0;
+  for (const Parameter& found : parameters()) count += found.value().element_count();
+  return count;
+}
+
+Layer Layer::tie(const std::string& name, const Parameter& shared) const {
+  if (!shared.defined())
+    refuse(module_->kind_, "'{}' cannot be tied to an undefined parameter", name);
+  return tie_to(name, [shared] { return shared; });
+}
+
+Layer Layer::tie(const std::string& name, const Layer& earlier) const {
+  return tie_to(name, [earlier, name] { return earlier.parameter(name); });
+}
+
+Layer Layer::tie_to(const std::string& name, std::function<Parameter()> find) const {
+  if (module_->built_ ||
+      std::ranges::count(module_->parameters_, name, &NamedParameter::name) != 0) {
+    refuse(module_->kind_,
+           "'{}' can be tied only on the layer that declares it, before that is built", name);
+  }
+  if (std::ranges::count(module_->ties_, name, &Module::Tie::name) != 0) {
+    refuse(module_->kind_, "its '{}' is tied already", name);
+  }
+  module_->ties_.push_back({name, std::move(find)});
+  return *this;
+}
+
+Layer Layer::train(bool training) const {
+  for (const Descendant& part : descendants()) part.layer.module_->training_ = training;
+  return *this;
+}
+
+Layer Layer::freeze() const {
+  for (const Parameter& found : parameters()) found.freeze();
+  return *this;
+}
+
+Layer Layer::unfreeze() const {
+  for (const Parameter& found : parameters()) found.unfreeze();
+  return *this;
+}
+
+void Layer::refuse_type() const {
+  refuse(module_->kind_, "its module is not of the type that as() asked for");
+}
+
+}  // namespace ferrule::nn
