@@ -107,6 +107,11 @@ HWY_INLINE Floats expm1_of(Floats x) {
   return hn::CopySign(hn::IfThenElse(division.exponent == splat(0.0F), near_zero, half + half), x);
 }
 
+HWY_INLINE Floats tanh_of(Floats x) {
+  const Floats grown = expm1_of(at_most(hn::Abs(x + x), splat(20.0F)));
+  return hn::CopySignToAbs(grown / (grown + splat(2.0F)), x);
+}
+
 /// ln x = exponent * ln 2 + log_mantissa, for a positive finite x.
 struct LogParts {
   HWY_INLINE explicit LogParts(Floats x) {

@@ -107,10 +107,7 @@ struct Sinusoid {
 };
 
 struct Tanh {
-  HWY_INLINE Floats operator()(Floats x) const {
-    const Floats grown = expm1_of(at_most(hn::Abs(x + x), splat(20.0F)));
-    return hn::CopySignToAbs(grown / (grown + splat(2.0F)), x);
-  }
+  HWY_INLINE Floats operator()(Floats x) const { return tanh_of(x); }
 };
 
 struct Erf {

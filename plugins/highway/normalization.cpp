@@ -1,0 +1,169 @@
+// layer_norm and rms_norm. A row comes from memory once, and later passes find it in the cache.
+#include "family.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "normalization.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <cmath>
+
+#include "folds-inl.hpp"
+#include "staged_rows.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::highway::HWY_NAMESPACE {
+namespace {
+
+struct Norm {
+  int64_t length;
+  double eps;
+  /// Either may be null.
+  const float* weight;
+  const float* bias;
+};
+
+struct SquareFold {
+  static HWY_INLINE Floats take(Floats total, Floats x) { return hn::MulAdd(x, x, total); }
+};
+
+/// The mean of what `Fold` makes of each element's distance from `center`.
+template <class Fold>
+HWY_INLINE double mean_about(const float* row, int64_t length, float center) {
+  const FloatTag d;
+  const Floats origin = splat(center);
+  double total = 0;
+  for (int64_t start = 0; start < length; start += kSumBlock) {
+    const int64_t end = std::min(length, start + kSumBlock);
+    Floats even = hn::Zero(d);
+    Floats odd = even;
+    int64_t i = start;
+    for (; i + 2 * kWideLanes <= end; i += 2 * kWideLanes) {
+      even = Fold::take(even, hn::LoadU(d, row + i) - origin);
+      odd = Fold::take(odd, hn::LoadU(d, row + i + kWideLanes) - origin);
+    }
+    for_each_vector(end - i, [&](auto at) FERRULE_SIMD_LAMBDA {
+      even = Fold::take(even, at.load_or(row + i, center) - origin);
+    });
+    total += hn::GetLane(hn::SumOfLanes(d, even + odd));
+  }
+  return total / static_cast<double>(length);
+}
+
+/// For the rare row whose squares leave the range of f32.
+void normalize_in_double(const float* x, float* y, const Norm& norm, bool centered) {
+  const auto count = static_cast<double>(norm.length);
+  double mean = 0;
+  for (int64_t i = 0; centered && i < norm.length; ++i) mean += x[i];
+  mean /= count;
+  double squares = 0;
+  for (int64_t i = 0; i < norm.length; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const double factor = 1 / std::sqrt(squares / count + norm.eps);
+  for (int64_t i = 0; i < norm.length; ++i) {
+    const double value = (x[i] - mean) * factor * (norm.weight != nullptr ? norm.weight[i] : 1);
+    y[i] = static_cast<float>(norm.bias != nullptr ? value + norm.bias[i] : value);
+  }
+}
+
+/// `y` may be `x`. The next row to be normalized starts at `upcoming`.
+template <bool kCentered>
+void normalize(const float* x, float* y, const Norm norm, const float* upcoming) {
+  constexpr double kLeastSafeVariance = 0x1p-100;
+  float mean = 0;
+  double rest_of_mean = 0;
+  if constexpr (kCentered) {
+    mean = static_cast<float>(sum_of_row(x, norm.length) / static_cast<double>(norm.length));
+    // What the first sum lost matters when a row is nearly constant.
+    rest_of_mean = mean_about<SumFold<float>>(x, norm.length, mean);
+  }
+  const double variance =
+      mean_about<SquareFold>(x, norm.length, mean) - rest_of_mean * rest_of_mean + norm.eps;
+  if (!std::isfinite(variance) || variance < kLeastSafeVariance) {
+    normalize_in_double(x, y, norm, kCentered);
+    return;
+  }
+  const Floats factor = splat(static_cast<float>(1 / std::sqrt(variance)));
+  const Floats center = splat(mean);
+  const Floats rest = splat(static_cast<float>(rest_of_mean));
+  for_each_vector(norm.length, [&](auto at) FERRULE_SIMD_LAMBDA {
+    // Reading the next row while this one is written keeps memory busy in both directions.
+    __builtin_prefetch(upcoming + at.index);
+    Floats value = at.load(x);
+    if constexpr (kCentered) value = value - center - rest;
+    value = value * factor;
+    if (norm.weight != nullptr) value = value * at.load(norm.weight);
+    if (kCentered && norm.bias != nullptr) value = value + at.load(norm.bias);
+    at.store(value, y);
+  });
+}
+
+/// The workspace holds a row for the weight, one for the bias, and one for each worker.
+constexpr int64_t kAffineRows = 2;
+
+bool supports_norm(const FerruleContext& context, const FerruleCall& call,
+                   uint64_t& workspace_bytes) {
+  const StagedRows output(context, call.outputs[0]);
+  bool is_staged = !output.is_wide();
+  for (uint32_t i = 0; i < call.input_count; ++i) {
+    is_staged = is_staged || !StagedRows(context, call.inputs[i]).is_wide();
+  }
+  if (is_staged) {
+    workspace_bytes =
+        (kAffineRows + thread_count(context)) * staging_floats(output.length()) * kWideBytes;
+  }
+  return is_float(output.dtype());
+}
+
+template <bool kCentered>
+FerruleStatus run_norm(const FerruleContext& context, const FerruleCall& call) {
+  enum Operand { kInput, kOutput, kOperandCount };
+  const StagedRows input(context, call.inputs[0]);
+  const StagedRows output(context, call.outputs[0]);
+  const FerruleTensor* operands[] = {call.inputs, call.outputs};
+  const IndexSpace rows(operands, kOperandCount, kOutput,
+                        ~(int64_t{1} << (call.inputs[0].rank - 1)));
+  const int64_t length = input.length();
+  if (rows.size == 0 || length == 0) return FERRULE_OK;
+
+  const auto staging = [&](int64_t index) -> float* {
+    if (call.workspace_bytes == 0) return nullptr;
+    return static_cast<float*>(call.workspace) + index * staging_floats(length);
+  };
+  const auto affine = [&](uint32_t index) -> const float* {
+    if (index >= call.input_count) return nullptr;
+    const FerruleTensor& tensor = call.inputs[index];
+    return StagedRows(context, tensor).read(data_of<char>(tensor), staging(index - 1));
+  };
+  const Norm norm{.length = length,
+                  .eps = static_cast<float>(attrs_of<FerruleNormAttrs>(call).eps),
+                  .weight = affine(1),
+                  .bias = affine(2)};
+
+  const int64_t per_task = range_length(context, rows.size, divide_up(kCheapGrain / 2, length));
+  parallel_for(context, divide_up(rows.size, per_task), [&](int64_t task, uint32_t worker) {
+    float* line = staging(kAffineRows + worker);
+    BlockCursor cursor(rows, {1, 1}, task * per_task);
+    for (int64_t left = std::min(per_task, rows.size - task * per_task); left > 0; --left) {
+      const float* x = input.read(cursor.block(kInput).data, line);
+      char* to = cursor.block(kOutput).data;
+      cursor.advance();
+      const float* upcoming = input.is_wide() ? input.read(cursor.block(kInput).data, line) : x;
+      normalize<kCentered>(x, output.destination(to, line), norm, upcoming);
+      output.commit(line, to);
+    }
+  });
+  return FERRULE_OK;
+}
+
+void install(KernelTable& kernels) {
+  kernels[FERRULE_OP_LAYER_NORM] = {supports_norm, run_norm<true>};
+  kernels[FERRULE_OP_RMS_NORM] = {supports_norm, run_norm<false>};
+}
+
+}  // namespace
+}  // namespace ferrule::highway::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+FERRULE_HIGHWAY_FAMILY(install)
+#endif
