@@ -9,7 +9,7 @@
 namespace ferrule::highway {
 namespace {
 
-// The operands of both ops: the index, the tensor of its shape, and the tensor that it points into.
+// The operands of each op: the index, the tensor of its shape, and the tensor that it points into.
 enum Operand { kIndex, kValues, kIndexed, kOperandCount };
 
 constexpr int64_t kIndexingGrain = 16384;
@@ -64,6 +64,31 @@ void gather_row(const BlockCursor& cursor, IndexedDim& dim) {
     if (offset < 0) return;
     std::memcpy(output.data + i * output.column_stride,
                 source.data + i * source.column_stride + offset, kBytes);
+  }
+}
+
+/// Copies a block whose indices are valid, and select slices `slice_stride` bytes apart. kBytes is
+/// `bytes` where that is known at compile time, and otherwise 0.
+template <int64_t kBytes>
+void select_block(const BlockCursor& cursor, int64_t slice_stride, int64_t bytes) {
+  const Block index = cursor.block(kIndex);
+  const Block output = cursor.block(kValues);
+  const Block source = cursor.block(kIndexed);
+  const BlockShape shape = cursor.shape();
+  const auto selected = [=](int64_t column, int64_t row) {
+    Block from = source.from(column, row);
+    from.data += *reinterpret_cast<const int32_t*>(index.from(column, row).data) * slice_stride;
+    return from;
+  };
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    if (index.column_stride == 0) {
+      copy_block(selected(0, row), output.from(0, row), {shape.columns, 1}, bytes);
+      continue;
+    }
+    for (int64_t column = 0; column < shape.columns; ++column) {
+      std::memcpy(output.from(column, row).data, selected(column, row).data,
+                  kBytes != 0 ? kBytes : bytes);
+    }
   }
 }
 
@@ -126,6 +151,48 @@ FerruleStatus run_gather(const FerruleContext& context, const FerruleCall& call)
   parallel_blocks(context, space, {kIndexingGrain, 1}, kIndexingGrain,
                   [&](const BlockCursor& cursor) { gather(cursor, indexed); });
   return indexed.status(call.error);
+}
+
+bool supports_index_select(const FerruleContext& /*context*/, const FerruleCall& call,
+                           uint64_t& /*workspace_bytes*/) {
+  return ferrule_block_bytes(call.inputs[0].dtype) != 0 && call.inputs[0].layout == 0;
+}
+
+FerruleStatus run_index_select(const FerruleContext& context, const FerruleCall& call) {
+  const int64_t dim = attrs_of<FerruleDimAttrs>(call).dim;
+  const FerruleTensor& x = call.inputs[0];
+  const FerruleTensor& list = call.inputs[1];
+  IndexedDim indexed(x, dim);
+  for (int64_t i = 0; i < list.shape[0]; ++i) {
+    const char* address = data_of<char>(list) + i * list.strides[0] * kWideBytes;
+    if (indexed.offset(address) < 0) return indexed.status(call.error);
+  }
+
+  // The list, broadcast to the output's shape in blocks.
+  FerruleTensor index = list;
+  index.rank = x.rank;
+  for (int64_t i = 0; i < x.rank; ++i) {
+    const int64_t block = i == x.rank - 1 ? ferrule_block_elements(x.dtype) : 1;
+    index.shape[i] = divide_up(call.outputs[0].shape[i], block);
+    index.strides[i] = i == dim ? list.strides[0] : 0;
+  }
+  FerruleTensor first_slice = x;
+  first_slice.strides[dim] = 0;
+  const FerruleTensor* operands[] = {&index, &call.outputs[0], &first_slice};
+  const IndexSpace space(operands, kOperandCount, kValues);
+  if (space.size == 0) return FERRULE_OK;
+
+  const int64_t bytes = ferrule_block_bytes(x.dtype);
+  const auto select = bytes == 4   ? select_block<4>
+                      : bytes == 2 ? select_block<2>
+                      : bytes == 1 ? select_block<1>
+                                   : select_block<0>;
+  const int64_t grain = kIndexingGrain * kWideBytes / bytes;
+  const int64_t columns = std::min(space.dims[0].extent, grain);
+  parallel_blocks(
+      context, space, {columns, grain / columns}, grain,
+      [&](const BlockCursor& cursor) { select(cursor, x.strides[dim] * bytes, bytes); });
+  return FERRULE_OK;
 }
 
 bool supports_scatter_add(const FerruleContext& /*context*/, const FerruleCall& call,

@@ -1,4 +1,4 @@
-// gather and scatter_add. They wait on memory, so every target shares these scalar loops.
+// gather, index_select and scatter_add. They wait on memory, so every target shares their loops.
 #pragma once
 
 #include "context.hpp"
@@ -6,6 +6,10 @@
 namespace ferrule::highway {
 
 FerruleStatus run_gather(const FerruleContext& context, const FerruleCall& call);
+
+bool supports_index_select(const FerruleContext& context, const FerruleCall& call,
+                           uint64_t& workspace_bytes);
+FerruleStatus run_index_select(const FerruleContext& context, const FerruleCall& call);
 
 bool supports_scatter_add(const FerruleContext& context, const FerruleCall& call,
                           uint64_t& workspace_bytes);

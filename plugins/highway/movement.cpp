@@ -1,4 +1,4 @@
-// copy, fill, cast, gather and scatter_add.
+// copy, fill, cast, gather, index_select and scatter_add.
 #include "family.hpp"
 #include "indexing.hpp"
 #include "quant.hpp"
@@ -163,6 +163,7 @@ void install(KernelTable& kernels) {
   kernels[FERRULE_OP_FILL] = {supports_plain, run_fill};
   kernels[FERRULE_OP_CAST] = {supports_cast, run_cast};
   kernels[FERRULE_OP_GATHER] = {supports_plain, run_gather};
+  kernels[FERRULE_OP_INDEX_SELECT] = {supports_index_select, run_index_select};
   kernels[FERRULE_OP_SCATTER_ADD] = {supports_scatter_add, run_scatter_add};
 }
 

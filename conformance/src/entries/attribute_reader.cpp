@@ -84,6 +84,11 @@ const Json* AttributeReader::find(std::string_view name, bool required) {
 
 bool AttributeReader::has(std::string_view name) { return find(name, false) != nullptr; }
 
+bool AttributeReader::has_text(std::string_view name) {
+  const Json* value = find(name, false);
+  return value != nullptr && value->kind == Json::Kind::string;
+}
+
 double AttributeReader::real(std::string_view name, std::optional<double> fallback) {
   const Json* value = find(name, !fallback);
   return value != nullptr ? as_real(name, *value) : *fallback;

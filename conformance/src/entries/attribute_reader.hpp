@@ -25,6 +25,7 @@ class AttributeReader {
   explicit AttributeReader(std::string_view json);
 
   bool has(std::string_view name);
+  bool has_text(std::string_view name);
   double real(std::string_view name, std::optional<double> fallback = {});
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {});
   bool flag(std::string_view name, bool fallback = false);

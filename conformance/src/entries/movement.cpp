@@ -25,6 +25,9 @@ const EntryFamily kMovement{
        return x;
      }},
     {"gather", [](Arguments& in) { return gather(in[0], in[1], in.integer("dim")); }},
+    {"index_select",
+     [](Arguments& in) { return index_select(in[0], in[1], in.integer("dim", 0)); }},
+    {"tril", [](Arguments& in) { return tril(in[0], in.integer("diagonal", 0)); }},
     {"scatter_add",
      [](Arguments& in) { return scatter_add(in[0], in[1], in[2], in.integer("dim")); }},
 };

@@ -5,7 +5,9 @@ namespace {
 
 template <Tensor (*Reduce)(const Tensor&, const Dims&, bool)>
 Tensor call_reduction(Arguments& in) {
-  return Reduce(in[0], in.dims("dim", {}), in.flag("keepdim"));
+  const Dims dims = in.dims("dim", {});
+  const bool keepdim = in.flag("keepdim");
+  return Reduce(in.has("dtype") ? cast(in[0], in.dtype("dtype")) : in[0], dims, keepdim);
 }
 
 Tensor call_argmax(Arguments& in) {
@@ -23,7 +25,8 @@ const EntryFamily kReductions{
     {"amax", call_reduction<amax>},
     {"var",
      [](Arguments& in) {
-       return var(in[0], in.dims("dim", {}), in.flag("keepdim"), in.real("correction", 1));
+       const double correction = in.real("correction", in.flag("unbiased", true) ? 1 : 0);
+       return var(in[0], in.dims("dim", {}), in.flag("keepdim"), correction);
      }},
     {"argmax", call_argmax},
 };

@@ -9,13 +9,30 @@ Tensor call_slice(Arguments& in) {
                in.integer("step", 1));
 }
 
+/// PyTorch takes several dimensions, or all by default, and keeps those whose extent is not 1.
+Tensor call_squeeze(Arguments& in) {
+  const Tensor& x = in[0];
+  const bool takes_all = !in.has("dim");
+  const int rank = std::max(x.rank(), 1);
+  std::vector<bool> named(rank, takes_all);
+  for (const int64_t dim : in.dims("dim", {})) {
+    if (dim < -rank || dim >= rank) return squeeze(x, dim);  // which refuses it
+    named[(dim + rank) % rank] = true;
+  }
+  Tensor y = x;
+  for (int dim = x.rank() - 1; dim >= 0; --dim) {
+    if (named[dim] && x.shape(dim) == 1) y = squeeze(y, dim);
+  }
+  return y;
+}
+
 const EntryFamily kViews{
     {"reshape", [](Arguments& in) { return reshape(in[0], in.dims("shape")); }},
     {"flatten",
      [](Arguments& in) {
        return flatten(in[0], in.integer("start_dim", 0), in.integer("end_dim", -1));
      }},
-    {"squeeze", [](Arguments& in) { return squeeze(in[0], in.integer("dim")); }},
+    {"squeeze", call_squeeze},
     {"unsqueeze", [](Arguments& in) { return unsqueeze(in[0], in.integer("dim")); }},
     {"transpose",
      [](Arguments& in) {

@@ -1,3 +1,4 @@
+#include <utility>
 
 #include "samples/suite.hpp"
 
@@ -72,6 +73,49 @@ void add_indexing(Suite& suite, DTypes dtypes) {
   }
 }
 
+/// For index_select, the form's shape is the result's.
+Sample selection_sample(Generator& generator, const Indexing& indexing) {
+  const Form& form = indexing.form;
+  Shape shape = form.shape;
+  const int64_t count = std::exchange(shape[indexing.dim], indexing.extent);
+  const auto last = static_cast<double>(std::max<int64_t>(indexing.extent - 1, 0));
+  Values index = generator.whole(count, {0, last});
+  if (!index.empty()) index.back() = indexing.bad_index.value_or(last);
+  return {.attrs = FerruleDimAttrs{.dim = indexing.dim},
+          .inputs = {generator.factor(shape, form.first, indexing.content),
+                     generator.as(DType::i32).tensor({count}, index, form.others)},
+          .refused = indexing.bad_index.has_value()};
+}
+
+void add_selections(Suite& suite) {
+  const auto add = [&](DType dtype, const Indexing& indexing) {
+    suite.add(dtype, indexing.form,
+              [=](Generator& generator) { return selection_sample(generator, indexing); });
+  };
+  for (const DType dtype : kPlain) {
+    for (const Indexing& indexing : indexings(dtype)) add(dtype, indexing);
+    add(dtype, {{"bad_index_of_empty_rows", {2, 0}}, 0, 3, Content::ordinary, 3});
+  }
+  std::vector<DType> packed{DType::bits};
+  std::ranges::copy(quantized_dtypes(), std::back_inserter(packed));
+  for (const DType dtype : packed) {
+    const int64_t block = block_elements(dtype);
+    const int64_t length = 3 * block - (dtype == DType::bits ? 5 : 0);
+    add(dtype, {{"rows", {9, length}}, 0, 5});
+    add(dtype, {{"one_block", {9, block}}, 0, 5});
+    add(dtype, {{"middle", {2, 4, length}}, 1, 7});
+    add(dtype, {{"padded", {9, length}, Layout::padded, Layout::strided, Layout::padded}, 0, 5});
+    add(dtype, {{"many_rows", {700, length}}, 0, 11});
+    add(dtype, {{"no_rows", {0, length}}, 0, 5});
+    add(dtype, {{"bad_row", {9, length}}, 0, 5, Content::ordinary, 5});
+  }
+  for (const int64_t dim : {0, 1}) {
+    suite.add_differentiable(numbered("gradient_dim", dim), [=](Generator& generator) {
+      return selection_sample(generator, {{"", {4, 5}}, dim, 3});
+    });
+  }
+}
+
 // Each result is a sum of x and the values that name it, which scattering ones counts.
 Values scatter_add_bounds(const Evidence& evidence) {
   const std::vector<Tensor>& inputs = evidence.sample.inputs;
@@ -82,6 +126,7 @@ Values scatter_add_bounds(const Evidence& evidence) {
 }
 
 const OpSamples kGather(FERRULE_OP_GATHER, [](Suite& suite) { add_indexing(suite, kPlain); });
+const OpSamples kIndexSelect(FERRULE_OP_INDEX_SELECT, add_selections);
 const OpSamples kScatterAdd(
     FERRULE_OP_SCATTER_ADD, [](Suite& suite) { add_indexing(suite, kFloats); }, scatter_add_bounds);
 

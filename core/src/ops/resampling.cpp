@@ -11,6 +11,12 @@ namespace {
 
 constexpr int64_t kMaxExtent = std::numeric_limits<int32_t>::max();
 
+/// PyTorch's choice, which it makes in f32, and without the factor if the extent doubles.
+double nearest_source(size_t index, double factor, bool doubles) {
+  const auto target = static_cast<float>(index);
+  return target * (doubles ? 0.5F : static_cast<float>(1 / factor));
+}
+
 Tensor resampled(const Tensor& x, int64_t dim, double factor, const UpsampleOptions& options) {
   const int64_t from = x.shape(dim);
   const double scaled = std::floor(static_cast<double>(from) * factor);
@@ -26,7 +32,10 @@ Tensor resampled(const Tensor& x, int64_t dim, double factor, const UpsampleOpti
   for (size_t index = 0; index < to; ++index) {
     const auto target = static_cast<double>(index);
     double source = (target + 0.5) / factor - 0.5;
-    if (options.mode == Interpolation::nearest) source = target / factor;
+    if (options.mode == Interpolation::nearest) {
+      source = nearest_source(index, factor, to == 2 * static_cast<size_t>(from));
+    }
+    if (to == static_cast<size_t>(from)) source = target;
     if (options.align_corners) source = to == 1 ? 0 : target * last / (scaled - 1);
     source = std::clamp(source, 0.0, last);
     below[index] = static_cast<int32_t>(source);

@@ -24,6 +24,11 @@ TensorSpec infer_conv2d_gradient(const OpCall& call, const Shape& x, const Shape
   return {requested(call).shape, float_dtype_of_all(call)};
 }
 
+/// As in PyTorch, the input may lack its batch dimension.
+bool is_unbatched(const Tensor& x, const Tensor& weight, int spatial) {
+  return x.rank() == spatial + 1 && weight.rank() == spatial + 2;
+}
+
 double conv_flops(const FerruleTensor& y, const FerruleTensor& weight) {
   return 2 * static_cast<double>(ferrule_element_count(&y)) *
          static_cast<double>(weight.shape[1] * weight.shape[2] * weight.shape[3]);
@@ -90,6 +95,9 @@ using namespace detail;
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
+  if (is_unbatched(x, weight, 2)) {
+    return squeeze(conv2d(unsqueeze(x, 0), weight, bias, options), 0);
+  }
   const FerruleConvAttrs attrs = conv_attrs("conv2d", options);
   return bias.defined() ? run(conv2d_op, {x, weight, bias}, attrs)
                         : run(conv2d_op, {x, weight}, attrs);
@@ -97,6 +105,9 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
+  if (is_unbatched(x, weight, 1)) {
+    return squeeze(conv1d(unsqueeze(x, 0), weight, bias, options), 0);
+  }
   convolved_shape("conv1d", 1, x.shape(), weight.shape(), options);
   return composed("conv1d", [&] {
     return squeeze(conv2d(unsqueeze(x, 2), unsqueeze(weight, 2), bias,
@@ -111,6 +122,9 @@ Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
 // One conv2d for each depth of the kernel, with the output's depths folded into the batch.
 Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions& options) {
+  if (is_unbatched(x, weight, 3)) {
+    return squeeze(conv3d(unsqueeze(x, 0), weight, bias, options), 0);
+  }
   const Shape result = convolved_shape("conv3d", 3, x.shape(), weight.shape(), options);
   require_float("conv3d", x);
   require_same_dtype("conv3d", x, weight);
@@ -141,6 +155,9 @@ Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const ConvTransposeOptions& options) {
+  if (is_unbatched(x, weight, 2)) {
+    return squeeze(conv_transpose2d(unsqueeze(x, 0), weight, bias, options), 0);
+  }
   constexpr std::string_view kName = "conv_transpose2d";
   require_rank(kName, "the input", x, 4);
   require_rank(kName, "the weight", weight, 4);
@@ -181,6 +198,9 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
 
 Tensor conv_transpose1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const ConvTransposeOptions& options) {
+  if (is_unbatched(x, weight, 1)) {
+    return squeeze(conv_transpose1d(unsqueeze(x, 0), weight, bias, options), 0);
+  }
   constexpr std::string_view kName = "conv_transpose1d";
   require_rank(kName, "the input", x, 3);
   require_rank(kName, "the weight", weight, 3);
