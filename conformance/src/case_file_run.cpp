@@ -76,7 +76,9 @@ class CaseRun {
     std::optional<Tape> tape;
     for (const auto& [index, expected] : case_.gradients) inputs_[index].set_requires_grad();
     if (!case_.gradients.empty()) tape.emplace();
-    const std::vector<Tensor> outputs = call();
+    std::vector<Tensor> outputs = call();
+    // An op with nothing to do may return its input, which leaves backward no op to start from.
+    if (tape && tape->ops().empty()) outputs[0] = copy(outputs[0]);
     if (tape) tape->stop();
 
     if (outputs.size() != case_.outputs.size()) {

@@ -91,14 +91,18 @@ Tensor im2col(const Tensor& x, const Extents& kernel, const WindowOptions& optio
   require_rank("im2col", "the input", x, 4);
   require_plain("im2col", x);
   const Dims size = expand("im2col", "kernel_size", kernel, 2, 1);
-  const ConvOptions geometry{options.stride, options.padding, options.dilation};
-  convolved_shape("im2col", 2, x.shape(), {1, x.shape(1), size[0], size[1]}, geometry);
-  const FerruleConvAttrs attrs = conv_attrs("im2col", geometry);
+  const FerruleConvAttrs attrs =
+      conv_attrs("im2col", {options.stride, options.padding, options.dilation});
 
   const Dims border{0, 0, attrs.padding[0], attrs.padding[1]};
   Tensor windows = padded(x, border, border, 0);
   for (int axis = 0; axis < 2; ++axis) {
     const int64_t span = attrs.dilation[axis] * (size[axis] - 1) + 1;
+    if (span > windows.shape(axis + 2)) {
+      refuse("im2col", "kernel_size {} with dilation {} does not fit input {} with padding {}",
+             size, Dims{attrs.dilation[0], attrs.dilation[1]}, x.shape(),
+             Dims{border[2], border[3]});
+    }
     windows = slice(unfold(windows, axis + 2, span, attrs.stride[axis]), -1, 0, span,
                     attrs.dilation[axis]);
   }

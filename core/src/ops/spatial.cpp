@@ -169,6 +169,10 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   }
   const FerruleConvAttrs attrs =
       conv_attrs(kName, {options.stride, options.padding, options.dilation, options.groups});
+  if (x.shape(1) % attrs.groups != 0) {
+    refuse(kName, "the {} channels of {} do not divide into {} groups", x.shape(1), x,
+           attrs.groups);
+  }
   const Dims extra = expand(kName, "output_padding", options.output_padding, 2, 0);
   TensorSpec result{{x.shape(0), Shape{weight.shape(1), attrs.groups}.element_count()}};
   Dims unread{0, 0};  // windows that fit in the output's padding, and so need zeros to read
