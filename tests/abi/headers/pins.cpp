@@ -180,6 +180,30 @@ PIN_FIELD(FerruleAdamAttrs, epsilon, double, 32);
 PIN_FIELD(FerruleAdamAttrs, weight_decay, double, 40);
 PIN_FIELD(FerruleAdamAttrs, decoupled, int64_t, 48);
 
+PIN_GROWING(FerrulePoolAttrs, 88);
+PIN_FIELD(FerrulePoolAttrs, kernel_size, int64_t[2], 8);
+PIN_FIELD(FerrulePoolAttrs, stride, int64_t[2], 24);
+PIN_FIELD(FerrulePoolAttrs, padding, int64_t[2], 40);
+PIN_FIELD(FerrulePoolAttrs, dilation, int64_t[2], 56);
+PIN_FIELD(FerrulePoolAttrs, ceil_mode, int64_t, 72);
+PIN_FIELD(FerrulePoolAttrs, count_include_pad, int64_t, 80);
+
+PIN_GROWING(FerruleNormAttrs, 16);
+PIN_FIELD(FerruleNormAttrs, eps, double, 8);
+
+PIN_GROWING(FerruleRopeAttrs, 16);
+PIN_FIELD(FerruleRopeAttrs, interleaved, int64_t, 8);
+
+PIN_GROWING(FerruleAttentionAttrs, 40);
+PIN_FIELD(FerruleAttentionAttrs, scale, double, 8);
+PIN_FIELD(FerruleAttentionAttrs, causal, int64_t, 16);
+PIN_FIELD(FerruleAttentionAttrs, window, int64_t, 24);
+PIN_FIELD(FerruleAttentionAttrs, softcap, double, 32);
+
+PIN_GROWING(FerruleUnpackAttrs, 24);
+PIN_FIELD(FerruleUnpackAttrs, zero, double, 8);
+PIN_FIELD(FerruleUnpackAttrs, one, double, 16);
+
 // Dtypes
 
 #define DESCRIBE_DTYPE(name, NAME, elements, bytes, alignment) \
@@ -272,5 +296,19 @@ PIN_OP(random, RANDOM, 50, FerruleRandomAttrs);
 PIN_OP(binarize, BINARIZE, 51, FerruleNoAttrs);
 PIN_OP(sgd_step, SGD_STEP, 52, FerruleSgdAttrs);
 PIN_OP(adam_step, ADAM_STEP, 53, FerruleAdamAttrs);
+PIN_OP(index_select, INDEX_SELECT, 54, FerruleDimAttrs);
+PIN_OP(max_pool2d, MAX_POOL2D, 55, FerrulePoolAttrs);
+PIN_OP(max_pool2d_grad, MAX_POOL2D_GRAD, 56, FerrulePoolAttrs);
+PIN_OP(avg_pool2d, AVG_POOL2D, 57, FerrulePoolAttrs);
+PIN_OP(avg_pool2d_grad, AVG_POOL2D_GRAD, 58, FerrulePoolAttrs);
+PIN_OP(locally_connected2d, LOCALLY_CONNECTED2D, 59, FerruleConvAttrs);
+PIN_OP(locally_connected2d_input_grad, LOCALLY_CONNECTED2D_INPUT_GRAD, 60, FerruleConvAttrs);
+PIN_OP(locally_connected2d_weight_grad, LOCALLY_CONNECTED2D_WEIGHT_GRAD, 61, FerruleConvAttrs);
+PIN_OP(layer_norm, LAYER_NORM, 62, FerruleNormAttrs);
+PIN_OP(rms_norm, RMS_NORM, 63, FerruleNormAttrs);
+PIN_OP(rope, ROPE, 64, FerruleRopeAttrs);
+PIN_OP(attention, ATTENTION, 65, FerruleAttentionAttrs);
+PIN_OP(pack_bits, PACK_BITS, 66, FerruleNoAttrs);
+PIN_OP(unpack_bits, UNPACK_BITS, 67, FerruleUnpackAttrs);
 
 }  // namespace

@@ -68,7 +68,9 @@
   X(matmul, MATMUL, FerruleNoAttrs)                                                                \
   /* (x [m, k], weight [n, k], optional bias [n]) -> x * weight^T + bias, on floats. With f32 x,   \
    * the weight may be f16, bf16 or a GGUF block type; for a block type, a kernel may round x to   \
-   * 8 bits of the largest magnitude among up to 256 neighbours, and x must be finite. */          \
+   * 8 bits of the largest magnitude among up to 256 neighbours, and x must be finite. A weight    \
+   * of bits means -1 for 0 and +1 for 1. With it, x is f32 or bits that mean 0 and 1, and the     \
+   * bias and the result are f32. */                                                               \
   X(linear, LINEAR, FerruleNoAttrs)                                                                \
   /* On floats. x [n, c, h, w], weight [o, c / groups, kh, kw], bias [o], y [n, o, oh, ow].        \
    * Padding may be skipped or multiplied as zeros. */                                             \
@@ -85,7 +87,27 @@
   X(binarize, BINARIZE, FerruleNoAttrs)                                                            \
   /* On f32 tensors of one shape. Each output is the very same view as the input of its name. */   \
   X(sgd_step, SGD_STEP, FerruleSgdAttrs)    /* (p, gradient, optional v) -> (p, optional v) */     \
-  X(adam_step, ADAM_STEP, FerruleAdamAttrs) /* (p, gradient, m, v, t: i32 []) -> (p, m, v) */
+  X(adam_step, ADAM_STEP, FerruleAdamAttrs) /* (p, gradient, m, v, t: i32 []) -> (p, m, v) */      \
+  /* (x, index i32 [n]) -> x with n slices along `dim`, checked as for gather. Any dtype, but a    \
+   * block type is not selected along its last dimension. */                                       \
+  X(index_select, INDEX_SELECT, FerruleDimAttrs)                                                   \
+  /* On floats. x [n, c, h, w], y [n, c, oh, ow]; see FerrulePoolAttrs. */                         \
+  X(max_pool2d, MAX_POOL2D, FerrulePoolAttrs)           /* (x) -> y */                             \
+  X(max_pool2d_grad, MAX_POOL2D_GRAD, FerrulePoolAttrs) /* (dy, x) -> dx */                        \
+  X(avg_pool2d, AVG_POOL2D, FerrulePoolAttrs)           /* (x) -> y */                             \
+  X(avg_pool2d_grad, AVG_POOL2D_GRAD, FerrulePoolAttrs) /* (dy) -> dx */                           \
+  /* As conv2d and its gradients, with one group, and with a weight [oh, ow, o, c, kh, kw] and a   \
+   * bias [o, oh, ow] that differ at each position. */                                             \
+  X(locally_connected2d, LOCALLY_CONNECTED2D, FerruleConvAttrs)                                    \
+  X(locally_connected2d_input_grad, LOCALLY_CONNECTED2D_INPUT_GRAD, FerruleConvAttrs)              \
+  X(locally_connected2d_weight_grad, LOCALLY_CONNECTED2D_WEIGHT_GRAD, FerruleConvAttrs)            \
+  /* Along the last dimension, on floats. The weight and the bias have that one dimension. */      \
+  X(layer_norm, LAYER_NORM, FerruleNormAttrs) /* (x, optional weight, optional bias) */            \
+  X(rms_norm, RMS_NORM, FerruleNormAttrs)     /* (x, optional weight) */                           \
+  X(rope, ROPE, FerruleRopeAttrs)                                                                  \
+  X(attention, ATTENTION, FerruleAttentionAttrs)                                                   \
+  X(pack_bits, PACK_BITS, FerruleNoAttrs)         /* plain -> bits: 1 where x > 0 */               \
+  X(unpack_bits, UNPACK_BITS, FerruleUnpackAttrs) /* bits -> floats */
 /* clang-format on */
 
 typedef struct FerruleNoAttrs {
@@ -191,5 +213,59 @@ typedef struct FerruleAdamAttrs {
   double weight_decay;
   int64_t decoupled;
 } FerruleAdamAttrs;
+
+/* Each pair is (height, width), and padding is at most half the kernel. With ceil_mode, the last
+ * windows may reach past the padding.
+ *   max: padding never wins, and a window with no element gives -infinity. The first NaN wins, or
+ *        else the first of the largest in row-major order, and that element gets the gradient.
+ *   avg: dilation is 1. The divisor counts the window's elements of x, and with count_include_pad
+ *        its padding too, but never what lies past the padding. */
+typedef struct FerrulePoolAttrs {
+  uint32_t struct_size;
+  int64_t kernel_size[2];
+  int64_t stride[2];
+  int64_t padding[2];
+  int64_t dilation[2];
+  int64_t ceil_mode;
+  int64_t count_include_pad;
+} FerrulePoolAttrs;
+
+/* layer_norm: (x - mean(x)) / sqrt(mean((x - mean(x))^2) + eps) * weight + bias
+ * rms_norm:   x / sqrt(mean(x^2) + eps) * weight */
+typedef struct FerruleNormAttrs {
+  uint32_t struct_size;
+  double eps;
+} FerruleNormAttrs;
+
+/* (float x [batch, heads, tokens, size], positions i32 [tokens], frequencies f32 [pairs]) -> like x
+ * Pair p is the elements (2p, 2p + 1) if interleaved, and (p, pairs + p) if not. It turns by the
+ * angle t = position * frequency, computed in double: (a, b) -> (a cos t - b sin t, a sin t +
+ * b cos t). The elements from 2 * pairs on are copied. */
+typedef struct FerruleRopeAttrs {
+  uint32_t struct_size;
+  int64_t interleaved;
+} FerruleRopeAttrs;
+
+/* (q [batch, heads, queries, size], k [batch, kv_heads, keys, size], v [batch, kv_heads, keys,
+ * v_size]) -> softmax(s) * v as [batch, heads, queries, v_size], where s = scale * q * k^T, and
+ * then, if softcap is not 0, s = softcap * tanh(s / softcap).
+ * All are finite floats; with f32 q, k and v may both be f16 or both bf16. Head h uses key head
+ * h / (heads / kv_heads). If causal, query i stands at key keys - queries + i and sees no later
+ * key; a window that is not 0 then limits it to the latest `window` keys, its own among them. Each
+ * query sees at least one key. */
+typedef struct FerruleAttentionAttrs {
+  uint32_t struct_size;
+  double scale;
+  int64_t causal;
+  int64_t window;
+  double softcap;
+} FerruleAttentionAttrs;
+
+/* The values that the two states of a bit stand for. */
+typedef struct FerruleUnpackAttrs {
+  uint32_t struct_size;
+  double zero;
+  double one;
+} FerruleUnpackAttrs;
 
 #endif
