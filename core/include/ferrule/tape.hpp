@@ -64,6 +64,15 @@ class Tape {
   std::vector<Tensor> replay(const Context& context, const std::vector<Binding>& inputs,
                              const std::vector<Tensor>& outputs) const;
 
+  /// A name for a recorded tensor in a drawing.
+  struct Label {
+    Tensor tensor;
+    std::string text;
+  };
+  /// The recording in Graphviz's DOT language. Each op is a box with its attributes and its result.
+  /// Tensors from outside are ellipses, and those that get a gradient are filled.
+  std::string to_graphviz(const std::vector<Label>& labels = {}) const;
+
   /// Hides the ops of its scope from all of this thread's tapes.
   class Pause {
    public:
