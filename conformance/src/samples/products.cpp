@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "samples/bits.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -152,6 +153,7 @@ void add_linear(Suite& suite) {
     if (dtype != DType::f32) add_float_linear(suite, DType::f32, dtype);
   }
   for (const DType dtype : quantized_dtypes()) add_quantized_linear(suite, dtype);
+  add_bit_linear(suite);
   suite.add_differentiable("gradient", [](Generator& generator) {
     return linear_sample(generator, DType::f32, {.shape = {3, 4, 5}}, Content::ordinary);
   });
@@ -177,6 +179,7 @@ Values rounding_errors(const Values& x, int64_t depth) {
 
 Values linear_bounds(const Evidence& evidence) {
   const std::vector<Tensor>& inputs = evidence.sample.inputs;
+  if (inputs[1].dtype() == DType::bits) return bit_linear_bounds(evidence);
   const int64_t depth = inputs[0].shape(1);
   if (is_float(inputs[1].dtype()) || depth == 0) return product_bounds(evidence);
 
