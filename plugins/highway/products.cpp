@@ -1,6 +1,7 @@
 // matmul and linear. Both are x [m, k] * y [n, k]^T, with any strides in x and y.
 #include <utility>
 
+#include "bits_linear.hpp"
 #include "family.hpp"
 #include "gemm.hpp"
 #include "quant.hpp"
@@ -250,6 +251,7 @@ bool supports_product(const FerruleContext& context, const FerruleCall& call,
   }
   if (!is_contiguous_f32(call.outputs[0])) return false;
   if (call.input_count > 2 && !is_contiguous_f32(call.inputs[2])) return false;
+  if (has_bit_weight(call)) return bit_linear(context).supports(context, call, workspace_bytes);
   const Problem problem = problem_of(call);
   const Operand& weight = problem.y;
   if (!problem.x.is_f32() || weight.tensor->layout != 0) return false;
@@ -263,6 +265,7 @@ bool supports_product(const FerruleContext& context, const FerruleCall& call,
 
 FerruleStatus run_product(const FerruleContext& context, const FerruleCall& call) {
   if (quant::is_quantized(call.inputs[1].dtype)) return quant::run_linear(context, call);
+  if (has_bit_weight(call)) return bit_linear(context).run(context, call);
   const Problem problem = problem_of(call);
   if (suits_dots(problem)) {
     multiply_by_dots(context, problem);
