@@ -1,0 +1,1 @@
+ferrule_add_tests(nn LIBRARIES ferrule)
