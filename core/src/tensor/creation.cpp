@@ -40,6 +40,12 @@ Tensor cleared(const Context& context, const TensorSpec& spec) {
 
 Tensor from_bytes(const Context& context, const TensorSpec& spec,
                   std::span<const std::byte> bytes) {
+  // Inferring shapes allocates no tensor, not even for an op's constants.
+  if (thread_state.shapes_only && bytes.size() == byte_size(spec.shape, spec.dtype)) {
+    return deferred(context, spec, [context, spec, kept = std::vector(bytes.begin(), bytes.end())] {
+      return from_bytes(context, spec, kept);
+    });
+  }
   Tensor result = uninitialized(context, spec);
   result.write_bytes(bytes);
   return result;
