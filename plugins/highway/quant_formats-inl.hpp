@@ -52,6 +52,13 @@ HWY_INLINE Floats times(Floats unit, Ints count) {
   return hn::Mul(unit, hn::ConvertTo(kFloatTag, count));
 }
 
+/// Exchanges the bits under `mask` with those `distance` above them.
+HWY_INLINE Words swap_bits(Words words, uint32_t mask, int distance) {
+  const Words changes =
+      hn::And(hn::Xor(words, hn::ShiftRightSame(words, distance)), hn::Set(kWordTag, mask));
+  return hn::Xor(hn::Xor(words, changes), hn::ShiftLeftSame(changes, distance));
+}
+
 /// Q4_0, Q4_1, Q5_0 and Q5_1: a step, perhaps a minimum, perhaps 32 fifth bits, and nibbles.
 template <int kBits, bool kHasMinimum>
 struct SmallBlock {
@@ -64,18 +71,15 @@ struct SmallBlock {
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
     const Loaded<4> header(block, stride);
     const Loaded<4> nibbles(block + kBytes - 16, stride);
-    const Words fifth_bits =
+    const Words in_order =
         kHasMinimum ? header[1]
                     : hn::Or(hn::ShiftRight<16>(header[0]), hn::ShiftLeft<16>(header[1]));
+    // Bit 4 * i + j goes to byte j, where it is bit i % 2 * 4 + i / 2.
+    const Words high = swap_bits(swap_bits(in_order, 0x00aa00aa, 7), 0x0000cccc, 14);
     Words quants[8];
     FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
       quants[i] = field(nibbles[i % 4], i / 4 * 4, 4);
-      if constexpr (kBits == 5) {
-        // The product has a copy of the four bits every seven places, so one lands in each byte.
-        const Words four = hn::And(hn::ShiftRightSame(fifth_bits, 4 * i), hn::Set(kWordTag, 0xf));
-        const Words spread = hn::Mul(four, hn::Set(kWordTag, 0x02040810));
-        quants[i] = hn::Or(quants[i], field(spread, 4, 1, 4));
-      }
+      if constexpr (kBits == 5) quants[i] = hn::Or(quants[i], field(high, i % 2 * 4 + i / 2, 1, 4));
     }
     sink.add(0, quants, lower_half(header[0]), hn::Neg(upper_half(header[0])));
   }

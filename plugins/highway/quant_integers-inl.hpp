@@ -177,6 +177,8 @@ HWY_INLINE Words look_up_bytes(const uint8_t* table, Words indices) {
 HWY_INLINE Words load_pieces(const char* data, [[maybe_unused]] int64_t stride) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   using Piece = const __m128i_u*;
+  // Hides the address, or the compiler keeps a pointer for every row and runs out of registers.
+  asm("" : "+r"(data));
 #if HWY_TARGET == HWY_AVX2
   return Words{_mm256_loadu2_m128i(Piece(data + stride), Piece(data))};
 #else

@@ -96,7 +96,7 @@ HWY_INLINE void prefetch_share(uintptr_t& upcoming) {
   upcoming += kShare;
 }
 
-// One row of activations
+// Few rows of activations
 
 template <class Block>
 struct DotSink {
@@ -104,29 +104,39 @@ struct DotSink {
 
   HWY_INLINE void add(unsigned group, const Words* quants, Floats step, Floats offset) {
     prefetch_share<Block>(upcoming);
-    const Span& span = activations[group / Group::kPerSpan];
+    const Span* span = activations + group / Group::kPerSpan;
     const auto part = static_cast<int>(group % Group::kPerSpan);
-    DotSum<Group::kBits> sum;
-    sum.start(first_sum<Group>(span, part));
-    FERRULE_UNROLLED for (int i = 0; i < Group::kWords; ++i) {
-      sum.add(i, quants[i], hn::Set(kWordTag, span.words[part * Group::kWords + i]));
-    }
-    total = add_scaled<Group>(total, sum.total(), step, offset, span, part);
+    float* total = totals;
+    do {
+      DotSum<Group::kBits> sum;
+      sum.start(first_sum<Group>(*span, part));
+      FERRULE_UNROLLED for (int i = 0; i < Group::kWords; ++i) {
+        sum.add(i, quants[i], hn::Set(kWordTag, span->words[part * Group::kWords + i]));
+      }
+      const Floats before = hn::LoadU(kFloatTag, total);
+      hn::StoreU(add_scaled<Group>(before, sum.total(), step, offset, *span, part), kFloatTag,
+                 total);
+      span += kChunkSpans;
+      total += kTileColumns;
+    } while (total != totals_end);
   }
 
-  Floats total;
+  float* totals;
+  const float* totals_end;
   const Span* activations;
   uintptr_t upcoming;
 };
 
 template <class Block>
-void add_dots(const Strip& strip, const Span* activations, float* totals) {
-  DotSink<Block> sink{hn::LoadU(kFloatTag, totals), activations, strip.upcoming};
+void add_dots(const Strip& source, const Span* activations, int64_t rows, float* totals) {
+  const Strip strip = source;  // A store to the totals could alias the original.
+  DotSink<Block> sink{totals, totals + rows * kTileColumns, activations, strip.upcoming};
   for (int64_t block = 0; block < strip.blocks; ++block) {
     Block::unpack(strip.data + block * Block::kBytes, strip.row_stride, sink);
     sink.activations += Block::kSpans;
+    if ((block + 1) * Block::kSpans % kChunkSpans == 0)
+      sink.activations += (rows - 1) * kChunkSpans;
   }
-  hn::StoreU(sink.total, kFloatTag, totals);
 }
 
 // Panels

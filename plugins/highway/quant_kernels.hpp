@@ -58,8 +58,9 @@ struct Tile {
 struct Format {
   /// Rounds `count` spans of floats.
   void (*quantize)(const float* values, int64_t count, Span* spans);
-  /// totals [lanes] += the strip's rows times one row of activations.
-  void (*add_dots)(const Strip& strip, const Span* activations, float* totals);
+  /// totals [rows, kTileStrips * lanes] += activations [chunks, rows, kChunkSpans] * strip^T, in
+  /// the first `lanes` columns. The weights go straight from memory to the registers.
+  void (*add_dots)(const Strip& strip, const Span* activations, int64_t rows, float* totals);
   void (*unpack)(const Strip& strip, Panel& panel);
   void (*multiply)(const Tile& tile);
   /// Writes the panel's first `depth` elements to values [depth, lanes].

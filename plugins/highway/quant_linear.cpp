@@ -11,6 +11,8 @@ using gemm::Range;
 
 /// The most rows of x that are held in 8 bits at once, which bounds the workspace.
 constexpr int64_t kBatchRows = 128;
+/// Up to this many rows, the time goes to reading the weight, and a panel does not pay.
+constexpr int64_t kFewRows = 7;
 /// From this many rows on, several tiles share each chunk of activations while it is in the cache.
 constexpr int64_t kManyRows = 16;
 constexpr int64_t kSharingTiles = 4;
@@ -98,7 +100,7 @@ class Batch {
   /// Computes up to pass_columns_ columns, in totals [tiles, rows, tile_columns_].
   void run_pass(Range columns, float* totals) const {
     std::fill_n(totals, rows_.count * pass_columns_, 0.0F);
-    if (rows_.count == 1 && columns.count == pass_columns_ && weight_.strides[1] == 1) {
+    if (rows_.count <= kFewRows && columns.count == pass_columns_ && weight_.strides[1] == 1) {
       add_dots(columns, totals);
     } else {
       add_tiles(columns, totals);
@@ -113,7 +115,7 @@ class Batch {
       const char* rows = weight_row(columns.begin + done);
       const uintptr_t upcoming = reinterpret_cast<uintptr_t>(rows) + lanes_ * row_bytes_;
       format_.add_dots({rows, row_bytes_, depth_ / block_elements_, upcoming}, activations_,
-                       totals + done);
+                       rows_.count, totals + done);
     }
   }
 
