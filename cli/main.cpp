@@ -8,6 +8,7 @@
 #define FERRULE_COMMANDS(X) \
   X(backends)               \
   X(conformance)            \
+  X(inspect)                \
   X(train)
 // clang-format on
 
