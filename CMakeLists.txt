@@ -3,6 +3,7 @@ project(ferrule VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Tensors and neural networks for small devices, with backends as plugins")
 
 option(FERRULE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FERRULE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_BLAS "Build the blas backend if OpenBLAS is found" ON)
@@ -27,6 +28,10 @@ if(FERRULE_INSTALL)
   if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Packages.cmake)
   endif()
+endif()
+
+if(FERRULE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
 endif()
 
 if(FERRULE_BUILD_TESTS)
