@@ -30,12 +30,6 @@ std::vector<Tensor> updated_by(const detail::OpCall& call) {
   return updated;
 }
 
-std::vector<std::byte> bytes_of(const Tensor& tensor) {
-  std::vector<std::byte> bytes(tensor.byte_size());
-  tensor.read_bytes(bytes);
-  return bytes;
-}
-
 /// One case on one backend.
 class CaseRun {
  public:

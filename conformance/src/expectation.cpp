@@ -6,6 +6,8 @@
 
 #include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
+#include "registry/layers.hpp"
+#include "registry/locations.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -48,12 +50,6 @@ Expectation bounded(const Context& reference, const Sample& wide, size_t output,
   return expectation;
 }
 
-std::vector<std::byte> bytes_of(const Tensor& tensor) {
-  std::vector<std::byte> bytes(tensor.byte_size());
-  tensor.read_bytes(bytes);
-  return bytes;
-}
-
 std::string position_of(size_t flat, const Shape& shape) {
   Dims position = shape;
   auto rest = static_cast<int64_t>(flat);
@@ -73,10 +69,18 @@ bool agrees(double got, double want, std::optional<double> bound) {
 
 }  // namespace
 
+std::vector<std::byte> bytes_of(const Tensor& tensor) {
+  std::vector<std::byte> bytes(tensor.byte_size());
+  tensor.read_bytes(bytes);
+  return bytes;
+}
+
 Context open_reference() {
-  Registry registry = Registry::load({}, {"reference"});
-  registry.routes.clear();  // or a routed op would be checked against another backend
-  return Context::from_registry(registry, {.threads = 1});
+  // No later layer is read: one that redefined the reference would redefine what is right.
+  registry::Layers layers{.installed = registry::installed_directory()};
+  registry::read_layer(layers.installed / "backends.toml", layers);
+  return Context::from_registry({.backends = layers.backends, .chain = {"reference"}},
+                                {.threads = 1});
 }
 
 std::vector<Expectation> expect(const Context& reference, const Sample& sample) {

@@ -14,7 +14,10 @@ struct Expectation {
   std::vector<double> bounds;
 };
 
-/// The reference backend, alone and on one thread.
+/// A tensor's blocks, in row-major order.
+std::vector<std::byte> bytes_of(const Tensor& tensor);
+
+/// The installed reference backend, alone and on one thread, whatever the user has configured.
 Context open_reference();
 
 /// Runs a sample on the reference backend, leaving its inputs unchanged, and derives each output's
