@@ -21,7 +21,7 @@ struct Fault {
   std::array<std::string_view, 2> also{};
 };
 
-constexpr std::array<Fault, 26> kFaults{{
+constexpr std::array<Fault, 28> kFaults{{
     {"wrong_tail", "abs/f32/*", "values"},
     {"ignored_strides", "abs/f32/*", "values", {"out-of-bounds"}},
     {"ignored_output_strides", "abs/f32/*", "out-of-bounds", {"unwritten-output", "values"}},
@@ -35,6 +35,8 @@ constexpr std::array<Fault, 26> kFaults{{
     {"flushed_denormals", "abs/f32/*", "values"},
     {"exclusive_bound", "ge/f32/*", "values"},
     {"i32_through_float", "ge/i32/*", "values"},
+    {"unmasked_gradient", "clamp/f32/*gradient*", "gradient"},
+    {"overwritten_operand", "clamp_grad/f32/*in_place", "values"},
     {"uninitialized_output", "abs/f32/tail_*", "unwritten-output"},
     {"accumulated_output", "matmul/f32/padded", "unwritten-output", {"values"}},
     {"imprecise_matmul", "matmul/f32/padded", "values"},

@@ -79,6 +79,28 @@ void Harness::add_output(const detail::TensorSpec& spec, const Dims& strides,
 
 Verdict Harness::check(detail::Link& link, std::span<const Placement> placements) {
   link_ = &link;
+  Verdict verdict = check_placements(placements);
+  if (verdict.status != Status::passed || !sample_.in_place) return verdict;
+  return check_later_aliases(placements.first(1));
+}
+
+// A sample overwrites its first input, but the ABI lets the output be any of them.
+Verdict Harness::check_later_aliases(std::span<const Placement> placements) {
+  Output& output = outputs_.front();
+  for (size_t index = 1; index < sample_.inputs.size(); ++index) {
+    const Tensor& input = sample_.inputs[index];
+    if (detail::spec_of(input) != output.spec || input.strides() != output.strides) continue;
+    output.input = index;
+    Verdict verdict = check_placements(placements);
+    output.input = 0;
+    if (!verdict.failed()) continue;
+    verdict.message += fmt::format(", when the output is input {}", index);
+    return verdict;
+  }
+  return {};
+}
+
+Verdict Harness::check_placements(std::span<const Placement> placements) {
   Verdict verdict = check_support();
   if (verdict.status != Status::passed) return verdict;
   for (const Placement placement : placements) {

@@ -54,6 +54,8 @@ class Harness {
   void describe(Frame& frame) const;
   Answer ask(const Frame& frame) const;
   Verdict check_support();
+  Verdict check_placements(std::span<const Placement> placements);
+  Verdict check_later_aliases(std::span<const Placement> placements);
   std::span<const std::byte> input_bytes(size_t index) const;
   void place_operands(Frame& frame, const Pass& pass) const;
   Verdict call_kernel(Frame& frame);

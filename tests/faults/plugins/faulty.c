@@ -26,6 +26,8 @@ enum Fault {
   FAULT_FLUSHED_DENORMALS,
   FAULT_EXCLUSIVE_BOUND,
   FAULT_I32_THROUGH_FLOAT,
+  FAULT_UNMASKED_GRADIENT,
+  FAULT_OVERWRITTEN_OPERAND,
   FAULT_UNINITIALIZED_OUTPUT,
   FAULT_ACCUMULATED_OUTPUT,
   FAULT_IMPRECISE_MATMUL,
@@ -135,6 +137,27 @@ static FerruleStatus ge(FerruleContext* context, const FerruleCall* call) {
       const int holds = has(FAULT_EXCLUSIVE_BOUND) ? x > (float)bound : x >= (float)bound;
       store(call->outputs, i, (float)holds);
     }
+  }
+  return FERRULE_OK;
+}
+
+/* clamp(x) and clamp_grad(upstream, x) */
+static FerruleStatus clamp(FerruleContext* context, const FerruleCall* call) {
+  const float min = (float)((const FerruleRangeAttrs*)call->attrs)->min;
+  const float max = (float)((const FerruleRangeAttrs*)call->attrs)->max;
+  (void)context;
+  for (int64_t i = 0; i < ferrule_element_count(call->outputs); ++i) {
+    float result = load(call->inputs, i);
+    if (call->op == FERRULE_OP_CLAMP) {
+      if (result < min) result = min;
+      if (result > max) result = max;
+    } else {
+      if (has(FAULT_OVERWRITTEN_OPERAND)) store(call->outputs, i, result);
+      const float x = load(&call->inputs[1], i);
+      const int passes = has(FAULT_UNMASKED_GRADIENT) || (min <= x && x <= max);
+      if (!passes) result = 0;
+    }
+    store(call->outputs, i, result);
   }
   return FERRULE_OK;
 }
@@ -254,6 +277,8 @@ static const void* find_extension(FerruleContext* context, const char* id) {
 const FerrulePlugin* ferrule_plugin_entry(uint32_t host_major, uint32_t host_minor) {
   static const FerruleTensorOps ops = {.struct_size = sizeof ops,
                                        .abs = absolute,
+                                       .clamp = clamp,
+                                       .clamp_grad = clamp,
                                        .ge = ge,
                                        .neg = neg,
                                        .relu = relu,
