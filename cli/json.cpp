@@ -1,11 +1,20 @@
 #include "json.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "ferrule/error.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
+namespace {
+
+int results_descriptor = STDOUT_FILENO;
+
+}  // namespace
 
 Json::Json(double value) : text_(nlohmann::json(value).dump()) {}
 
@@ -31,8 +40,14 @@ Json Json::array(const std::vector<Json>& items) {
 }
 
 void Json::print() const {
-  std::puts(text_.c_str());
-  std::fflush(stdout);
+  if (dprintf(results_descriptor, "%s\n", text_.c_str()) < 0) {
+    throw Error("cannot write the results to standard output");
+  }
+}
+
+void Json::reserve_standard_output() {
+  results_descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
 }  // namespace ferrule::cli

@@ -31,6 +31,9 @@ class Json {
 
   /// Writes one line to standard output, at once.
   void print() const;
+  /// Keeps standard output for print(). Whatever else is written there from now on, by a plugin for
+  /// example, goes to standard error.
+  static void reserve_standard_output();
 
  private:
   static Json array(const std::vector<Json>& items);

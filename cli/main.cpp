@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "command.hpp"
+#include "json.hpp"
 #include "parser.hpp"
 
 // clang-format off
@@ -41,6 +42,7 @@ ExitStatus run(std::span<const char* const> arguments) {
 
   const std::optional<size_t> chosen = parse(program, arguments);
   if (!chosen) return ExitStatus::success;
+  if (invocation.json()) Json::reserve_standard_output();
   const ExitStatus status = commands[*chosen]->run(invocation);
   invocation.report();
   return status;

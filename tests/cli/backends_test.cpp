@@ -37,6 +37,13 @@ BOOST_AUTO_TEST_CASE(lists_every_entry_as_json) {
   BOOST_TEST(!entry(listing, "highway").at("target").get<std::string>().empty());
 }
 
+BOOST_AUTO_TEST_CASE(what_a_plugin_prints_stays_out_of_json) {
+  const Outcome outcome = run_ferrule(
+      {"backends", "--json", "--backend", build_dir() / "tests/plugins/libcli_idle.so"});
+  BOOST_TEST(json::accept(outcome.out), outcome.out);
+  check_contains(outcome.err, "idle: loaded");
+}
+
 BOOST_AUTO_TEST_CASE(shows_the_chain_and_routes) {
   const TempDir folder;
   const std::string config = folder.write("routes.toml", "[route]\nlinear = \"highway\"\n");

@@ -1,4 +1,6 @@
 /* A backend without ops, so that every call falls back to the next one. */
+#include <stdio.h>
+
 #include "ferrule/plugin.h"
 
 static FerruleStatus supports(FerruleContext* context, const FerruleCall* call,
@@ -20,5 +22,6 @@ const FerrulePlugin* ferrule_plugin_entry(uint32_t host_major, uint32_t host_min
                                         .supports = supports};
   (void)host_major;
   (void)host_minor;
+  puts("idle: loaded"); /* as a vendor's library might */
   return &kPlugin;
 }
