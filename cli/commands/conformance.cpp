@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -11,6 +12,7 @@
 #include "ferrule/registry.hpp"
 #include "json.hpp"
 #include "progress_bar.hpp"
+#include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -43,9 +45,18 @@ Json describe(const Report& report) {
                        {"failures", failures}});
 }
 
-void write_junit(const std::string& path, const std::vector<Report>& reports) {
+Report unchecked(const std::string& backend, const std::string& reason) {
+  return {.backend = backend,
+          .results = {{.name = "load",
+                       .op = "load",
+                       .status = conformance::Status::failed,
+                       .check = "status",
+                       .message = reason}}};
+}
+
+void write_junit(const std::string& path, const std::string& text) {
   std::ofstream file(path);
-  file << conformance::junit(reports);
+  file << text;
   file.close();
   if (!file)
     throw InputError(fmt::format("--junit: cannot write {}: {}", path, std::strerror(errno)));
@@ -76,24 +87,41 @@ class Conformance : public Command {
   ExitStatus run(Invocation& invocation) override {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
+    const std::vector<std::string> names = chosen_backends(invocation, registry);
+    // A bad path is found before the run, and an earlier run's results cannot outlive an error.
+    if (!junit_.empty()) write_junit(junit_, "");
+
     std::vector<Report> reports;
-    for (const std::string& backend : chosen_backends(invocation, registry)) {
-      reports.push_back(check(registry, backend));
-      if (invocation.json()) continue;
-      fmt::print("{}{}", reports.size() > 1 ? "\n" : "", conformance::table(reports.back()));
+    std::vector<std::string> errors;
+    for (const std::string& backend : names) {
+      try {
+        reports.push_back(check(registry, backend));
+        if (invocation.json()) continue;
+        fmt::print("{}{}", reports.size() > 1 ? "\n" : "", conformance::table(reports.back()));
+      } catch (const InputError& error) {
+        // One backend that cannot load must not cost the others their results.
+        reports.push_back(unchecked(backend, error.what()));
+        errors.emplace_back(error.what());
+      }
     }
+    if (errors.size() < reports.size()) write_results(invocation, reports);
+    errors.erase(std::unique(errors.begin(), errors.end()), errors.end());
+    if (!errors.empty()) throw InputError(join(errors, "\n"));
+    return std::ranges::all_of(reports, &Report::conforms) ? ExitStatus::success
+                                                           : ExitStatus::failure;
+  }
+
+ private:
+  void write_results(const Invocation& invocation, const std::vector<Report>& reports) const {
     if (invocation.json()) {
       std::vector<Json> backends;
       backends.reserve(reports.size());
       for (const Report& report : reports) backends.push_back(describe(report));
       Json::object({{"backends", backends}}).print();
     }
-    if (!junit_.empty()) write_junit(junit_, reports);
-    return std::ranges::all_of(reports, &Report::conforms) ? ExitStatus::success
-                                                           : ExitStatus::failure;
+    if (!junit_.empty()) write_junit(junit_, conformance::junit(reports));
   }
 
- private:
   std::vector<std::string> chosen_backends(const Invocation& invocation, Registry registry) const {
     std::vector<std::string> names = backends_.empty() ? invocation.backends() : backends_;
     if (names.empty()) {

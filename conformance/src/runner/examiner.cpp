@@ -128,7 +128,7 @@ Verdict Examiner::in_each_setting(const Check& check) {
           (verdict.check == "values" || verdict.check == "unwritten-output")) {
         verdict = failure("threads", "right on one thread, but " + verdict.message);
       }
-      verdict.message += fmt::format(" ({})", setting.label);
+      if (verdict.check != "case file") verdict.message += fmt::format(" ({})", setting.label);
       return verdict;
     }
     if (!outcome || verdict.status == Status::passed) outcome = verdict;

@@ -138,7 +138,10 @@ int64_t Report::count(Status status) const {
 }
 
 bool Report::conforms() const {
-  return count(Status::failed) == 0 && count(Status::passed) != 0 && kernel_calls != 0;
+  // Views and refusals pass without a kernel, so they cannot carry a backend that declined the
+  // rest.
+  const bool declined_all_work = kernel_calls == 0 && count(Status::declined) != 0;
+  return count(Status::failed) == 0 && count(Status::passed) != 0 && !declined_all_work;
 }
 
 std::string table(const Report& report) {
@@ -148,7 +151,8 @@ std::string table(const Report& report) {
 
   std::string conclusion = report.conforms() ? "conforms" : "DOES NOT CONFORM";
   if (!report.conforms() && report.count(Status::failed) == 0) {
-    conclusion += fmt::format(", since {}", runner::kNothingRan);
+    conclusion = report.results.empty() ? "WAS NOT CHECKED, since no case matches --only"
+                                        : conclusion + ", since " + runner::kNothingRan;
   }
   const bool shows_library = !report.library.empty() && report.library != report.backend;
   return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",

@@ -1,0 +1,84 @@
+#include <boost/test/unit_test.hpp>
+#include <nlohmann/json.hpp>
+
+#include "run.hpp"
+#include "support/files.hpp"
+
+using namespace ferrule::test;
+using nlohmann::json;
+
+namespace {
+
+constexpr const char* kOneCase = "abs/f32/tail_1";
+
+std::string idle_plugin() { return build_dir() / "tests/plugins/libcli_idle.so"; }
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(conformance_test)
+
+BOOST_AUTO_TEST_CASE(a_backend_that_cannot_load_leaves_the_others_their_results) {
+  const TempDir folder;
+  const std::string missing = folder.path() / "libmissing.so";
+  const std::string junit = folder.path() / "results.xml";
+  const Outcome outcome = run_ferrule(
+      {"conformance", missing, "reference", "--only", kOneCase, "--json", "--junit", junit});
+  BOOST_TEST(outcome.status == 2);
+  check_contains(outcome.err, "library not found; tried " + missing);
+  const json backends = json::parse(outcome.out).at("backends");
+  BOOST_TEST(backends.at(0).at("failed").get<int>() == 1);
+  BOOST_TEST(backends.at(1).at("passed").get<int>() == 1);
+  check_contains(read_file(junit), "library not found");
+
+  check_refused({"conformance", missing, "--json", "--junit", junit}, "library not found");
+  BOOST_TEST(read_file(junit).empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_junit_path_is_refused_before_the_run) {
+  const TempDir folder;
+  check_refused({"conformance", "reference", "--only", kOneCase, "--junit",
+                 folder.path() / "absent/results.xml"},
+                "--junit: cannot write");
+}
+
+BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_fails_and_is_named) {
+  const Outcome outcome = run_ferrule({"conformance", "reference", "--only", "absolute"});
+  BOOST_TEST(outcome.status == 1);
+  check_contains(outcome.out, "no case matches --only");
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_passes_alone_but_cannot_carry_an_idle_backend) {
+  const TempDir folder;
+  const auto write_case = [&](const std::string& name, const std::string& metadata) {
+    const std::string header = R"({"__metadata__":{)" + metadata +
+                               R"(},"in.0":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}})";
+    std::string length(8, 0);
+    length[0] = static_cast<char>(header.size());
+    return folder.write(name + ".safetensors", length + header);
+  };
+  const std::string refusal =
+      write_case("refusal", R"("op":"clamp","attrs":"{\"min\":2,\"max\":1}","error":"true")");
+  const Outcome alone = run_ferrule({"conformance", "reference", "--cases", refusal});
+  BOOST_TEST(alone.status == 0, alone.out << alone.err);
+
+  write_case("work", R"("op":"fft","error":"true")");  // declined
+  const Outcome idle = run_ferrule({"conformance", idle_plugin(), "--cases", folder.path()});
+  BOOST_TEST(idle.status == 1);
+  check_contains(idle.out, "the backend executed no case");
+}
+
+BOOST_AUTO_TEST_CASE(the_users_registry_cannot_change_what_is_right) {
+  const TempDir folder;
+  const std::string redefined =
+      folder.write("redefined.toml", "[backends.reference]\nlibrary = \"" + idle_plugin() + "\"\n");
+  setenv("FERRULE_CONFIG", redefined.c_str(), 1);
+  const Outcome with_other_reference = run_ferrule({"conformance", "highway", "--only", kOneCase});
+  setenv("FERRULE_CONFIG", (folder.path() / "absent.toml").c_str(), 1);
+  const Outcome overridden = run_ferrule(
+      {"conformance", "highway", "--only", kOneCase, "--config", folder.write("empty.toml", "")});
+  unsetenv("FERRULE_CONFIG");
+  BOOST_TEST(with_other_reference.status == 0, with_other_reference.out);
+  BOOST_TEST(overridden.status == 0, overridden.err);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
