@@ -108,6 +108,9 @@ struct DotSum {
   /// How many steps fit in 16 bits.
   static constexpr int kShortSteps = kBits == 8 ? 2 : 256 >> kBits;
 
+  // An implicit constructor would lack the target's attributes, and GCC could not inline into it.
+  HWY_INLINE DotSum() : sum(hn::Zero(kIntTag)) {}
+
   HWY_INLINE void start(Ints first) {
     sum = first;
     lower = upper = vdupq_n_s16(0);
