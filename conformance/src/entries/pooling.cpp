@@ -6,7 +6,7 @@ namespace {
 PoolOptions pool_options(Arguments& in) {
   PoolOptions options{.padding = in.dims("padding", {0}), .ceil_mode = in.flag("ceil_mode")};
   // PyTorch's default stride is null in some forms and an empty list in others.
-  if (const Dims stride = in.dims("stride", {}); stride.size() != 0) options.stride = stride;
+  if (const Dims stride = in.dims("stride", {}); !stride.empty()) options.stride = stride;
   return options;
 }
 

@@ -10,7 +10,7 @@ Dims same_padding(Tensor& x, const Tensor& weight, const ConvOptions& options) {
   }
   const Dims& dilation = options.dilation.values();
   Dims padding;
-  for (int dim = 2; dim < weight.rank() && dilation.size() != 0; ++dim) {
+  for (int dim = 2; dim < weight.rank() && !dilation.empty(); ++dim) {
     const int64_t total = dilation[padding.size() % dilation.size()] * (weight.shape(dim) - 1);
     padding.push_back(total / 2);
     const int from_end = dim - weight.rank();
