@@ -68,6 +68,7 @@ BOOST_AUTO_TEST_CASE(billions_of_parameters_plan_in_little_memory) {
   const long resident_before = peak_resident_kib();
   const Planner planner;
   std::vector<nn::Layer> layers;
+  layers.reserve(8);
   for (int layer = 0; layer < 8; ++layer) layers.push_back(nn::dense(kWidth, {.bias = false}));
   const nn::Layer network = nn::sequential(layers).build(planner.context(), nn::input({kWidth}));
   optim::Adam adam(network.parameters());
