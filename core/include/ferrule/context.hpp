@@ -113,9 +113,9 @@ class Context {
   std::vector<OpStatistics> op_statistics() const;
   MemoryStatistics memory_statistics() const;
   void reset_peak_bytes() const;
-  /// Large freed buffers are kept for reuse, up to twice the peak. This lowers that limit, and
-  /// returns the excess to the system.
-  void limit_cached_bytes(size_t limit) const;
+  /// Large freed buffers are kept for reuse, up to twice the peak. From now on, they are returned
+  /// to the system rather than let them and the live tensors together exceed `total_bytes`.
+  void limit_buffer_cache(size_t total_bytes) const;
 
   friend bool operator==(const Context&, const Context&) = default;
 

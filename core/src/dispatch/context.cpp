@@ -119,6 +119,8 @@ void Context::reset_peak_bytes() const {
   counters.peak_bytes = counters.live_bytes.load();
 }
 
-void Context::limit_cached_bytes(size_t limit) const { state_->host_memory()->limit_cache(limit); }
+void Context::limit_buffer_cache(size_t total_bytes) const {
+  state_->host_memory()->limit_cache(total_bytes);
+}
 
 }  // namespace ferrule

@@ -19,58 +19,81 @@ using registry::in_quotes;
 
 bool is_stored_as_rows(DType dtype) { return block_elements(dtype) > 1; }
 
-void check_tensors(const std::string& path, const std::vector<NamedTensor>& tensors) {
-  std::set<std::string_view> names;
-  for (const auto& [name, tensor] : tensors) {
-    if (name == kMetadataKey) refuse(path, "the format reserves the name {}", in_quotes(name));
-    if (!names.insert(name).second) refuse(path, "two tensors are named {}", in_quotes(name));
-    require_values(fmt::format("{}: tensor {}", path, in_quotes(name)), tensor);
+using Entries = std::vector<TensorFile::Entry>;
+
+TensorSpec spec_of(const TensorFile::Entry& entry) {
+  return {entry.shape, entry.dtype.value_or(DType::u8)};
+}
+
+size_t size_of(const TensorFile::Entry& entry) {
+  return byte_size(entry.shape, spec_of(entry).dtype);
+}
+
+void check_entries(const std::string& path, const Entries& entries) {
+  for (const TensorFile::Entry& entry : entries) {
+    const std::string name = in_quotes(entry.name);
+    if (entry.name == kMetadataKey) refuse(path, "the format reserves the name {}", name);
+    if (!entry.dtype || !entry.load) refuse(path, "tensor {} has no dtype or no values", name);
   }
 }
 
-Metadata with_row_types(const std::string& path, const std::vector<NamedTensor>& tensors,
-                        Metadata metadata) {
+Tensor loaded(const std::string& path, const TensorFile::Entry& entry) {
+  Tensor tensor = entry.load();
+  const std::string name = in_quotes(entry.name);
+  if (detail::spec_of(tensor) != spec_of(entry)) {
+    refuse(path, "tensor {} is {}, not {}{}", name, tensor, spec_of(entry).dtype, entry.shape);
+  }
+  if (!storage_of(tensor).memory().holds_bytes()) {
+    refuse(path, "tensor {} has no values to save, since its backend computes shapes alone", name);
+  }
+  return tensor;
+}
+
+Metadata with_row_types(const std::string& path, const Entries& tensors, Metadata metadata) {
   const auto reserve = [&](const std::string& key) {
     if (metadata.contains(key)) {
       refuse(path, "the metadata key {} is reserved, since it describes a tensor", in_quotes(key));
     }
     return key;
   };
-  for (const auto& [name, tensor] : tensors) {
-    const DType dtype = tensor.dtype();
+  for (const TensorFile::Entry& entry : tensors) {
+    const std::string& name = entry.name;
+    const DType dtype = spec_of(entry).dtype;
     if (dtype == DType::u8) reserve(dtype_key(name));
     if (is_stored_as_rows(dtype)) metadata.emplace(reserve(dtype_key(name)), to_string(dtype));
     if (dtype == DType::bits) {
-      metadata.emplace(reserve(row_length_key(name)), std::to_string(tensor.shape(-1)));
+      metadata.emplace(reserve(row_length_key(name)),
+                       std::to_string(entry.shape[entry.shape.size() - 1]));
     }
   }
   return metadata;
 }
 
-std::string describe(const Tensor& tensor, uint64_t offset) {
+std::string describe(const TensorFile::Entry& entry, uint64_t offset) {
+  const TensorSpec spec = spec_of(entry);
   std::string dtype = "U8";
-  Shape shape = shape_in_blocks(spec_of(tensor));
-  if (is_stored_as_rows(tensor.dtype())) {
-    shape[shape.size() - 1] *= block_bytes(tensor.dtype());
+  Shape shape = shape_in_blocks(spec);
+  if (is_stored_as_rows(spec.dtype)) {
+    shape[shape.size() - 1] *= block_bytes(spec.dtype);
   } else {
-    dtype = to_string(tensor.dtype());
+    dtype = to_string(spec.dtype);
     for (char& letter : dtype) letter = static_cast<char>(std::toupper(letter));
   }
   return fmt::format(R"({{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", dtype, shape, offset,
-                     offset + tensor.byte_size());
+                     offset + size_of(entry));
 }
 
 /// The format allows no padding, so the widest types go first to keep every tensor aligned.
-std::vector<size_t> data_order(const std::vector<NamedTensor>& tensors) {
+std::vector<size_t> data_order(const Entries& tensors) {
   std::vector<size_t> order(tensors.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t index) {
-    return std::pair(-static_cast<int>(alignment(tensors[index].tensor.dtype())), index);
+    return std::pair(-static_cast<int>(alignment(spec_of(tensors[index]).dtype)), index);
   });
   return order;
 }
 
-std::string make_header(const std::string& path, const std::vector<NamedTensor>& tensors,
+std::string make_header(const std::string& path, const Entries& tensors,
                         const std::vector<size_t>& order, const Metadata& metadata) {
   const auto append = [&](std::string& members, std::string_view key, const std::string& value) {
     members += fmt::format("{}{}:{}", members.empty() ? "" : ",", json_string(path, key), value);
@@ -85,10 +108,10 @@ std::string make_header(const std::string& path, const std::vector<NamedTensor>&
   uint64_t end = 0;
   for (const size_t index : order) {
     offsets[index] = end;
-    end += tensors[index].tensor.byte_size();
+    end += size_of(tensors[index]);
   }
   for (size_t index = 0; index < tensors.size(); ++index) {
-    append(members, tensors[index].name, describe(tensors[index].tensor, offsets[index]));
+    append(members, tensors[index].name, describe(tensors[index], offsets[index]));
   }
 
   // Mapped data then starts on a cache line.
@@ -103,9 +126,8 @@ std::string make_header(const std::string& path, const std::vector<NamedTensor>&
   return header;
 }
 
-void write(const std::string& path, const std::vector<NamedTensor>& tensors,
-           const Metadata& metadata) {
-  check_tensors(path, tensors);
+void write(const std::string& path, const Entries& tensors, const Metadata& metadata) {
+  check_entries(path, tensors);
   const std::vector<size_t> order = data_order(tensors);
   const std::string header =
       make_header(path, tensors, order, with_row_types(path, tensors, metadata));
@@ -115,7 +137,7 @@ void write(const std::string& path, const std::vector<NamedTensor>& tensors,
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(header);
   for (const size_t index : order) {
-    stream_bytes(tensors[index].tensor,
+    stream_bytes(loaded(path, tensors[index]),
                  [&](std::span<const std::byte> piece) { file.write(piece); });
   }
   file.commit();
@@ -124,7 +146,22 @@ void write(const std::string& path, const std::vector<NamedTensor>& tensors,
 }  // namespace
 }  // namespace ferrule::detail::safetensors
 
+void ferrule::write_safetensors(const TensorFile& contents) {
+  detail::safetensors::write(contents.path(), contents.entries(), contents.metadata());
+}
+
 void ferrule::write_safetensors(const std::string& path, const std::vector<NamedTensor>& tensors,
                                 const Metadata& metadata) {
-  detail::safetensors::write(path, tensors, metadata);
+  std::vector<TensorFile::Entry> entries;
+  std::set<std::string_view> names;
+  for (const NamedTensor& named : tensors) {
+    const std::string name = registry::in_quotes(named.name);
+    if (!names.insert(named.name).second) detail::refuse(path, "two tensors are named {}", name);
+    if (!named.tensor.defined()) detail::refuse(path, "tensor {} is undefined", name);
+    entries.push_back({.name = named.name,
+                       .shape = named.tensor.shape(),
+                       .dtype = named.tensor.dtype(),
+                       .load = [&named] { return named.tensor; }});
+  }
+  detail::safetensors::write(path, entries, metadata);
 }

@@ -61,7 +61,10 @@ void* HostMemory::allocate(size_t bytes) {
   const std::scoped_lock lock(mutex_);
   const auto newest = std::find_if(cache_.rbegin(), cache_.rend(),
                                    [&](const Region& region) { return region.bytes == bytes; });
-  if (newest == cache_.rend()) return map(bytes);
+  if (newest == cache_.rend()) {
+    evict_down_to(cache_limit_ - std::min(cache_limit_, counters().live_bytes + bytes));
+    return map(bytes);
+  }
   void* start = newest->start;
   cache_.erase(std::next(newest).base());
   cached_bytes_ -= bytes;
@@ -88,13 +91,13 @@ void HostMemory::release(void* buffer, size_t bytes) noexcept {
   const std::scoped_lock lock(mutex_);
   cache_.push_back({buffer, whole_pages(bytes)});
   cached_bytes_ += cache_.back().bytes;
-  evict_down_to(std::min(cache_limit_, 2 * counters().peak_bytes.load()));
+  evict_down_to(2 * counters().peak_bytes.load());
 }
 
 void HostMemory::limit_cache(size_t bytes) {
   const std::scoped_lock lock(mutex_);
   cache_limit_ = bytes;
-  evict_down_to(bytes);
+  evict_down_to(bytes - std::min(bytes, counters().live_bytes.load()));
 }
 
 void HostMemory::evict_down_to(size_t bytes) noexcept {
