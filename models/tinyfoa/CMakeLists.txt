@@ -6,4 +6,6 @@ add_library(ferrule_tinyfoa SHARED ${sources})
 add_library(ferrule::tinyfoa ALIAS ferrule_tinyfoa)
 target_include_directories(ferrule_tinyfoa PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(ferrule_tinyfoa PRIVATE src)
+target_compile_options(ferrule_tinyfoa PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(ferrule_tinyfoa PUBLIC ferrule::ferrule PRIVATE fmt::fmt ZLIB::ZLIB)

@@ -1,100 +1,113 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "ferrule/nn.hpp"
+#include "ferrule/parameter.hpp"
 #include "ferrule/tinyfoa/dataset.hpp"
 
 // Binary networks that learn one layer at a time, with no gradient between layers. From Huang and
 // Aminifar, "TinyFoA: Memory Efficient Forward-Only Algorithm for On-Device Learning", AAAI 2025.
 namespace ferrule::tinyfoa {
 
-/// A dense layer with binary weights and activations, and a fixed random head of its own.
-/// Parameters: weight [width, inputs] and bias. Buffers: head [classes, width] and scale.
-class BinaryDense : public nn::Module {
- public:
-  BinaryDense(int64_t width, int64_t classes);
+class Model;
 
-  /// The loss of this layer's head on a batch. It also moves the running activation scale.
-  Tensor training_loss(const Tensor& x, const Tensor& labels);
-  /// The head's logits for this layer's output.
-  Tensor classify(const Tensor& activations) const;
-  /// Replaces the latent weights with binary ones, for good. A weight of 0 counts as positive.
-  void finish();
+enum class Architecture { fully_connected, locally_connected };
 
-  bool finished() const { return finished_; }
-  const Parameter& weight() const { return weight_; }
-  const Parameter& bias() const { return bias_; }
-
- private:
-  void build(const Tensor& x) override;
-  Tensor forward(const Tensor& x) override;
-  Tensor binary_weight() const;
-  void track_scale(const Tensor& sums);
-
-  int64_t width_;
-  int64_t classes_;
-  Parameter weight_;
-  Parameter bias_;
-  Parameter head_;
-  Parameter scale_;
-  int64_t tracked_batches_ = 0;
-  bool finished_ = false;
-};
-
-/// Input standardization, followed by binary layers of which only the last can still learn.
+/// A trained network, whose layers hold only bits, scales and biases. It is a cheap handle, and
+/// never changes.
 class Network {
  public:
-  /// Has no layers yet. Takes its input shape, classes and input statistics from the data.
-  Network(const Context& context, const Dataset& training);
+  /// For the trainer. Programs get a network from train() or load().
+  explicit Network(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
+  const Model& model() const { return *model_; }
 
-  /// Finishes the last layer, and appends one whose first weights come from the context's seed.
-  void add_layer(int64_t width);
-  int64_t layer_count() const { return std::ssize(layers_); }
-  BinaryDense& last_layer() const;
+  /// A file that is damaged, or is no model of a known version, is an InputError.
+  static Network load(const Context& context, const std::string& path);
+  /// Writes one safetensors file, atomically.
+  void save(const std::string& path) const;
 
-  /// What the last layer receives for a batch of raw samples.
-  Tensor last_layer_input(const Tensor& samples) const;
-  /// [count, classes] from the last layer's head. No row depends on the others.
+  /// [count, classes] for raw samples [count, sample shape...]. No row depends on the others.
   Tensor logits(const Tensor& samples) const;
 
-  /// An InputError unless the data has samples, of this network's shape and classes.
-  void check_fits(const Dataset& data) const;
-  /// "input.mean" and "input.deviation", then "layer0.weight" and so on.
+  const Context& context() const;
+  const Schema& schema() const;
+  Architecture architecture() const;
+  /// Each layer's units, or its channels.
+  std::vector<int64_t> widths() const;
+  /// "input.mean" and "input.deviation", then "layer0.weight" and so on, as in the file.
   std::vector<NamedParameter> named_parameters() const;
-  const Context& context() const { return context_; }
 
  private:
-  Context context_;
-  Shape sample_shape_;
-  int64_t classes_;
-  nn::Layer standardize_;
-  std::vector<nn::Layer> layers_;
+  std::shared_ptr<const Model> model_;
 };
 
-/// Which weights learn when.
+/// Which of a layer's slices x slices blocks of weights learn when.
 enum class Schedule {
-  /// In epoch e, counted from 1, diagonal block e mod `slices` stays fixed and the rest learns.
+  /// One block at a time, and only that block has a gradient and Adam's state.
+  slice,
+  /// In epoch e, counted from 1, all but diagonal block e mod `slices`.
   freeze,
 };
 
 struct TrainOptions {
+  Architecture architecture = Architecture::fully_connected;
+  /// For a fully connected network.
   int64_t layers = 2;
   int64_t width = 512;
-  /// Passes over the data for each layer.
-  int64_t epochs = 1;
-  Schedule schedule = Schedule::freeze;
-  /// A layer's weights are cut into slices x slices blocks. With 1, all of them always learn.
+  /// For a locally connected one: an entry for each layer.
+  std::vector<int64_t> channels{16, 32};
+  /// A network to fine-tune, which replaces the four options above. It is left as it is.
+  std::optional<Network> from;
+
+  /// Passes over the data for each layer. 0: as few as make 600 steps, but at most 100.
+  int64_t epochs = 0;
+  Schedule schedule = Schedule::slice;
   int64_t slices = 2;
-  double learning_rate = 1e-3;
+  /// 0: a rate that suits the architecture.
+  double learning_rate = 0;
+  /// Lowers the rate to 0 along a cosine, over each layer's steps.
+  bool decay = true;
   int64_t batch = 100;
   /// Decides the first weights and the order of the samples, alike on every platform and backend.
   uint64_t seed = 0;
   bool shuffle = true;
+
+  /// The most bytes that the whole process may have resident, or 0 for no limit. To meet it, the
+  /// trainer keeps idle weights in a scratch file, cuts more slices, and last lowers the batch.
+  size_t memory_budget = 0;
+  /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
+  std::string scratch;
+  /// A file that is replaced atomically after each epoch, and left for the caller to remove.
+  std::string checkpoint;
+  /// Goes on from the checkpoint, which must exist, to the same result as an unbroken run.
+  bool resume = false;
 };
+
+/// How a run would go, and what it would need.
+struct TrainingPlan {
+  /// Weights and biases.
+  int64_t parameters = 0;
+  /// The tensors of the finished network.
+  size_t weight_bytes = 0;
+  /// The peak of the whole process's resident memory, and the part of it that tensors take.
+  size_t peak_bytes = 0;
+  size_t tensor_bytes = 0;
+
+  int64_t epochs = 0;
+  double learning_rate = 0;
+  int64_t slices = 0;
+  int64_t batch = 0;
+  /// Whether the latent weights of idle blocks wait in a scratch file.
+  bool spills = false;
+};
+
+/// Runs a step of each layer on the void backend. A budget that cannot be met is an InputError
+/// that gives the smallest one that can.
+TrainingPlan plan(const Context& context, const Dataset& training, const TrainOptions& options);
 
 /// The state after a step. Layers and epochs count from 0.
 struct Progress {
@@ -114,22 +127,28 @@ struct LayerResult {
   double train_seconds = 0;
 };
 
-/// Either may be empty. An exception from one stops the training.
+/// Any may be empty. An exception from one stops the training.
 struct Callbacks {
+  std::function<void(const TrainingPlan&)> on_start;
   std::function<void(const Progress&)> on_step;
+  /// A resumed run calls this for the layers that were already finished too.
   std::function<void(const LayerResult&)> on_layer;
 };
 
-/// Trains a new network, and tests it after each layer unless `test` is null. It restarts the
-/// context's seed.
+/// Trains a network, and tests it after each layer unless `test` is null. It restarts the context's
+/// seed, and limits the context's cache of buffers to what the plan allows.
 Network train(const Context& context, const Dataset& training, const Dataset* test,
               const TrainOptions& options = {}, const Callbacks& callbacks = {});
 
-/// Trains the last layer for `options.epochs` with a new optimizer, and leaves it unfinished.
-void train_last_layer(const Network& network, const Dataset& data, const TrainOptions& options,
-                      const std::function<void(const Progress&)>& on_step = {});
+struct Evaluation {
+  int64_t samples = 0;
+  double accuracy = 0;
+  /// The number of samples for each (true class, predicted class) that occurs, by the network's
+  /// classes.
+  std::map<std::pair<int32_t, int32_t>, int64_t> confusion;
+};
 
-/// The share of the samples that the last layer labels correctly.
-double accuracy(const Network& network, const Dataset& data, int64_t batch = 100);
+/// Classes are matched by name, and one that the network lacks is an InputError.
+Evaluation evaluate(const Network& network, const Dataset& data);
 
 }  // namespace ferrule::tinyfoa

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "data/idx_file.hpp"
 #include "ferrule/tinyfoa/dataset.hpp"
-#include "idx_file.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {

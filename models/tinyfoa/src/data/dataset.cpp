@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/batches.hpp"
+
 namespace ferrule::tinyfoa {
 namespace {
 
@@ -20,7 +22,7 @@ class MemoryDataset : public Dataset {
   MemoryDataset(std::string name, const Shape& sample_shape, DType dtype,
                 std::vector<std::byte> samples, std::vector<int32_t> labels)
       : name_(std::move(name)),
-        sample_shape_(sample_shape),
+        schema_{.sample_shape = sample_shape},
         dtype_(dtype),
         samples_(std::move(samples)),
         labels_(std::move(labels)) {
@@ -28,7 +30,7 @@ class MemoryDataset : public Dataset {
       throw InputError(
           fmt::format("{}: samples must be floats or integers, not {}", name_, to_string(dtype)));
     }
-    const Shape whole = batch_shape(std::ssize(labels_));
+    const Shape whole = batch_shape(std::ssize(labels_), sample_shape);
     if (samples_.size() != byte_size(whole, dtype)) {
       throw InputError(fmt::format("{}: {} labels need {}{}, which is {} bytes, but there are {}",
                                    name_, labels_.size(), to_string(dtype), to_string(whole),
@@ -39,17 +41,18 @@ class MemoryDataset : public Dataset {
         throw InputError(
             fmt::format("{}: the label {} is outside 0 to {}", name_, label, kMaxClasses - 1));
       }
-      class_count_ = std::max<int64_t>(class_count_, label + 1);
+      while (schema_.class_count() <= label) {
+        schema_.class_names.push_back(std::to_string(schema_.class_count()));
+      }
     }
   }
 
   std::string name() const override { return name_; }
-  Shape sample_shape() const override { return sample_shape_; }
+  const Schema& schema() const override { return schema_; }
   int64_t size() const override { return std::ssize(labels_); }
-  int64_t class_count() const override { return class_count_; }
 
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
-    const size_t sample_bytes = byte_size(sample_shape_, dtype_);
+    const size_t sample_bytes = byte_size(sample_shape(), dtype_);
     std::vector<std::byte> samples;
     std::vector<int32_t> labels;
     samples.reserve(indices.size() * sample_bytes);
@@ -61,23 +64,16 @@ class MemoryDataset : public Dataset {
       labels.push_back(labels_[index]);
     }
     const int64_t count = std::ssize(indices);
-    return {context.from_data(batch_shape(count), dtype_, samples),
+    return {context.from_data(batch_shape(count, sample_shape()), dtype_, samples),
             context.from_data<int32_t>({count}, labels)};
   }
 
  private:
-  Shape batch_shape(int64_t count) const {
-    Shape shape{count};
-    for (const int64_t extent : sample_shape_) shape.push_back(extent);
-    return shape;
-  }
-
   std::string name_;
-  Shape sample_shape_;
+  Schema schema_;
   DType dtype_;
   std::vector<std::byte> samples_;
   std::vector<int32_t> labels_;
-  int64_t class_count_ = 0;
 };
 
 class FirstSamples : public Dataset {
@@ -86,9 +82,8 @@ class FirstSamples : public Dataset {
       : data_(std::move(data)), count_(std::min(count, data_->size())) {}
 
   std::string name() const override { return data_->name(); }
-  Shape sample_shape() const override { return data_->sample_shape(); }
+  const Schema& schema() const override { return data_->schema(); }
   int64_t size() const override { return count_; }
-  int64_t class_count() const override { return data_->class_count(); }
 
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
     for (const int64_t index : indices) check_index(*this, index);

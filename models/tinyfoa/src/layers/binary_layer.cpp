@@ -1,0 +1,84 @@
+#include "layers/binary_layer.hpp"
+
+#include <cmath>
+
+#include "ferrule/tape.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+constexpr int64_t kWordBits = 64;
+
+/// The whole words of a row of bits that cover a range.
+Range words_around(Range range, int64_t row_length) {
+  return {range.start / kWordBits * kWordBits,
+          std::min(row_length, (range.stop + kWordBits - 1) / kWordBits * kWordBits)};
+}
+
+Tensor unpack_range(const Tensor& bits, Range range, double zero) {
+  const Range words = words_around(range, bits.shape(-1));
+  return slice(unpack_bits(slice(bits, -1, words.start, words.stop), zero), -1,
+               range.start - words.start, range.stop - words.start);
+}
+
+}  // namespace
+
+void BinaryLayer::declare(const Context& context, const Shape& weight, const Shape& bias,
+                          const nn::Initializer& bias_initializer) {
+  const double head_deviation = std::sqrt(2 / static_cast<double>(output_features()));
+  weight_ = buffer("weight", context, weight, nn::init::zeros());
+  weight_.assign(context.zeros(weight, DType::bits));
+  weight_scale_ = buffer("weight_scale", context, {}, nn::init::constant(1));
+  bias_ = parameter("bias", context, bias, bias_initializer);
+  input_scale_ = buffer("input_scale", context, {}, nn::init::constant(1));
+  activation_scale_ = buffer("activation_scale", context, {}, nn::init::constant(1));
+  head_ =
+      buffer("head", context, {classes_, output_features()}, nn::init::normal(0, head_deviation));
+}
+
+Tensor BinaryLayer::forward(const Tensor& x) {
+  return pack_bits(flatten(threshold_input(sums(x)), 1));
+}
+
+Tensor BinaryLayer::classify(const Tensor& bits) const {
+  return linear(unpack_bits(bits), head_) * activation_scale_;
+}
+
+Tensor BinaryLayer::loss(const Tensor& z, const Tensor& labels, double share) {
+  const Activations h = activate(z);
+  {
+    const Tape::Pause pause;
+    activation_scale_.assign(activation_scale_ * (1 - share) + h.scale * share);
+  }
+  return cross_entropy(linear(flatten(h.values, 1), head_), labels);
+}
+
+Tensor BinaryLayer::input_values(const Tensor& x, Range features) const {
+  if (x.dtype() != DType::bits) return slice(x, 1, features.start, features.stop);
+  return unpack_range(x, features, 0) * input_scale_;
+}
+
+Tensor BinaryLayer::bit_rows(Range rows) const {
+  const Shape all = geometry_.block_shape({0, geometry_.outputs}, {0, geometry_.inputs});
+  return slice(reshape(weight_, all), 1, rows.start, rows.stop);
+}
+
+Tensor BinaryLayer::signs(Range rows, Range columns) const {
+  const int64_t taps = geometry_.taps;
+  return unpack_range(bit_rows(rows), {columns.start * taps, columns.stop * taps}, -1);
+}
+
+void BinaryLayer::store_signs(Range rows, Range columns, const Tensor& latent) const {
+  const Tensor bits = bit_rows(rows);
+  const Range range{columns.start * geometry_.taps, columns.stop * geometry_.taps};
+  const Range words = words_around(range, bits.shape(-1));
+  Tensor values = latent;
+  if (words.size() != range.size()) {
+    // The block shares its outer words with its neighbours.
+    values = unpack_range(bits, words, -1);
+    slice_write_in_place(values, latent, {0, 0, range.start - words.start});
+  }
+  slice_write_in_place(bits, pack_bits(values), {0, 0, words.start});
+}
+
+}  // namespace ferrule::tinyfoa

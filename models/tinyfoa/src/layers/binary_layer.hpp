@@ -1,0 +1,103 @@
+#pragma once
+
+#include "ferrule/nn.hpp"
+
+namespace ferrule::tinyfoa {
+
+struct Range {
+  int64_t start = 0;
+  int64_t stop = 0;
+
+  int64_t size() const { return stop - start; }
+};
+
+/// A layer's weights, seen as [positions, outputs, inputs * taps]. A dense layer has one position
+/// and one tap; a locally connected one has an output for each channel, and nine taps.
+struct Geometry {
+  int64_t positions = 1;
+  int64_t outputs = 0;
+  int64_t inputs = 0;
+  int64_t taps = 1;
+
+  Shape block_shape(Range rows, Range columns) const {
+    return {positions, rows.size(), columns.size() * taps};
+  }
+  int64_t weight_count() const { return Shape{positions, outputs, inputs, taps}.element_count(); }
+};
+
+/// A layer with a bit for each weight and each activation, and a fixed random head of its own. It
+/// maps flat rows, of f32 or of bits, to rows of bits. The latent weights are its trainer's.
+///
+/// A weight's bit is set where its latent value is above 0, and stands for +weight_scale; otherwise
+/// it stands for -weight_scale. A set activation stands for activation_scale.
+class BinaryLayer : public nn::Module {
+ public:
+  const Geometry& geometry() const { return geometry_; }
+  int64_t output_features() const { return geometry_.outputs * geometry_.positions; }
+  const Parameter& bias() const { return bias_; }
+  const Parameter& weight_scale() const { return weight_scale_; }
+  const Parameter& input_scale() const { return input_scale_; }
+  const Parameter& activation_scale() const { return activation_scale_; }
+
+  /// The head's logits for this layer's output.
+  Tensor classify(const Tensor& bits) const;
+
+  // For training. Rows are outputs, and columns are inputs.
+
+  /// z [batch, outputs, ...], before the activation.
+  virtual Tensor sums(const Tensor& x) const = 0;
+  /// The head's loss. It moves the running statistics `share` of the way to this batch's.
+  Tensor loss(const Tensor& z, const Tensor& labels, double share);
+  /// Those that learn by the tape, apart from the bias.
+  virtual std::vector<Parameter> activation_parameters() const { return {}; }
+  /// Called when the last step is done.
+  virtual void finish() {}
+
+  /// Some columns of the input, in the form that weight_gradient takes.
+  virtual Tensor block_input(const Tensor& x, Range columns) const = 0;
+  /// For a block of latent weights, from its rows of the gradient of z.
+  virtual Tensor weight_gradient(const Tensor& dz, const Tensor& input,
+                                 const Tensor& latent) const = 0;
+  /// -1 and +1, in the shape of a block.
+  Tensor signs(Range rows, Range columns) const;
+  void store_signs(Range rows, Range columns, const Tensor& latent) const;
+
+ protected:
+  BinaryLayer(const char* kind, const Geometry& geometry, int64_t classes)
+      : Module(kind), geometry_(geometry), classes_(classes) {}
+
+  void declare(const Context& context, const Shape& weight, const Shape& bias,
+               const nn::Initializer& bias_initializer);
+  const Tensor& weight_bits() const { return weight_; }
+  /// x in f32, times the input's scale.
+  Tensor input_values(const Tensor& x, Range features) const;
+
+  /// A value that is above 0 where an activation is set.
+  virtual Tensor threshold_input(const Tensor& z) { return z; }
+  struct Activations {
+    Tensor values;
+    /// What each set one stands for.
+    Tensor scale;
+  };
+  virtual Activations activate(const Tensor& z) = 0;
+
+ private:
+  Tensor forward(const Tensor& x) final;
+  Tensor bit_rows(Range rows) const;
+
+  Geometry geometry_;
+  int64_t classes_;
+  Parameter weight_;
+  Parameter weight_scale_;
+  Parameter bias_;
+  Parameter input_scale_;
+  Parameter activation_scale_;
+  Parameter head_;
+};
+
+/// h = relu(binarize(z))
+nn::Layer binary_dense(int64_t inputs, int64_t width, int64_t classes);
+/// 3 x 3 windows over [channels, height, width], and h = binarize(relu(batch_norm(z))).
+nn::Layer binary_locally_connected(const Shape& image, int64_t channels, int64_t classes);
+
+}  // namespace ferrule::tinyfoa

@@ -1,0 +1,95 @@
+#include "layers/standardize.hpp"
+
+#include <cmath>
+
+#include "data/batches.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+int64_t group_count(const Shape& sample_shape) {
+  return sample_shape.rank() == 1 || sample_shape.rank() == 3 ? sample_shape[0] : 1;
+}
+
+/// f32 [samples, groups, the rest]
+Tensor grouped(const Tensor& samples, int64_t groups) {
+  return cast(reshape(samples, {samples.shape(0), groups, -1}), DType::f32);
+}
+
+class Standardize : public nn::Module {
+ public:
+  explicit Standardize(int64_t groups) : Module("standardize"), groups_(groups) {}
+
+ private:
+  void build(const Tensor& x) override {
+    mean_ = buffer("mean", x.context(), {groups_, 1}, nn::init::constant(0));
+    deviation_ = buffer("deviation", x.context(), {groups_, 1}, nn::init::constant(1));
+  }
+  Tensor forward(const Tensor& x) override {
+    return flatten((grouped(x, groups_) - mean_) / deviation_, 1);
+  }
+
+  int64_t groups_;
+  Parameter mean_;
+  Parameter deviation_;
+};
+
+// Merges the centred moments of chunks (Chan, Golub and LeVeque), since a plain sum of squares in
+// f32 loses the variance of data that lies far from zero.
+struct Moments {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;
+
+  void add(double added, double their_mean, double their_squares) {
+    const double shift = their_mean - mean;
+    squares += their_squares + shift * shift * count * added / (count + added);
+    count += added;
+    mean += shift * added / count;
+  }
+
+  // A constant's f32 mean can be off by a rounding error, which must not pass for a spread.
+  double deviation() const {
+    const double spread = count > 1 ? std::sqrt(squares / (count - 1)) : 0;
+    return spread > 1e-6 * std::abs(mean) + 1e-30 ? spread : std::max(std::abs(mean), 1.0);
+  }
+};
+
+}  // namespace
+
+nn::Layer standardize(const Context& context, const Shape& sample_shape) {
+  return nn::make<Standardize>(group_count(sample_shape)).build(context, nn::input(sample_shape));
+}
+
+void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t batch) {
+  const Context context = layer.parameter("mean").value().context();
+  const int64_t groups = group_count(data.sample_shape());
+  std::vector<Moments> moments(groups);
+  for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& chunk) {
+    const Tensor x = grouped(chunk.samples, groups);
+    const Tensor centre = mean(x, {0, 2}, true);
+    const Tensor centred = x - centre;
+    const Tensor squared = sum(centred * centred, {0, 2});
+    if (!context.holds_values()) return;
+    const std::vector<float> centres = centre.to_vector();
+    const std::vector<float> squares = squared.to_vector();
+    for (int64_t group = 0; group < groups; ++group) {
+      moments[group].add(static_cast<double>(x.shape(0) * x.shape(2)), centres[group],
+                         squares[group]);
+    }
+  });
+
+  std::vector<float> means;
+  std::vector<float> deviations;
+  for (const Moments& group : moments) {
+    if (!std::isfinite(group.squares)) {
+      throw InputError(data.name() + ": its values are not finite, or too large to standardize");
+    }
+    means.push_back(static_cast<float>(group.mean));
+    deviations.push_back(static_cast<float>(group.deviation()));
+  }
+  layer.parameter("mean").assign(context.from_data({groups, 1}, means));
+  layer.parameter("deviation").assign(context.from_data({groups, 1}, deviations));
+}
+
+}  // namespace ferrule::tinyfoa

@@ -1,0 +1,96 @@
+#include "model.hpp"
+
+#include <fmt/core.h>
+
+#include "data/batches.hpp"
+#include "layers/standardize.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+Schema checked(Schema schema, Architecture architecture) {
+  const Shape& shape = schema.sample_shape;
+  if (shape.element_count() < 1 || schema.class_names.empty()) {
+    throw InputError(
+        fmt::format("tinyfoa: there is nothing to learn from samples of shape {} in "
+                    "{} classes",
+                    to_string(shape), schema.class_count()));
+  }
+  if (architecture == Architecture::locally_connected && shape.rank() != 2 && shape.rank() != 3) {
+    throw InputError(
+        fmt::format("tinyfoa: locally connected layers need images, but the samples "
+                    "have shape {}; use --arch fc",
+                    to_string(shape)));
+  }
+  return schema;
+}
+
+}  // namespace
+
+Model::Model(const Context& context, Schema schema, Architecture architecture)
+    : context_(context),
+      schema_(checked(std::move(schema), architecture)),
+      architecture_(architecture),
+      input_(standardize(context, schema_.sample_shape).named("input")) {}
+
+void Model::add_layer(int64_t width) {
+  const Shape& sample = schema_.sample_shape;
+  const bool is_first = layers_.empty();
+  const int64_t features =
+      is_first ? sample.element_count() : binary_layer(layer_count() - 1).output_features();
+  const auto make_layer = [&] {
+    if (architecture_ == Architecture::fully_connected) {
+      return binary_dense(features, width, schema_.class_count());
+    }
+    const int64_t rows = sample[sample.size() - 2];
+    const int64_t columns = sample[sample.size() - 1];
+    return binary_locally_connected({features / (rows * columns), rows, columns}, width,
+                                    schema_.class_count());
+  };
+  layers_.push_back(make_layer()
+                        .build(context_, nn::input({features}, is_first ? DType::f32 : DType::bits))
+                        .named(fmt::format("layer{}", layers_.size())));
+}
+
+std::vector<int64_t> Model::widths() const {
+  std::vector<int64_t> all(layers_.size());
+  for (int64_t index = 0; index < layer_count(); ++index) {
+    all[index] = binary_layer(index).geometry().outputs;
+  }
+  return all;
+}
+
+BinaryLayer& Model::binary_layer(int64_t index) const {
+  return static_cast<BinaryLayer&>(layer(index).module());
+}
+
+Tensor Model::logits(const Tensor& samples) const {
+  if (samples.rank() == 0 ||
+      samples.shape() != batch_shape(samples.shape(0), schema_.sample_shape)) {
+    throw InputError(fmt::format("tinyfoa: {} is not a batch of samples of shape {}",
+                                 to_string(samples), to_string(schema_.sample_shape)));
+  }
+  std::vector<Tensor> parts;
+  for (const Tensor& part : split(samples.to(context_), kInferenceRows)) {
+    const Tensor blank =
+        context_.zeros(batch_shape(kInferenceRows, schema_.sample_shape), part.dtype());
+    Tensor x = input_(part.shape(0) == kInferenceRows ? part : slice_write(blank, part));
+    for (const nn::Layer& next : layers_) x = next(x);
+    parts.push_back(slice(binary_layer(layer_count() - 1).classify(x), 0, 0, part.shape(0)));
+  }
+  return concat(parts);
+}
+
+std::vector<NamedParameter> Model::named_parameters() const {
+  std::vector<nn::Layer> all{input_};
+  all.insert(all.end(), layers_.begin(), layers_.end());
+  return nn::sequential(all).named_parameters();
+}
+
+void copy_parameters(const nn::Layer& from, const nn::Layer& to) {
+  for (const auto& [name, parameter] : to.named_parameters()) {
+    parameter.assign(copy(from.parameter(name).value().to(parameter.value().context())));
+  }
+}
+
+}  // namespace ferrule::tinyfoa

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ferrule/tinyfoa.hpp"
+#include "layers/binary_layer.hpp"
+
+namespace ferrule::tinyfoa {
+
+/// What a Network holds, in the form that the trainer and the file reader build up.
+class Model {
+ public:
+  /// Inference always runs on this many rows, since a backend may round differently for another
+  /// number, and a prediction would then depend on the size of its batch.
+  static constexpr int64_t kInferenceRows = 32;
+
+  Model(const Context& context, Schema schema, Architecture architecture);
+
+  /// Its parameters are placeholders, drawn from the context's next seeds.
+  void add_layer(int64_t width);
+
+  const Context& context() const { return context_; }
+  const Schema& schema() const { return schema_; }
+  Architecture architecture() const { return architecture_; }
+  std::vector<int64_t> widths() const;
+  int64_t layer_count() const { return std::ssize(layers_); }
+  const nn::Layer& input() const { return input_; }
+  const nn::Layer& layer(int64_t index) const { return layers_.at(index); }
+  BinaryLayer& binary_layer(int64_t index) const;
+
+  Tensor logits(const Tensor& samples) const;
+  std::vector<NamedParameter> named_parameters() const;
+
+ private:
+  Context context_;
+  Schema schema_;
+  Architecture architecture_;
+  nn::Layer input_;
+  std::vector<nn::Layer> layers_;
+};
+
+/// Gives a layer its own copies of another's parameters.
+void copy_parameters(const nn::Layer& from, const nn::Layer& to);
+
+}  // namespace ferrule::tinyfoa

@@ -1,0 +1,98 @@
+#include "training/checkpoint.hpp"
+
+#include <fmt/core.h>
+
+#include "data/batches.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+/// FNV-1a
+class Fingerprint {
+ public:
+  void add(const Tensor& tensor) {
+    std::vector<std::byte> bytes(tensor.byte_size());
+    tensor.read_bytes(bytes);
+    for (const std::byte byte : bytes)
+      hash_ = (hash_ ^ static_cast<uint64_t>(byte)) * 0x100000001b3;
+  }
+  std::string text() const { return fmt::format("{:016x}", hash_); }
+
+ private:
+  uint64_t hash_ = 0xcbf29ce484222325;
+};
+
+std::string fingerprint_of(const Context& context, const Dataset& data, int64_t batch) {
+  Fingerprint fingerprint;
+  for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& part) {
+    fingerprint.add(part.samples);
+    fingerprint.add(part.labels);
+  });
+  return fmt::format("{} samples with checksum {}", data.size(), fingerprint.text());
+}
+
+std::string fingerprint_of(const std::optional<Network>& network) {
+  if (!network) return "none";
+  Fingerprint fingerprint;
+  for (const NamedParameter& named : network->named_parameters()) fingerprint.add(named.parameter);
+  return "a model with checksum " + fingerprint.text();
+}
+
+}  // namespace
+
+Metadata settings_of(const Context& context, const Dataset& training, const Blueprint& blueprint,
+                     const TrainOptions& options, const TrainingPlan& plan) {
+  const bool is_dense = blueprint.architecture == Architecture::fully_connected;
+  return {{"arch", is_dense ? "fc" : "lc"},
+          {"widths", comma_separated(blueprint.widths)},
+          {"epochs", std::to_string(plan.epochs)},
+          {"schedule", options.schedule == Schedule::slice ? "slice" : "freeze"},
+          {"slices", std::to_string(plan.slices)},
+          {"lr", fmt::format("{}", plan.learning_rate)},
+          {"decay", options.decay ? "on" : "off"},
+          {"batch", std::to_string(plan.batch)},
+          {"seed", std::to_string(options.seed)},
+          {"shuffle", options.shuffle ? "on" : "off"},
+          {"from", fingerprint_of(options.from)},
+          {"data", fingerprint_of(context, training, plan.batch)}};
+}
+
+void write_checkpoint(const std::string& path, const Metadata& settings, const Model& model,
+                      const LayerTrainer& trainer, const Position& position) {
+  FileContents contents = contents_of(model, kCheckpointFormat);
+  for (const auto& [key, value] : settings) contents.metadata["setting." + key] = value;
+  contents.metadata["epochs_done"] = std::to_string(position.epochs_done);
+  contents.metadata["seconds"] = fmt::format("{}", position.seconds);
+  for (const LayerResult& result : position.finished) {
+    const std::string prefix = fmt::format("result.{}.", result.layer);
+    contents.metadata[prefix + "seconds"] = fmt::format("{}", result.train_seconds);
+    contents.metadata[prefix + "accuracy"] =
+        result.test_accuracy ? fmt::format("{}", *result.test_accuracy) : "";
+  }
+  trainer.save(contents);
+  contents.write(path);
+}
+
+Position read_position(const ModelFile& checkpoint, const Metadata& settings, int64_t layers,
+                       int64_t epochs) {
+  for (const auto& [key, value] : settings) {
+    const std::string& saved = checkpoint.text("setting." + key);
+    if (saved == value) continue;
+    checkpoint.refuse(fmt::format(
+        "its run had {} = {}, but this one has {}; repeat the settings, or start without --resume",
+        key, saved, value));
+  }
+  Position position{.epochs_done = checkpoint.integer("epochs_done", 1, epochs),
+                    .seconds = checkpoint.real("seconds")};
+  for (int64_t layer = 0; layer + 1 < layers; ++layer) {
+    const std::string prefix = fmt::format("result.{}.", layer);
+    LayerResult result{.layer = layer, .train_seconds = checkpoint.real(prefix + "seconds")};
+    if (!checkpoint.text(prefix + "accuracy").empty()) {
+      result.test_accuracy = checkpoint.real(prefix + "accuracy");
+    }
+    position.finished.push_back(result);
+  }
+  return position;
+}
+
+}  // namespace ferrule::tinyfoa

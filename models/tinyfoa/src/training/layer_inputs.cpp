@@ -1,0 +1,33 @@
+#include "training/layer_inputs.hpp"
+
+#include "data/batches.hpp"
+
+namespace ferrule::tinyfoa {
+
+void LayerInputs::advance_to(int64_t layer) {
+  const Context& context = model_.context();
+  for (; layer_ < layer; ++layer_) {
+    const Schema outputs{.sample_shape = {model_.binary_layer(layer_).output_features()}};
+    auto next = std::make_unique<Spool>(name(), outputs, DType::bits, scratch_);
+    std::vector<std::byte> bytes;
+    for_each_batch(context, *this, Order(size()), batch_, [&](const Batch& batch) {
+      const Tensor bits = model_.layer(layer_)(batch.samples);
+      bytes.resize(bits.byte_size());
+      std::vector<int32_t> labels(batch.labels.shape(0));
+      if (context.holds_values()) {
+        bits.read_bytes(bytes);
+        labels = batch.labels.to_vector<int32_t>();
+      }
+      next->append(bytes, labels);
+    });
+    spool_ = std::move(next);
+  }
+}
+
+Batch LayerInputs::read(const Context& context, std::span<const int64_t> indices) const {
+  if (spool_) return spool_->read(context, indices);
+  const Batch raw = training_.read(context, indices);
+  return {model_.input()(raw.samples), raw.labels};
+}
+
+}  // namespace ferrule::tinyfoa

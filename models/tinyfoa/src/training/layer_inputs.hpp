@@ -1,0 +1,32 @@
+#pragma once
+
+#include "data/spool.hpp"
+#include "model.hpp"
+
+namespace ferrule::tinyfoa {
+
+/// The training set as the layer in training sees it: standardized samples for the first, and for
+/// each later one the bits of the layer before, computed once and kept in a scratch file.
+class LayerInputs : public Dataset {
+ public:
+  LayerInputs(const Model& model, const Dataset& training, int64_t batch, std::string scratch)
+      : model_(model), training_(training), batch_(batch), scratch_(std::move(scratch)) {}
+
+  /// Runs the finished layers before this one that have not run yet.
+  void advance_to(int64_t layer);
+
+  std::string name() const override { return training_.name(); }
+  const Schema& schema() const override { return spool_ ? spool_->schema() : training_.schema(); }
+  int64_t size() const override { return training_.size(); }
+  Batch read(const Context& context, std::span<const int64_t> indices) const override;
+
+ private:
+  const Model& model_;
+  const Dataset& training_;
+  int64_t batch_;
+  std::string scratch_;
+  int64_t layer_ = 0;
+  std::unique_ptr<Spool> spool_;
+};
+
+}  // namespace ferrule::tinyfoa

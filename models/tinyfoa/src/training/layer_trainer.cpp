@@ -1,0 +1,128 @@
+#include "training/layer_trainer.hpp"
+
+#include <fmt/core.h>
+
+namespace ferrule::tinyfoa {
+namespace {
+
+// The share of a new batch in the running activation scale, as in batch normalization.
+constexpr double kScaleMomentum = 0.1;
+
+std::string name_of(const Tile& tile) { return fmt::format("latent.{}", tile.index); }
+
+WeightSource saved_weights(const ModelFile& checkpoint) {
+  return [&](const Tile& tile) { return checkpoint.tensor(name_of(tile), tile.shape, DType::f32); };
+}
+
+}  // namespace
+
+LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const WeightSource& source)
+    : layer_(layer),
+      schedule_(recipe.schedule),
+      timetable_(layer.geometry(), recipe),
+      weights_(layer, timetable_, recipe, source),
+      optimizers_(weights_.tiles().size()) {}
+
+LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const ModelFile& checkpoint,
+                           int64_t steps_done)
+    : LayerTrainer(layer, recipe, saved_weights(checkpoint)) {
+  begin_turn(timetable_.turn(steps_done - 1));
+  for_each_optimizer([&](const std::string& prefix, const optim::Adam& adam) {
+    checkpoint.load(prefix, adam.state());
+  });
+}
+
+void LayerTrainer::save(FileContents& contents) const {
+  for (const Tile& tile : weights_.tiles()) {
+    contents.add(name_of(tile), tile.shape, DType::f32,
+                 [this, &tile] { return weights_.read(tile); });
+  }
+  for_each_optimizer([&](const std::string& prefix, const optim::Adam& adam) {
+    contents.add(prefix, adam.state());
+  });
+}
+
+void LayerTrainer::for_each_optimizer(
+    const std::function<void(const std::string&, const optim::Adam&)>& visit) const {
+  for (size_t index = 0; index < optimizers_.size(); ++index) {
+    if (const auto& adam = optimizers_[index]) visit(fmt::format("adam.{}.", index), *adam);
+  }
+  if (bias_optimizer_) visit("adam.bias.", *bias_optimizer_);
+}
+
+void LayerTrainer::begin_turn(int64_t turn) {
+  const bool is_first = turn_ < 0;
+  turn_ = turn;
+  const bool keeps_state = schedule_ == Schedule::freeze;
+  if (keeps_state && !is_first) return;
+
+  // The old block goes before the new one comes, so that the two are never in memory together.
+  for (const Tile& tile : weights_.tiles()) {
+    optimizers_[tile.index].reset();
+    weights_.release(tile);
+  }
+  bias_rows_ = {0, layer_.geometry().outputs};
+  for (const Tile& tile : weights_.tiles()) {
+    if (!keeps_state && !timetable_.learns(tile.block, turn)) continue;
+    optimizers_[tile.index].emplace(std::vector{weights_.acquire(tile)});
+    if (!keeps_state) bias_rows_ = timetable_.rows(tile.block);
+  }
+  bias_ = Parameter(slice(layer_.bias(), 0, bias_rows_.start, bias_rows_.stop));
+  std::vector<Parameter> small = layer_.activation_parameters();
+  small.push_back(bias_);
+  bias_optimizer_.emplace(small);
+}
+
+Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
+  if (timetable_.turn(step) != turn_) begin_turn(timetable_.turn(step));
+  const double learning_rate = timetable_.learning_rate(step);
+  // A plain mean at first, so that the starting value leaves no trace in a short run.
+  const double share = std::max(kScaleMomentum, 1 / static_cast<double>(step + 1));
+
+  // The tape starts at z: the product before it is of bits, and its gradient is taken by tiles.
+  Tensor loss;
+  Tensor dz;
+  std::vector<Gradients::Entry> small;
+  {
+    const Tensor z = layer_.sums(x).set_requires_grad();
+    const Tape tape;
+    loss = layer_.loss(z, labels, share);
+    const Gradients gradients = tape.gradients(loss);
+    dz = gradients[z];
+    for (const Parameter& parameter : layer_.activation_parameters()) {
+      small.push_back({parameter, gradients[parameter]});
+    }
+  }
+  update_weights(x, dz, learning_rate);
+
+  small.push_back({bias_, sum(slice(dz, 1, bias_rows_.start, bias_rows_.stop), {0})});
+  if (bias_optimizer_) {
+    bias_optimizer_->set_learning_rate(learning_rate);
+    bias_optimizer_->step(Gradients(std::move(small)));
+  }
+  clamp_in_place(bias_, -1, 1);
+  return loss;
+}
+
+void LayerTrainer::update_weights(const Tensor& x, const Tensor& dz, double learning_rate) {
+  Tensor input;
+  int64_t block = -1;
+  for (const Tile& tile : weights_.tiles()) {
+    std::optional<optim::Adam>& adam = optimizers_[tile.index];
+    if (!adam || !timetable_.learns(tile.block, turn_)) continue;
+    if (tile.block != block) {
+      input = {};
+      input = layer_.block_input(x, tile.columns);
+      block = tile.block;
+    }
+    const Tensor& latent = weights_.acquire(tile);
+    const Tensor rows = slice(dz, 1, tile.rows.start, tile.rows.stop);
+    adam->set_learning_rate(learning_rate);
+    adam->step(Gradients({{latent, layer_.weight_gradient(rows, input, latent)}}));
+    clamp_in_place(latent, -1, 1);
+    weights_.repack(tile);
+  }
+  weights_.update_scale();
+}
+
+}  // namespace ferrule::tinyfoa

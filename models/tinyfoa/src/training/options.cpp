@@ -1,0 +1,63 @@
+#include "training/options.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace ferrule::tinyfoa {
+namespace {
+
+constexpr int64_t kMaxLayers = 1024;
+constexpr int64_t kMaxSlices = 256;
+constexpr int64_t kMaxCount = 1'000'000'000;
+
+void require_between(const char* name, int64_t value, int64_t min, int64_t max) {
+  if (value < min || value > max) {
+    throw InputError(
+        fmt::format("tinyfoa: {} must be from {} to {}, not {}", name, min, max, value));
+  }
+}
+
+}  // namespace
+
+Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
+  require_between("epochs", options.epochs, 0, kMaxCount);
+  require_between("slices", options.slices, 1, kMaxSlices);
+  require_between("batch", options.batch, 1, kMaxCount);
+  if (!std::isfinite(options.learning_rate) || options.learning_rate < 0) {
+    throw InputError(fmt::format("tinyfoa: the learning rate must be finite and above 0, not {}",
+                                 options.learning_rate));
+  }
+  if (training.size() < 1) throw InputError(training.name() + ": it holds no data to learn from");
+  if (options.from) {
+    return {options.from->architecture(), options.from->schema(), options.from->widths()};
+  }
+
+  const bool is_dense = options.architecture == Architecture::fully_connected;
+  require_between("layers", is_dense ? options.layers : std::ssize(options.channels), 1,
+                  kMaxLayers);
+  const std::vector<int64_t> widths =
+      is_dense ? std::vector(options.layers, options.width) : options.channels;
+  for (const int64_t width : widths)
+    require_between(is_dense ? "width" : "channels", width, 1, kMaxCount);
+  if (training.class_count() < 2) {
+    throw InputError(training.name() +
+                     ": all its samples have one class, so there is nothing to learn");
+  }
+  return {options.architecture, training.schema(), widths};
+}
+
+int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) {
+  constexpr int64_t kSteps = 600;
+  constexpr int64_t kMaxEpochs = 100;
+  if (options.epochs != 0) return options.epochs;
+  const int64_t steps_per_epoch = (samples + batch - 1) / batch;
+  return std::min(kMaxEpochs, (kSteps + steps_per_epoch - 1) / steps_per_epoch);
+}
+
+double learning_rate_for(const TrainOptions& options, Architecture architecture) {
+  if (options.learning_rate != 0) return options.learning_rate;
+  return architecture == Architecture::fully_connected ? 2e-3 : 1e-2;
+}
+
+}  // namespace ferrule::tinyfoa

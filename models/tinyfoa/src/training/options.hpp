@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ferrule/tinyfoa.hpp"
+
+namespace ferrule::tinyfoa {
+
+/// What the options and the data say about the network to train.
+struct Blueprint {
+  Architecture architecture;
+  Schema schema;
+  std::vector<int64_t> widths;
+};
+
+/// Refuses options and data that cannot be trained with.
+Blueprint blueprint_for(const Dataset& training, const TrainOptions& options);
+
+int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch);
+double learning_rate_for(const TrainOptions& options, Architecture architecture);
+
+}  // namespace ferrule::tinyfoa

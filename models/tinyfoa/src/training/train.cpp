@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cmath>
+
+#include "data/batches.hpp"
+#include "layers/standardize.hpp"
+#include "training/checkpoint.hpp"
+#include "training/layer_inputs.hpp"
+#include "training/plan.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void advance(Progress& progress, int64_t samples, const Tensor& loss) {
+  progress.samples_done += samples;
+  if (!loss.context().holds_values()) return;
+  const double value = loss.item();
+  if (!std::isfinite(value)) {
+    throw Error(fmt::format("tinyfoa: the loss became {}; try a lower learning rate", value));
+  }
+  const double before = progress.loss.value_or(0);
+  progress.loss = before + (value - before) * static_cast<double>(samples) /
+                               static_cast<double>(progress.samples_done);
+}
+
+class Run {
+ public:
+  Run(const Context& context, const Dataset& training, const Dataset* test,
+      const TrainOptions& options, const Callbacks& callbacks)
+      : context_(context),
+        options_(options),
+        callbacks_(callbacks),
+        blueprint_(blueprint_for(training, options)),
+        training_(training, blueprint_.schema),
+        test_(test),
+        plan_(plan(context, training, options)),
+        recipe_(recipe_for(options, plan_, training.size())) {
+    // A test set that does not fit is refused now, and not after the first layer.
+    if (test != nullptr) const Conformed fits(*test, blueprint_.schema);
+    if (options.resume && options.checkpoint.empty()) {
+      throw InputError("tinyfoa: there is no checkpoint to resume from");
+    }
+    if (!options.checkpoint.empty()) {
+      settings_ = settings_of(context, training_, blueprint_, options, plan_);
+    }
+  }
+
+  Network run() {
+    if (callbacks_.on_start) callbacks_.on_start(plan_);
+    context_.limit_buffer_cache(buffer_allowance(plan_));
+    if (options_.resume) {
+      resume();
+    } else {
+      begin();
+    }
+    LayerInputs inputs(*model_, training_, plan_.batch, options_.scratch);
+    for (auto layer = std::ssize(position_.finished); layer < std::ssize(blueprint_.widths);
+         ++layer) {
+      inputs.advance_to(layer);
+      train_layer(layer, inputs);
+      report(layer);
+    }
+    return Network(model_);
+  }
+
+ private:
+  void begin() {
+    model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture);
+    if (options_.from) {
+      copy_parameters(options_.from->model().input(), model_->input());
+    } else {
+      measure_statistics(model_->input(), training_, plan_.batch);
+    }
+  }
+
+  void resume() {
+    const ModelFile& file = checkpoint_.emplace(context_, options_.checkpoint, kCheckpointFormat);
+    model_ = file.read_model();
+    position_ = read_position(file, settings_, model_->layer_count(), plan_.epochs);
+    const std::vector<int64_t> widths = model_->widths();
+    if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end()) {
+      file.refuse("its layers do not match its own settings");
+    }
+    if (callbacks_.on_layer) std::ranges::for_each(position_.finished, callbacks_.on_layer);
+  }
+
+  LayerTrainer trainer_for(int64_t index) {
+    if (checkpoint_ && position_.epochs_done > 0) {
+      return {model_->binary_layer(index), recipe_, *checkpoint_,
+              position_.epochs_done * recipe_.steps_per_epoch};
+    }
+    // Each layer draws from a seed of its own, so that a resumed run draws the same.
+    context_.set_seed(options_.seed ^ (static_cast<uint64_t>(index) * 0x9e3779b97f4a7c15));
+    model_->add_layer(blueprint_.widths[index]);
+    BinaryLayer& layer = model_->binary_layer(index);
+    if (options_.from) copy_parameters(options_.from->model().layer(index), model_->layer(index));
+    if (index > 0) {
+      layer.input_scale().assign(model_->binary_layer(index - 1).activation_scale());
+    }
+    const Seed seed = context_.next_seed();
+    return {layer, recipe_,
+            options_.from ? revived_weights(layer, seed)
+                          : random_weights(context_, layer.geometry(), seed)};
+  }
+
+  void train_layer(int64_t layer, const LayerInputs& inputs) {
+    LayerTrainer trainer = trainer_for(layer);
+    while (position_.epochs_done < plan_.epochs) {
+      const int64_t epoch = position_.epochs_done;
+      const Order order = options_.shuffle
+                              ? Order(inputs.size(), options_.seed, (layer << 32) + epoch)
+                              : Order(inputs.size());
+      Progress progress{.layer = layer, .epoch = epoch, .samples = inputs.size()};
+      int64_t step = epoch * recipe_.steps_per_epoch;
+      for_each_batch(context_, inputs, order, plan_.batch, [&](const Batch& batch) {
+        advance(progress, batch.labels.shape(0), trainer.step(batch.samples, batch.labels, step++));
+        if (callbacks_.on_step) callbacks_.on_step(progress);
+      });
+      ++position_.epochs_done;
+      if (options_.checkpoint.empty()) continue;
+      count_time();
+      write_checkpoint(options_.checkpoint, settings_, *model_, trainer, position_);
+    }
+    model_->binary_layer(layer).finish();
+  }
+
+  void report(int64_t layer) {
+    count_time();
+    LayerResult result{.layer = layer, .train_seconds = position_.seconds};
+    if (test_ != nullptr && context_.holds_values()) {
+      result.test_accuracy = evaluate(Network(model_), *test_).accuracy;
+    }
+    position_.finished.push_back(result);
+    position_.epochs_done = 0;
+    position_.seconds = 0;
+    if (callbacks_.on_layer) callbacks_.on_layer(result);
+    counted_until_ = Clock::now();
+  }
+
+  void count_time() {
+    const Clock::time_point now = Clock::now();
+    position_.seconds += std::chrono::duration<double>(now - counted_until_).count();
+    counted_until_ = now;
+  }
+
+  Clock::time_point counted_until_ = Clock::now();
+  const Context& context_;
+  const TrainOptions& options_;
+  const Callbacks& callbacks_;
+  Blueprint blueprint_;
+  Conformed training_;
+  const Dataset* test_;
+  TrainingPlan plan_;
+  Recipe recipe_;
+  Metadata settings_;
+  std::optional<ModelFile> checkpoint_;
+  std::shared_ptr<Model> model_;
+  Position position_;
+};
+
+}  // namespace
+
+Network train(const Context& context, const Dataset& training, const Dataset* test,
+              const TrainOptions& options, const Callbacks& callbacks) {
+  return Run(context, training, test, options, callbacks).run();
+}
+
+}  // namespace ferrule::tinyfoa
