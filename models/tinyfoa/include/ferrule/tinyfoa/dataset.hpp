@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -78,6 +79,8 @@ struct DataOptions {
   Split split = Split::train;
   /// A table's column of labels, by its name or its number from 1.
   std::string label_column;
+  /// A table's columns to leave out, by their names or their numbers from 1.
+  std::vector<std::string> ignored_columns;
   /// A table's decimal mark, '.' or ',', for when its numbers leave that open.
   std::optional<char> decimal_mark;
   /// The file of labels for an IDX or .npy file, if it is not beside that under a usual name.
@@ -90,6 +93,8 @@ struct DataOptions {
   bool labelled = true;
   /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
   std::string scratch;
+  /// Is told of each guess that a reader makes, such as a table's column of labels.
+  std::function<void(const std::string&)> on_note;
 };
 
 /// Opens IDX files, CIFAR binary batches, .npy arrays, folders of images by class, or a CSV or TSV
