@@ -58,6 +58,13 @@ Shape batch_shape(int64_t count, const Shape& sample_shape) {
   return shape;
 }
 
+void check_index(const Dataset& data, int64_t index) {
+  if (index < 0 || index >= data.size()) {
+    throw InputError(
+        fmt::format("{}: there is no sample {} among its {}", data.name(), index, data.size()));
+  }
+}
+
 void for_each_batch(const Context& context, const Dataset& data, const Order& order, int64_t batch,
                     const std::function<void(const Batch&)>& visit) {
   std::vector<int64_t> indices;

@@ -26,6 +26,9 @@ class Order {
 
 Shape batch_shape(int64_t count, const Shape& sample_shape);
 
+/// An index that the data lacks is an InputError.
+void check_index(const Dataset& data, int64_t index);
+
 void for_each_batch(const Context& context, const Dataset& data, const Order& order, int64_t batch,
                     const std::function<void(const Batch&)>& visit);
 

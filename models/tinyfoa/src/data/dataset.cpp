@@ -3,19 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "data/batches.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
-
-void check_index(const Dataset& data, int64_t index) {
-  if (index < 0 || index >= data.size()) {
-    throw InputError(
-        fmt::format("{}: there is no sample {} among its {}", data.name(), index, data.size()));
-  }
-}
 
 class MemoryDataset : public Dataset {
  public:
@@ -76,22 +70,33 @@ class MemoryDataset : public Dataset {
   std::vector<int32_t> labels_;
 };
 
-class FirstSamples : public Dataset {
+// The samples at `count` positions of an order, from `first` on.
+class Subset : public Dataset {
  public:
-  FirstSamples(std::unique_ptr<Dataset> data, int64_t count)
-      : data_(std::move(data)), count_(std::min(count, data_->size())) {}
+  Subset(std::shared_ptr<const Dataset> data, const Order& order, int64_t first, int64_t count)
+      : data_(std::move(data)), order_(order), first_(first), count_(count) {}
 
   std::string name() const override { return data_->name(); }
   const Schema& schema() const override { return data_->schema(); }
   int64_t size() const override { return count_; }
+  std::string describe(int64_t index) const override { return data_->describe(source(index)); }
 
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
-    for (const int64_t index : indices) check_index(*this, index);
-    return data_->read(context, indices);
+    std::vector<int64_t> sources;
+    sources.reserve(indices.size());
+    for (const int64_t index : indices) sources.push_back(source(index));
+    return data_->read(context, sources);
   }
 
  private:
-  std::unique_ptr<Dataset> data_;
+  int64_t source(int64_t index) const {
+    check_index(*this, index);
+    return order_[first_ + index];
+  }
+
+  std::shared_ptr<const Dataset> data_;
+  Order order_;
+  int64_t first_;
   int64_t count_;
 };
 
@@ -109,7 +114,28 @@ std::unique_ptr<Dataset> first_samples(std::unique_ptr<Dataset> data, int64_t co
   if (count < 1) {
     throw InputError(fmt::format("first_samples: the count must be at least 1, not {}", count));
   }
-  return std::make_unique<FirstSamples>(std::move(data), count);
+  const int64_t size = data->size();
+  return std::make_unique<Subset>(std::move(data), Order(size), 0, std::min(count, size));
+}
+
+HeldOut hold_out(std::unique_ptr<Dataset> data, double share, uint64_t seed) {
+  // No epoch shuffles with this stream.
+  constexpr uint64_t kStream = ~uint64_t{0};
+  if (data == nullptr) throw InputError("hold_out: the data set is null");
+  if (std::isnan(share) || share <= 0 || share >= 1) {
+    throw InputError(fmt::format("the share to hold out must be between 0 and 1, not {}", share));
+  }
+  const int64_t size = data->size();
+  if (size < 2) {
+    throw InputError(fmt::format(
+        "{}: holding out a test set needs 2 samples or more, but it has {}", data->name(), size));
+  }
+  const int64_t held =
+      std::clamp<int64_t>(std::llround(share * static_cast<double>(size)), 1, size - 1);
+  const std::shared_ptr<const Dataset> whole = std::move(data);
+  const Order order(size, seed, kStream);
+  return {std::make_unique<Subset>(whole, order, held, size - held),
+          std::make_unique<Subset>(whole, order, 0, held)};
 }
 
 }  // namespace ferrule::tinyfoa

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <utility>
 
+#include "data/array_dataset.hpp"
 #include "data/idx_file.hpp"
-#include "ferrule/tinyfoa/dataset.hpp"
+#include "data/table.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -49,59 +48,30 @@ fs::path find_labels(const fs::path& images) {
   return find_file(images.parent_path(), name.substr(0, position) + "labels", 1);
 }
 
-template <class T>
-double load(const IdxArray& array, int64_t index) {
-  T value{};
-  std::memcpy(&value, array.bytes.data() + index * sizeof(T), sizeof(T));
-  return value;
-}
-
-double element(const IdxArray& array, int64_t index) {
-  if (array.dtype == DType::u8) return load<uint8_t>(array, index);
-  if (array.dtype == DType::i8) return load<int8_t>(array, index);
-  return array.dtype == DType::i32 ? load<int32_t>(array, index) : load<float>(array, index);
-}
-
-std::vector<int32_t> read_labels(const std::string& path) {
-  const IdxArray array = read_idx_file(path);
-  if (array.shape.rank() != 1) {
-    throw InputError(fmt::format("{}: labels have one dimension, but its shape is {}", path,
-                                 to_string(array.shape)));
-  }
-  std::vector<int32_t> labels(array.shape[0]);
-  for (int64_t index = 0; index < array.shape[0]; ++index) {
-    const double label = element(array, index);
-    if (label < 0 || label >= kMaxClasses || label != std::floor(label)) {
-      throw InputError(fmt::format("{}: label {} is {}, but must be a whole number from 0 to {}",
-                                   path, index, label, kMaxClasses - 1));
-    }
-    labels[index] = static_cast<int32_t>(label);
-  }
-  return labels;
-}
-
 }  // namespace
 
+std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions& options) {
+  if (fs::is_regular_file(path) && !starts_like_idx(InputFile(path).head(4)))
+    return read_table(path, options);
+  const std::string images = find_images(path, options.split);
+  std::optional<Labels> labels;
+  if (options.labelled) {
+    const std::string file = options.labels.empty() ? find_labels(images).string() : options.labels;
+    labels = numbered_labels(open_idx_file(file, options.scratch), {}, options.schema);
+  }
+  return array_dataset(open_idx_file(images, options.scratch), std::move(labels), options.schema);
+}
+
+bool has_test_split(const std::string& path) {
+  try {
+    return find_images(path, Split::test) != path;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 std::unique_ptr<Dataset> read_idx(const std::string& path, Split split) {
-  const std::string images_path = find_images(path, split);
-  const std::string labels_path = find_labels(images_path);
-  std::vector<int32_t> labels = read_labels(labels_path);
-  IdxArray images = read_idx_file(images_path);
-  if (images.shape.rank() < 2) {
-    throw InputError(fmt::format("{}: samples need two dimensions or more, but its shape is {}",
-                                 images_path, to_string(images.shape)));
-  }
-  if (images.bytes.empty()) {
-    throw InputError(
-        fmt::format("{}: it holds no data; its shape is {}", images_path, to_string(images.shape)));
-  }
-  if (images.shape[0] != std::ssize(labels)) {
-    throw InputError(fmt::format("{} has {} samples, but {} has {} labels", images_path,
-                                 images.shape[0], labels_path, labels.size()));
-  }
-  const Shape sample_shape(std::span(images.shape.begin() + 1, images.shape.end()));
-  return dataset_in_memory(images_path, sample_shape, images.dtype, std::move(images.bytes),
-                           std::move(labels));
+  return open_dataset(path, {.split = split});
 }
 
 }  // namespace ferrule::tinyfoa

@@ -1,21 +1,14 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "ferrule/shape.hpp"
+#include "data/stored_array.hpp"
 
 namespace ferrule::tinyfoa {
 
-/// One IDX file's array, in the host's byte order.
-struct IdxArray {
-  Shape shape;
-  /// u8 and i8 stay as they are. 16- and 32-bit integers become i32, and floats become f32.
-  DType dtype = DType::u8;
-  std::vector<std::byte> bytes;
-};
+/// A plain file is read in place, and a gzipped one is unpacked into a scratch file. Every fault in
+/// the file is an InputError that names it.
+StoredArray open_idx_file(const std::string& path, const std::string& scratch_folder);
 
-/// Reads a whole file, plain or gzipped. Every fault is an InputError that names the file.
-IdxArray read_idx_file(const std::string& path);
+/// Whether a file that starts with these bytes is IDX or gzip.
+bool starts_like_idx(std::string_view head);
 
 }  // namespace ferrule::tinyfoa

@@ -1,0 +1,137 @@
+#include "data/array_dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "data/batches.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+struct Layout {
+  Shape sample_shape;
+  // More than 1 where the file has a pixel's channels side by side.
+  int64_t interleaved = 1;
+};
+
+bool is_channel_count(int64_t extent) { return extent == 1 || extent == 3 || extent == 4; }
+
+Layout own_layout(const Shape& stored) {
+  if (stored.rank() != 3) return {stored};
+  const bool first = is_channel_count(stored[0]) && stored[0] < stored[2];
+  if (first || !is_channel_count(stored[2])) {
+    return {stored[0] == 1 ? Shape{stored[1], stored[2]} : stored};
+  }
+  if (stored[2] == 1) return {{stored[0], stored[1]}};
+  return {{stored[2], stored[0], stored[1]}, stored[2]};
+}
+
+Layout choose_layout(const Shape& stored, const std::optional<Schema>& schema) {
+  const Layout own = own_layout(stored);
+  if (!schema || own.sample_shape == schema->sample_shape) return own;
+  const Shape& wanted = schema->sample_shape;
+  const bool flat = stored.rank() == 1 || wanted.rank() == 1;
+  const bool fits = stored == wanted || (flat && stored.element_count() == wanted.element_count());
+  return fits ? Layout{wanted} : own;
+}
+
+void check_finite(const StoredArray& samples) {
+  if (!samples.type->name.starts_with('f')) return;
+  const int64_t per_sample = samples.row_shape().element_count();
+  samples.scan([&](int64_t index, std::span<const double> values) {
+    for (const double value : values) {
+      if (std::isnan(value) || std::abs(value) > std::numeric_limits<float>::max()) {
+        throw InputError(fmt::format(
+            "{}: in sample {}, element {} is {}, which is not a finite f32; replace it or drop the "
+            "sample",
+            samples.path, index / per_sample, index % per_sample, value));
+      }
+      ++index;
+    }
+  });
+}
+
+void separate_channels(std::span<std::byte> sample, size_t channels, size_t element_bytes) {
+  const std::vector<std::byte> interleaved(sample.begin(), sample.end());
+  const size_t pixels = sample.size() / element_bytes / channels;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    for (size_t pixel = 0; pixel < pixels; ++pixel) {
+      std::memcpy(&sample[(channel * pixels + pixel) * element_bytes],
+                  &interleaved[(pixel * channels + channel) * element_bytes], element_bytes);
+    }
+  }
+}
+
+class ArrayDataset : public Dataset {
+ public:
+  ArrayDataset(StoredArray samples, std::optional<Labels> labels,
+               const std::optional<Schema>& schema)
+      : samples_(std::move(samples)),
+        labels_(std::move(labels)),
+        layout_(choose_layout(samples_.row_shape(), schema)),
+        schema_{.sample_shape = layout_.sample_shape,
+                .class_names = labels_ ? labels_->class_names : schema.value().class_names} {}
+
+  std::string name() const override { return samples_.path; }
+  const Schema& schema() const override { return schema_; }
+  int64_t size() const override { return samples_.rows(); }
+
+  Batch read(const Context& context, std::span<const int64_t> indices) const override {
+    const DType dtype = samples_.type->dtype;
+    const size_t sample_bytes = byte_size(sample_shape(), dtype);
+    std::vector<std::byte> samples(indices.size() * sample_bytes);
+    std::vector<int32_t> labels(indices.size());
+    for (size_t position = 0; position < indices.size(); ++position) {
+      const int64_t index = indices[position];
+      check_index(*this, index);
+      const std::span sample = std::span(samples).subspan(position * sample_bytes, sample_bytes);
+      samples_.read_row(index, sample);
+      if (layout_.interleaved > 1) {
+        separate_channels(sample, layout_.interleaved, block_bytes(dtype));
+      }
+      if (labels_) labels[position] = labels_->class_of(index);
+    }
+    const int64_t count = std::ssize(indices);
+    return {context.from_data(batch_shape(count, sample_shape()), dtype, samples),
+            context.from_data<int32_t>({count}, labels)};
+  }
+
+ private:
+  StoredArray samples_;
+  std::optional<Labels> labels_;
+  Layout layout_;
+  Schema schema_;
+};
+
+bool is_one_sample(const Shape& shape, const std::optional<Schema>& schema) {
+  if (shape.empty() || (shape.rank() > 1 && shape[0] == 1)) return false;
+  return shape.rank() == 1 ||
+         choose_layout(shape, schema).sample_shape == schema.value().sample_shape;
+}
+
+}  // namespace
+
+std::unique_ptr<Dataset> array_dataset(StoredArray samples, std::optional<Labels> labels,
+                                       const std::optional<Schema>& schema) {
+  if (!labels && is_one_sample(samples.shape, schema))
+    samples.shape = batch_shape(1, samples.shape);
+  if (samples.shape.rank() < 2) {
+    throw InputError(fmt::format("{}: samples need two dimensions or more, but its shape is {}",
+                                 samples.path, to_string(samples.shape)));
+  }
+  if (samples.shape.element_count() == 0) {
+    throw InputError(fmt::format("{}: it holds no data; its shape is {}", samples.path,
+                                 to_string(samples.shape)));
+  }
+  check_finite(samples);
+  if (labels && labels->count != samples.rows()) {
+    throw InputError(fmt::format("{} has {} samples, but {} has {} labels", samples.path,
+                                 samples.rows(), labels->path, labels->count));
+  }
+  return std::make_unique<ArrayDataset>(std::move(samples), std::move(labels), schema);
+}
+
+}  // namespace ferrule::tinyfoa
