@@ -57,7 +57,7 @@ class Layer:
         self.signs = self.weight.sign()
 
     def scale(self) -> float:
-        return float(torch.linalg.vector_norm(self.weight, 1, dim=1).sum()) / self.weight.numel()
+        return float(torch.linalg.vector_norm(self.weight, 1, dim=1).sum() / self.weight.numel())
 
     def outputs(self, x: torch.Tensor, batch: int) -> torch.Tensor:
         z = torch.addmm(self.bias, x, self.signs.T, alpha=self.scale())
