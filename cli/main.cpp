@@ -4,12 +4,15 @@
 #include "command.hpp"
 #include "json.hpp"
 #include "parser.hpp"
+#include "text.hpp"
 
 // clang-format off
 #define FERRULE_COMMANDS(X) \
   X(backends)               \
   X(conformance)            \
+  X(eval)                   \
   X(inspect)                \
+  X(predict)                \
   X(train)
 // clang-format on
 
@@ -50,7 +53,10 @@ ExitStatus run(std::span<const char* const> arguments) {
 
 ExitStatus fail(ExitStatus status, const char* message) {
   std::fflush(stdout);
-  std::fprintf(stderr, "ferrule: %s\n", message);
+  // A message may quote a file.
+  std::vector<std::string> lines = split(message, '\n');
+  for (std::string& line : lines) line = printable(line);
+  std::fprintf(stderr, "ferrule: %s\n", join(lines, "\n").c_str());
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -43,6 +44,23 @@ Option whole_number(const std::string& name, T& target, const std::string& help,
           }};
 }
 
+std::optional<size_t> parse_size(const std::string& text) {
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = parse_number<double>(text.substr(0, digits));
+  std::string unit = text.substr(digits);
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<uint8_t>(letter)));
+
+  double scale = unit.empty() || unit == "B" ? 1 : 0;
+  double power = 1;
+  for (const std::string prefix : {"K", "M", "G", "T"}) {
+    power *= 1024;
+    if (unit == prefix || unit == prefix + "B" || unit == prefix + "IB") scale = power;
+  }
+  const double bytes = number.value_or(0) * scale;
+  if (bytes < 1 || bytes >= static_cast<double>(SIZE_MAX)) return std::nullopt;
+  return static_cast<size_t>(bytes);
+}
+
 }  // namespace
 
 Option& Options::add(Option option) { return options_.emplace_back(std::move(option)); }
@@ -61,11 +79,51 @@ Option& Options::seed(const std::string& name, uint64_t& target, const std::stri
   return add(whole_number<uint64_t>(name, target, help, 0, std::numeric_limits<uint64_t>::max()));
 }
 
+Option& Options::integers(const std::string& name, std::vector<int64_t>& target,
+                          const std::string& help) {
+  return add({.name = name,
+              .value_name = "N[,N...]",
+              .help = help,
+              .store = [name, &target](const std::string& text) {
+                target.clear();
+                for (const std::string& item : split(text, ',')) {
+                  target.push_back(parse_number<int32_t>(item).value_or(0));
+                  if (target.back() < 1) {
+                    refuse(name, "whole numbers above 0 with commas between them", text);
+                  }
+                }
+              }});
+}
+
+Option& Options::size(const std::string& name, size_t& target, const std::string& help) {
+  return add({.name = name,
+              .value_name = "SIZE",
+              .help = help,
+              .store = [name, &target](const std::string& text) {
+                const std::optional<size_t> bytes = parse_size(text);
+                if (!bytes) refuse(name, "a size such as 512K, 24M or 1.5G", text);
+                target = *bytes;
+              }});
+}
+
+Option& Options::share(const std::string& name, std::optional<double>& target,
+                       const std::string& help) {
+  return add({.name = name,
+              .value_name = "SHARE",
+              .help = help,
+              .store = [name, &target](const std::string& text) {
+                target = parse_number<double>(text);
+                if (!target || std::isnan(*target) || *target < 0 || *target >= 1) {
+                  refuse(name, "at least 0 and below 1, such as 0.2", text);
+                }
+              }});
+}
+
 Option& Options::positive_number(const std::string& name, double& target, const std::string& help) {
   return add({.name = name,
               .value_name = "X",
               .help = help,
-              .default_text = fmt::format("{}", target),
+              .default_text = target > 0 ? fmt::format("{}", target) : "",
               .store = [name, &target](const std::string& text) {
                 const std::optional<double> value = parse_number<double>(text);
                 if (!value || !std::isfinite(*value) || *value <= 0) {

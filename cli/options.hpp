@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,7 +39,13 @@ class Options {
   Option& integer(const std::string& name, int64_t& target, const std::string& help,
                   Range range = {});
   Option& seed(const std::string& name, uint64_t& target, const std::string& help);
-  /// Finite and above 0.
+  /// One value, with commas between whole numbers above 0.
+  Option& integers(const std::string& name, std::vector<int64_t>& target, const std::string& help);
+  /// Bytes, or a number with a binary unit: 512K, 24M, 24MB, 24MiB, 1.5G.
+  Option& size(const std::string& name, size_t& target, const std::string& help);
+  /// At least 0, and below 1.
+  Option& share(const std::string& name, std::optional<double>& target, const std::string& help);
+  /// Finite and above 0. A default of 0 stands for "not given".
   Option& positive_number(const std::string& name, double& target, const std::string& help);
   /// Not empty.
   Option& path(const std::string& name, std::string& target, const std::string& help);

@@ -6,6 +6,7 @@
 #include "ferrule/io.hpp"
 #include "ferrule/registry.hpp"
 #include "json.hpp"
+#include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -22,28 +23,6 @@ Totals totals_of(const TensorFile& file) {
     totals.bytes += entry.stored_bytes;
   }
   return totals;
-}
-
-/// Escapes control characters, so that a file's text cannot fake a line or drive the terminal.
-std::string printable(std::string_view text) {
-  std::string result;
-  for (size_t index = 0; index < text.size(); ++index) {
-    const auto byte = static_cast<uint8_t>(text[index]);
-    const auto next = static_cast<uint8_t>(index + 1 < text.size() ? text[index + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F, in UTF-8
-      result += fmt::format("\\u{:04x}", next);
-      ++index;
-    } else if (byte < ' ' || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += text[index];
-    }
-  }
-  return result;
-}
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void print_table(const TensorFile& file) {

@@ -1,91 +1,189 @@
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <memory>
 
 #include "command.hpp"
-#include "ferrule/tinyfoa.hpp"
 #include "json.hpp"
 #include "progress_bar.hpp"
+#include "text.hpp"
+#include "tinyfoa/architecture_flags.hpp"
+#include "tinyfoa/interruption.hpp"
+#include "tinyfoa/model_output.hpp"
+#include "tinyfoa/training_data.hpp"
 
 namespace ferrule::cli {
 namespace {
+
+using tinyfoa::Schedule;
+using tinyfoa::TrainingPlan;
 
 class Train : public Command {
  public:
   std::string summary() const override { return "Train a binary network with TinyFoA"; }
 
   void declare(Options& options) override {
-    options.path("--data", data_, "A folder of IDX files, or one IDX file of images").required =
-        true;
-    options.path("--test", test_, "The test set, likewise (default: t10k-* in the data folder)");
-    options.integer("--layers", settings_.layers, "Layers, trained one after another");
-    options.integer("--width", settings_.width, "Units in each layer");
-    options.integer("--epochs", settings_.epochs, "Passes over the data for each layer");
-    options.choice("--schedule", settings_.schedule, {{"freeze", tinyfoa::Schedule::freeze}},
-                   "Which weights learn when");
+    data_.declare(options);
+    architecture_.declare(options);
+    options.path("--from", from_, "A saved model to fine-tune");
+    options.integer("--epochs", settings_.epochs, "Passes over the data for each layer")
+        .default_text = "more for less data";
+    options.choice("--schedule", settings_.schedule,
+                   {{"slice", Schedule::slice}, {"freeze", Schedule::freeze}},
+                   "Learn one block of weights at a time, or all but one");
     options.integer("--slices", settings_.slices, "Cut each layer's weights into N x N blocks");
-    options.positive_number("--lr", settings_.learning_rate, "Adam's learning rate");
+    options.positive_number("--lr", settings_.learning_rate, "Adam's learning rate").default_text =
+        "one that suits the architecture";
+    options.flag("--no-decay", no_decay_, "Keep the learning rate constant");
     options.integer("--batch", settings_.batch, "Samples in each step");
-    options.integer("--limit", limit_, "Learn from the first N samples alone");
-    options.seed("--seed", settings_.seed, "Decides the first weights and the sample order");
+    options.seed("--seed", settings_.seed, "Decides the first weights, the order and the holdout");
+    options.size("--memory-budget", settings_.memory_budget,
+                 "The most memory for the whole process, such as 24M");
+    options.flag("--plan", plan_only_, "Predict the memory that the run needs, and stop");
+    options.path("--out", out_, "Save the model here, with PATH.checkpoint until it is done");
+    options.flag("--resume", resume_, "Go on from the checkpoint of --out");
   }
 
   ExitStatus run(Invocation& invocation) override {
+    data_.check();
+    if (resume_ && out_.empty()) {
+      throw InputError("--resume needs --out, since the checkpoint lies beside the model");
+    }
+    json_ = invocation.json();
     const Context& context = invocation.context();
-    auto training = tinyfoa::read_idx(data_, tinyfoa::Split::train);
-    if (limit_ > 0) training = tinyfoa::first_samples(std::move(training), limit_);
-    const auto test = tinyfoa::read_idx(test_path(), tinyfoa::Split::test);
-    fmt::print(stderr, "data: {} training and {} test samples of shape {}, in {} classes\n",
-               training->size(), test->size(), to_string(training->sample_shape()),
-               training->class_count());
+    settings_.decay = !no_decay_;
+    settings_.scratch = data_.scratch();
+    if (!from_.empty()) settings_.from = tinyfoa::Network::load(context, from_);
+    architecture_.apply(settings_);
+    if (!out_.empty()) prepare_output(context);
 
-    ProgressBar bar;
-    tinyfoa::train(context, *training, test.get(), settings_,
-                   {.on_step = [&](const tinyfoa::Progress& progress) { show(bar, progress); },
-                    .on_layer =
-                        [&](const tinyfoa::LayerResult& result) {
-                          bar.clear();
-                          print(result, invocation.json());
-                        }});
+    if (plan_only_) {
+      print_plan(tinyfoa::plan(context, *data_.open(settings_).training, settings_));
+    } else {
+      train(context);
+    }
     return ExitStatus::success;
   }
 
  private:
-  std::string test_path() const {
-    if (!test_.empty()) return test_;
-    if (std::filesystem::is_directory(data_)) return data_;
-    throw InputError(data_ + " is one file, with no test set; name one with --test");
+  void prepare_output(const Context& context) {
+    if (!plan_only_ && !context.holds_values()) {
+      throw InputError("--out: this backend holds no values, so there would be no model to save");
+    }
+    const ModelOutput& output = output_.emplace(context, out_, data_.paths());
+    settings_.checkpoint = output.checkpoint();
+    settings_.resume = resume_ && output.has_checkpoint();
+  }
+
+  void train(const Context& context) {
+    interruption::watch(settings_.checkpoint);
+    const tinyfoa::HeldOut sets = data_.open(settings_);
+    ProgressBar bar;
+    const tinyfoa::Network network = tinyfoa::train(
+        context, *sets.training, sets.test.get(), settings_,
+        {.on_start = [&](const TrainingPlan& plan) { start(plan, sets.training->size()); },
+         .on_step =
+             [&](const tinyfoa::Progress& progress) {
+               if (output_ && progress.samples_done == progress.samples) interruption::postpone();
+               show(bar, progress);
+             },
+         .on_layer =
+             [&](const tinyfoa::LayerResult& result) {
+               bar.clear();
+               print_layer(result);
+             },
+         .on_checkpoint = interruption::allow});
+    if (!output_) return;
+    // With the model saved, the run has succeeded, and a late signal has nothing left to stop.
+    interruption::postpone();
+    output_->finish(network);
+  }
+
+  void start(const TrainingPlan& plan, int64_t samples) {
+    epochs_ = plan.epochs;
+    layers_ = widths_of(settings_).size();
+    fmt::print(stderr, "network: {}; {} for each layer\n", describe_network(settings_),
+               counted(plan.epochs, "epoch"));
+    if (settings_.memory_budget > 0) {
+      const bool changed = plan.spills || plan.slices != settings_.slices ||
+                           plan.batch != std::min(settings_.batch, samples);
+      fmt::print(stderr, "budget: a peak of {} is predicted{}\n", mebibytes(plan.peak_bytes),
+                 changed ? ", with " + choices(plan) : "");
+    }
+    if (settings_.resume) {
+      fmt::print(stderr, "note: resuming from {}\n", printable(settings_.checkpoint));
+    } else if (resume_) {
+      fmt::print(stderr, "note: there is no checkpoint {} yet, so starting from the beginning\n",
+                 printable(settings_.checkpoint));
+    } else if (output_) {
+      output_->set_checkpoint_aside();
+    }
+  }
+
+  static std::string choices(const TrainingPlan& plan) {
+    return fmt::format("{0} x {0} slices, batches of {1} and idle weights in {2}", plan.slices,
+                       plan.batch, plan.spills ? "a scratch file" : "memory");
+  }
+
+  void print_plan(const TrainingPlan& plan) const {
+    if (json_) {
+      Json::object({{"parameters", plan.parameters},
+                    {"weight_bytes", plan.weight_bytes},
+                    {"peak_bytes", plan.peak_bytes},
+                    {"tensor_bytes", plan.tensor_bytes},
+                    {"epochs", plan.epochs},
+                    {"learning_rate", plan.learning_rate},
+                    {"slices", plan.slices},
+                    {"batch", plan.batch},
+                    {"spills", plan.spills}})
+          .print();
+      return;
+    }
+    fmt::print("network:     {}\n", describe_network(settings_));
+    fmt::print("parameters:  {}, in {}\n", plan.parameters, counted(plan.weight_bytes, "byte"));
+    fmt::print("peak memory: {}, of which tensors take {}\n", mebibytes(plan.peak_bytes),
+               mebibytes(plan.tensor_bytes));
+    fmt::print("training:    {} for each layer, at a rate of {}\n", counted(plan.epochs, "epoch"),
+               plan.learning_rate);
+    fmt::print("choices:     {}\n", choices(plan));
   }
 
   void show(ProgressBar& bar, const tinyfoa::Progress& progress) const {
-    bar.update(fmt::format("layer {}/{}, epoch {}/{}", progress.layer + 1, settings_.layers,
-                           progress.epoch + 1, settings_.epochs),
+    bar.update(fmt::format("layer {}/{}, epoch {}/{}", progress.layer + 1, layers_,
+                           progress.epoch + 1, epochs_),
                progress.samples_done, progress.samples,
                progress.loss ? fmt::format("loss {:.4f}", *progress.loss) : "");
   }
 
-  void print(const tinyfoa::LayerResult& result, bool json) const {
-    if (json) {
+  void print_layer(const tinyfoa::LayerResult& result) const {
+    if (json_) {
       Json::object({{"layer", result.layer},
                     {"test_accuracy", result.test_accuracy},
                     {"train_seconds", result.train_seconds}})
           .print();
       return;
     }
-    const std::string accuracy = result.test_accuracy
-                                     ? fmt::format("{:.2f}%", 100 * *result.test_accuracy)
-                                     : "unknown (this backend holds no values)";
-    fmt::print("layer {}/{}: test accuracy {}, trained in {:.2f} s\n", result.layer + 1,
-               settings_.layers, accuracy, result.train_seconds);
+    const std::string accuracy =
+        result.test_accuracy ? fmt::format("test accuracy {:.2f}%", 100 * *result.test_accuracy)
+                             : "not tested";
+    fmt::print("layer {}/{}: {}, trained in {:.2f} s\n", result.layer + 1, layers_, accuracy,
+               result.train_seconds);
     std::fflush(stdout);
   }
 
-  std::string data_;
-  std::string test_;
-  int64_t limit_ = 0;
+  TrainingData data_;
+  ArchitectureFlags architecture_;
+  std::string from_;
+  std::string out_;
+  bool no_decay_ = false;
+  bool plan_only_ = false;
+  bool resume_ = false;
   tinyfoa::TrainOptions settings_;
+
+  bool json_ = false;
+  std::optional<ModelOutput> output_;
+  size_t layers_ = 0;
+  int64_t epochs_ = 0;
 };
 
 }  // namespace

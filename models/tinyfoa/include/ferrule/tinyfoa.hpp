@@ -133,6 +133,8 @@ struct Callbacks {
   std::function<void(const Progress&)> on_step;
   /// A resumed run calls this for the layers that were already finished too.
   std::function<void(const LayerResult&)> on_layer;
+  /// After each checkpoint, which is written between an epoch's last step and this call.
+  std::function<void()> on_checkpoint;
 };
 
 /// Trains a network, and tests it after each layer unless `test` is null. It restarts the context's

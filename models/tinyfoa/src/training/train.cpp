@@ -123,6 +123,7 @@ class Run {
       if (options_.checkpoint.empty()) continue;
       count_time();
       write_checkpoint(options_.checkpoint, settings_, *model_, trainer, position_);
+      if (callbacks_.on_checkpoint) callbacks_.on_checkpoint();
     }
     model_->binary_layer(layer).finish();
   }

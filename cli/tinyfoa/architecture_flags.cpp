@@ -1,0 +1,100 @@
+#include "tinyfoa/architecture_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "text.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+using tinyfoa::Architecture;
+
+constexpr int64_t kMaxLayers = 1024;
+
+std::string comma_separated(const std::vector<int64_t>& numbers) {
+  std::vector<std::string> items;
+  items.reserve(numbers.size());
+  for (const int64_t number : numbers) items.push_back(std::to_string(number));
+  return join(items, ",");
+}
+
+std::string describe(Architecture architecture, const std::vector<int64_t>& widths) {
+  return (architecture == Architecture::fully_connected ? "fc with widths " : "lc with channels ") +
+         comma_separated(widths);
+}
+
+std::vector<int64_t> usual_channels(int64_t layers) {
+  std::vector<int64_t> channels{16, 32};
+  channels.resize(layers, 64);
+  return channels;
+}
+
+}  // namespace
+
+void ArchitectureFlags::declare(Options& options) {
+  const tinyfoa::TrainOptions usual;
+  options
+      .choice<std::optional<Architecture>>(
+          "--arch", architecture_,
+          {{"fc", Architecture::fully_connected}, {"lc", Architecture::locally_connected}},
+          "Fully connected layers, or locally connected ones for images")
+      .default_text = "fc";
+  options.integer("--layers", layers_, "Layers, trained one after another", {.max = kMaxLayers})
+      .default_text = std::to_string(usual.layers);
+  options.integer("--width", width_, "For fc: the units in each layer").default_text =
+      std::to_string(usual.width);
+  options.integers("--channels", channels_, "For lc: each layer's channels").default_text =
+      "the first --layers of 16,32,64,64...";
+}
+
+void ArchitectureFlags::apply(tinyfoa::TrainOptions& settings) const {
+  if (settings.from) {
+    check_agreement(*settings.from);
+    settings.architecture = settings.from->architecture();
+    return;
+  }
+  settings.architecture = architecture_.value_or(settings.architecture);
+  if (settings.architecture == Architecture::fully_connected) {
+    if (!channels_.empty()) throw InputError("--channels needs --arch lc; for fc, give --width");
+    if (layers_ > 0) settings.layers = layers_;
+    if (width_ > 0) settings.width = width_;
+    return;
+  }
+  if (width_ > 0) throw InputError("--width needs --arch fc; for lc, give --channels");
+  if (layers_ > 0) settings.channels = usual_channels(layers_);
+  if (!channels_.empty()) settings.channels = channels_;
+  if (layers_ > 0 && layers_ != std::ssize(settings.channels)) {
+    throw InputError(fmt::format("--layers is {}, but --channels lists {}", layers_,
+                                 counted(channels_.size(), "layer")));
+  }
+}
+
+void ArchitectureFlags::check_agreement(const tinyfoa::Network& network) const {
+  const std::vector<int64_t> widths = network.widths();
+  const bool is_dense = network.architecture() == Architecture::fully_connected;
+  const auto require = [&](const char* flag, bool agrees) {
+    if (agrees) return;
+    throw InputError(fmt::format("{} contradicts --from, whose model is {}; leave it out", flag,
+                                 describe(network.architecture(), widths)));
+  };
+  require("--arch", !architecture_ || *architecture_ == network.architecture());
+  require("--layers", layers_ == 0 || layers_ == std::ssize(widths));
+  require("--width",
+          width_ == 0 || (is_dense && std::ranges::count(widths, width_) == std::ssize(widths)));
+  require("--channels", channels_.empty() || (!is_dense && channels_ == widths));
+}
+
+std::vector<int64_t> widths_of(const tinyfoa::TrainOptions& settings) {
+  if (settings.from) return settings.from->widths();
+  return settings.architecture == Architecture::fully_connected
+             ? std::vector(settings.layers, settings.width)
+             : settings.channels;
+}
+
+std::string describe_network(const tinyfoa::TrainOptions& settings) {
+  return describe(settings.architecture, widths_of(settings));
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,46 @@
+#include "tinyfoa/data_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "text.hpp"
+
+namespace ferrule::cli {
+
+void declare_reading(Options& options, tinyfoa::DataOptions& data) {
+  options.names("--ignore", data.ignored_columns, "A table's columns to leave out").value_name =
+      "COLUMNS";
+  options
+      .choice<std::optional<char>>("--decimal", data.decimal_mark,
+                                   {{".", '.'}, {",", ','}, {"point", '.'}, {"comma", ','}},
+                                   "A table's decimal mark, where its numbers leave that open")
+      .value_name = "point|comma";
+  options.path("--scratch", data.scratch, "The folder for scratch files").default_text =
+      "$TMPDIR, or else /var/tmp";
+}
+
+void declare_labels(Options& options, tinyfoa::DataOptions& data) {
+  options.add({.name = "--label",
+               .value_name = "NAME|N",
+               .help = "A table's column of labels, by its name or its number from 1",
+               .store = [&data](const std::string& text) {
+                 if (text.empty()) throw InputError("--label must be a column's name or number");
+                 data.label_column = text;
+               }});
+  options.path("--labels", data.labels, "The file of labels for an IDX or .npy file");
+}
+
+std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
+                                                  tinyfoa::DataOptions options) {
+  options.on_note = [](const std::string& note) {
+    fmt::print(stderr, "note: {}\n", printable(note));
+  };
+  return tinyfoa::open_dataset(path, options);
+}
+
+std::unique_ptr<tinyfoa::Dataset> open_for_testing(const std::string& path,
+                                                   tinyfoa::DataOptions options) {
+  options.split = tinyfoa::Split::test;
+  return open_with_notes(path, std::move(options));
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ferrule/tinyfoa/dataset.hpp"
+#include "options.hpp"
+
+namespace ferrule::cli {
+
+/// --ignore, --decimal and --scratch.
+void declare_reading(Options& options, tinyfoa::DataOptions& data);
+/// --label and --labels.
+void declare_labels(Options& options, tinyfoa::DataOptions& data);
+
+/// Opens data, and shows the reader's notes on standard error.
+std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
+                                                  tinyfoa::DataOptions options);
+/// The same for a test set: the test split of a folder that has one, and otherwise all of `path`.
+std::unique_ptr<tinyfoa::Dataset> open_for_testing(const std::string& path,
+                                                   tinyfoa::DataOptions options);
+
+}  // namespace ferrule::cli

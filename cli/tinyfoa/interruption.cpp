@@ -1,0 +1,56 @@
+#include "tinyfoa/interruption.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <string_view>
+
+namespace ferrule::cli::interruption {
+namespace {
+
+std::string checkpoint_path;
+std::atomic<bool> postponed{false};
+std::atomic<int> waiting_signal{0};
+
+std::string_view advice() {
+  if (checkpoint_path.empty()) {
+    return "\nferrule: interrupted; a run with --out keeps a checkpoint for --resume\n";
+  }
+  if (access(checkpoint_path.c_str(), F_OK) != 0) {
+    return "\nferrule: interrupted, with no checkpoint; --resume would start from the beginning\n";
+  }
+  return "\nferrule: interrupted; repeat the command with --resume to go on from its checkpoint\n";
+}
+
+// Runs in a signal handler, so it may not allocate or use stdio.
+void stop(int signal) {
+  const std::string_view line = advice();
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void on_signal(int signal) {
+  waiting_signal = signal;
+  if (!postponed) stop(signal);
+}
+
+}  // namespace
+
+void watch(const std::string& checkpoint) {
+  checkpoint_path = checkpoint;
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+void postpone() { postponed = true; }
+
+void allow() {
+  postponed = false;
+  if (waiting_signal != 0) stop(waiting_signal);
+}
+
+}  // namespace ferrule::cli::interruption

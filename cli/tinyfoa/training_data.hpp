@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ferrule/tinyfoa.hpp"
+#include "options.hpp"
+
+namespace ferrule::cli {
+
+/// The flags that say what `train` learns from and tests on.
+class TrainingData {
+ public:
+  void declare(Options& options);
+  /// Refuses flags that contradict each other.
+  void check() const;
+
+  /// Opens both sets, and describes them on standard error. With `--holdout 0` there is no test
+  /// set.
+  tinyfoa::HeldOut open(const tinyfoa::TrainOptions& settings) const;
+
+  /// The files and folders that the flags name.
+  std::vector<std::string> paths() const { return {data_, test_, reading_.labels, test_labels_}; }
+  const std::string& scratch() const { return reading_.scratch; }
+
+ private:
+  std::unique_ptr<tinyfoa::Dataset> open_test(const tinyfoa::Schema& schema) const;
+
+  std::string data_;
+  std::string test_;
+  std::string test_labels_;
+  std::optional<double> holdout_;
+  int64_t limit_ = 0;
+  tinyfoa::DataOptions reading_;
+};
+
+}  // namespace ferrule::cli
