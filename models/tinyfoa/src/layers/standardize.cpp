@@ -48,10 +48,9 @@ struct Moments {
     mean += shift * added / count;
   }
 
-  // A constant's f32 mean can be off by a rounding error, which must not pass for a spread.
   double deviation() const {
     const double spread = count > 1 ? std::sqrt(squares / (count - 1)) : 0;
-    return spread > 1e-6 * std::abs(mean) + 1e-30 ? spread : std::max(std::abs(mean), 1.0);
+    return spread > 0 ? spread : std::max(std::abs(mean), 1.0);
   }
 };
 
@@ -66,16 +65,21 @@ void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t bat
   const int64_t groups = group_count(data.sample_shape());
   std::vector<Moments> moments(groups);
   for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& chunk) {
-    const Tensor x = grouped(chunk.samples, groups);
+    Tensor x = grouped(chunk.samples, groups);
+    // Measured from one of its own values, a group's mean is not rounded at its distance from zero,
+    // and a constant has no spread at all.
+    const Tensor origin = copy(x.slice(0, 0, 1).slice(2, 0, 1));
+    x = x - origin;
     const Tensor centre = mean(x, {0, 2}, true);
-    const Tensor centred = x - centre;
-    const Tensor squared = sum(centred * centred, {0, 2});
+    x = x - centre;
+    const Tensor squared = sum(x * x, {0, 2});
     if (!context.holds_values()) return;
+    const std::vector<float> origins = origin.to_vector();
     const std::vector<float> centres = centre.to_vector();
     const std::vector<float> squares = squared.to_vector();
     for (int64_t group = 0; group < groups; ++group) {
-      moments[group].add(static_cast<double>(x.shape(0) * x.shape(2)), centres[group],
-                         squares[group]);
+      moments[group].add(static_cast<double>(x.shape(0) * x.shape(2)),
+                         static_cast<double>(origins[group]) + centres[group], squares[group]);
     }
   });
 
