@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 namespace ferrule::tinyfoa {
@@ -132,6 +133,9 @@ Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtyp
   if (stored.shape() != shape || stored.dtype() != dtype) {
     refuse(fmt::format("tensor '{}' is {}, but the architecture needs {}{}", name,
                        to_string(stored), to_string(dtype), to_string(shape)));
+  }
+  if (dtype == DType::f32 && context_.holds_values() && !std::isfinite(sum(stored).item())) {
+    refuse(fmt::format("tensor '{}' holds values that are not finite", name));
   }
   return copy(stored);
 }
