@@ -1,6 +1,10 @@
 #include "training/checkpoint.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
 
 #include "data/batches.hpp"
 
@@ -11,10 +15,12 @@ namespace {
 class Fingerprint {
  public:
   void add(const Tensor& tensor) {
-    std::vector<std::byte> bytes(tensor.byte_size());
-    tensor.read_bytes(bytes);
-    for (const std::byte byte : bytes)
-      hash_ = (hash_ ^ static_cast<uint64_t>(byte)) * 0x100000001b3;
+    std::string bytes(tensor.byte_size(), 0);
+    tensor.read_bytes(std::as_writable_bytes(std::span(bytes)));
+    add(bytes);
+  }
+  void add(std::string_view bytes) {
+    for (const char byte : bytes) hash_ = (hash_ ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
   }
   std::string text() const { return fmt::format("{:016x}", hash_); }
 
@@ -24,6 +30,9 @@ class Fingerprint {
 
 std::string fingerprint_of(const Context& context, const Dataset& data, int64_t batch) {
   Fingerprint fingerprint;
+  fingerprint.add(to_string(data.sample_shape()));
+  for (const std::string& name : data.schema().class_names) fingerprint.add(name + '\n');
+  for (const std::string& name : data.schema().feature_names) fingerprint.add(name + '\n');
   for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& part) {
     fingerprint.add(part.samples);
     fingerprint.add(part.labels);
@@ -55,6 +64,14 @@ Metadata settings_of(const Context& context, const Dataset& training, const Blue
           {"shuffle", options.shuffle ? "on" : "off"},
           {"from", fingerprint_of(options.from)},
           {"data", fingerprint_of(context, training, plan.batch)}};
+}
+
+void require_writable_checkpoint(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  if (access(folder.c_str(), W_OK) != 0) {
+    throw InputError(fmt::format("{}: cannot write a checkpoint there: {}", path,
+                                 std::generic_category().message(errno)));
+  }
 }
 
 void write_checkpoint(const std::string& path, const Metadata& settings, const Model& model,

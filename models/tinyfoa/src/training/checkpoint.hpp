@@ -17,6 +17,9 @@ struct Position {
 Metadata settings_of(const Context& context, const Dataset& training, const Blueprint& blueprint,
                      const TrainOptions& options, const TrainingPlan& plan);
 
+/// Finds a missing or read-only folder before an epoch has been spent.
+void require_writable_checkpoint(const std::string& path);
+
 void write_checkpoint(const std::string& path, const Metadata& settings, const Model& model,
                       const LayerTrainer& trainer, const Position& position);
 

@@ -40,10 +40,13 @@ class Run {
         recipe_(recipe_for(options, plan_, training.size())) {
     // A test set that does not fit is refused now, and not after the first layer.
     if (test != nullptr) const Conformed fits(*test, blueprint_.schema);
+    // So is a folder that could not take the first layer's outputs.
+    if (blueprint_.widths.size() > 1) const ScratchFile usable(options.scratch);
     if (options.resume && options.checkpoint.empty()) {
       throw InputError("tinyfoa: there is no checkpoint to resume from");
     }
     if (!options.checkpoint.empty()) {
+      require_writable_checkpoint(options.checkpoint);
       settings_ = settings_of(context, training_, blueprint_, options, plan_);
     }
   }
