@@ -1,60 +1,120 @@
 #!/usr/bin/env python3
-"""Prints the expected values of steps_match_pytorch in trainer_test.cpp, using autograd."""
+"""Writes expected_steps.safetensors, with which layer_test.cpp compares a layer's first steps.
+
+Dense layers are trained by tools/tinyfoa_torch.py, and locally connected ones by autograd.
+"""
+
+import argparse
+import itertools
+import sys
+from pathlib import Path
 
 import torch
-from torch.nn.functional import cross_entropy, linear
+from safetensors.torch import save_file
+from torch.nn.functional import batch_norm, cross_entropy, linear, pad, unfold
 
-SAMPLES, FEATURES, WIDTH, CLASSES, BATCH = 12, 4, 4, 3, 4
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+
+from tinyfoa_torch import Layer, fit, part
+
+STEPS, BATCH, SLICES, CLASSES, RATE = 8, 4, 2, 3, 0.05
+DENSE_INPUTS, DENSE_WIDTH = 70, 7
+IMAGE, CHANNELS = (3, 2, 3), 4
+BIT_SCALE = 0.375
+
+Tensors = dict[str, torch.Tensor]
 
 
-def wave(phase: float, amplitude: float, *shape: int) -> torch.Tensor:
-    steps = torch.arange(torch.Size(shape).numel(), dtype=torch.float64)
-    return (amplitude * torch.sin(phase + 0.7 * steps * steps)).reshape(shape)
+def uniform(bound: float, *shape: int) -> torch.Tensor:
+    return torch.empty(shape).uniform_(-bound, bound)
+
+
+def draw_start(weight: tuple[int, ...], bias: tuple[int, ...], features: int, kind: str) -> Tensors:
+    x = uniform(1, STEPS * BATCH, features)
+    return {
+        "x": (x > 0) * BIT_SCALE if kind == "bits" else x,
+        "labels": torch.randint(CLASSES, (STEPS * BATCH,), dtype=torch.int32),
+        "latent": uniform(1, *weight),
+        "bias": uniform(1, *bias),
+        "head": uniform(1, CLASSES, torch.Size(bias).numel()),
+    }
+
+
+def train_dense(start: Tensors, schedule: str) -> Tensors:
+    layer = Layer(DENSE_INPUTS, DENSE_WIDTH, CLASSES)
+    layer.weight, layer.bias = start["latent"][0].clone(), start["bias"].clone()
+    layer.head, layer.signs = start["head"], layer.weight.sign()
+    options = argparse.Namespace(schedule=schedule, slices=SLICES, epochs=1, batch=BATCH, lr=RATE)
+    fit(layer, start["x"], start["labels"].long(), options)
+    return {"latent": layer.weight, "bias": layer.bias, "weight_scale": torch.tensor(layer.scale())}
 
 
 def binarize(t: torch.Tensor) -> torch.Tensor:
-    through = t.clamp(-1, 1)
+    through = t * (t.abs() <= 1)
     return (t.sign() * t.abs().mean()).detach() + (through - through.detach())
 
 
-def show(name: str, values: torch.Tensor) -> None:
-    print(name, "{" + ", ".join(f"{value:.6f}" for value in values.flatten().tolist()) + "}")
+def learning_masks(start: Tensors, schedule: str, turn: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Where the weights and the biases learn, in the first epoch."""
+    row, column = divmod(turn, SLICES) if schedule == "slice" else (1, 1)
+    rows, inputs = part(CHANNELS, row, SLICES), part(IMAGE[0], column, SLICES)
+    weights = torch.zeros_like(start["latent"], dtype=torch.bool)
+    weights[:, rows, inputs.start * 9 : inputs.stop * 9] = True
+    biases = torch.zeros_like(start["bias"], dtype=torch.bool)
+    biases[rows] = True
+    return (weights, biases) if schedule == "slice" else (~weights, torch.ones_like(biases))
 
 
-def train_layer(index: int, x: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    weight = wave(index + 1, 0.98, WIDTH, FEATURES).requires_grad_()
-    bias = wave(index + 2, 0.3, WIDTH).requires_grad_()
-    head = wave(index + 3, 1, CLASSES, WIDTH)
-    frozen = weight.detach()[2:, 2:].clone()
-    adam = torch.optim.Adam([weight, bias], lr=0.05)
-    losses, scales = [], []
-    for inputs, targets in zip(x.split(BATCH), labels.split(BATCH), strict=True):
-        sums = linear(inputs, binarize(weight), bias)
-        loss = cross_entropy(linear(binarize(sums).relu(), head), targets)
+def train_locally_connected(start: Tensors, schedule: str) -> Tensors:
+    weight, bias = (start[name].double().requires_grad_() for name in ("latent", "bias"))
+    gain, shift, mean, variance = (torch.full((CHANNELS,), v).double() for v in (1, 0, 0, 1))
+    trained = [weight, bias, gain.requires_grad_(), shift.requires_grad_()]
+    images = start["x"].double().reshape(-1, *IMAGE)
+    batches = zip(images.split(BATCH), start["labels"].long().split(BATCH), strict=True)
+    steps_per_turn = STEPS // SLICES**2 if schedule == "slice" else STEPS
+    losses = []
+    for step, (x, labels) in enumerate(batches):
+        if step % steps_per_turn == 0:
+            adam = torch.optim.Adam(trained, RATE)
+            masks = learning_masks(start, schedule, step // steps_per_turn)
+        windows = unfold(pad(x, (1, 1, 1, 1)), 3)
+        z = torch.einsum("nkp,pok->nop", windows, binarize(weight)).reshape(-1, *bias.shape) + bias
+        h = binarize(batch_norm(z, mean, variance, gain, shift, training=True).relu())
+        losses.append(cross_entropy(linear(h.flatten(1), start["head"].double()), labels))
         adam.zero_grad()
-        loss.backward()
+        losses[-1].backward()
+        weight.grad *= masks[0]
+        bias.grad *= masks[1]
         adam.step()
         with torch.no_grad():
-            weight[2:, 2:] = frozen
             weight.clamp_(-1, 1)
             bias.clamp_(-1, 1)
-            losses.append(loss)
-            scales.append(sums.abs().mean())
-    with torch.no_grad():
-        outputs = (linear(x, binarize(weight), bias) > 0) * torch.stack(scales).mean()
-        print("layer", index)
-        show("loss", torch.stack(losses).mean())
-        show("weight", weight)
-        show("bias", bias)
-        show("logits", linear(outputs[:4], head))
-    return outputs
+    return {
+        "latent": weight,
+        "bias": bias,
+        "losses": torch.stack(losses),
+        "norm.weight": gain,
+        "norm.bias": shift,
+        "norm.running_mean": mean,
+        "norm.running_var": variance,
+    }
 
 
 def main() -> None:
-    x = (torch.arange(SAMPLES * FEATURES) ** 2 * 37 % 251).double().reshape(SAMPLES, FEATURES)
-    x = (x - x.mean()) / x.std()
-    for index in range(2):
-        x = train_layer(index, x, torch.arange(SAMPLES) % CLASSES)
+    torch.manual_seed(0)
+    tensors = {}
+    for arch, kind in itertools.product(("fc", "lc"), ("floats", "bits")):
+        if arch == "fc":
+            start = draw_start((1, DENSE_WIDTH, DENSE_INPUTS), (DENSE_WIDTH,), DENSE_INPUTS, kind)
+        else:
+            weight = (IMAGE[1] * IMAGE[2], CHANNELS, IMAGE[0] * 9)
+            start = draw_start(weight, (CHANNELS, *IMAGE[1:]), torch.Size(IMAGE).numel(), kind)
+        tensors |= {f"{arch}.{kind}.{name}": value for name, value in start.items()}
+        for schedule in ("freeze", "slice"):
+            train = train_dense if arch == "fc" else train_locally_connected
+            for name, value in train(start, schedule).items():
+                tensors[f"{arch}.{kind}.{schedule}.{name}"] = value.detach().float()
+    save_file(tensors, Path(__file__).with_suffix(".safetensors"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,192 @@
+#include "ferrule/io.hpp"
+#include "fixtures.hpp"
+
+using namespace ferrule;
+using namespace ferrule::tinyfoa;
+using namespace ferrule::tinyfoa::fixtures;
+
+namespace {
+
+// Throws at the first step of an epoch, so that the checkpoint is that of the epoch before.
+void train_until(const Dataset& data, const TrainOptions& options, int64_t layer, int64_t epoch) {
+  const Callbacks stop{.on_step = [&](const Progress& progress) {
+    if (progress.layer == layer && progress.epoch == epoch) throw Error("interrupted");
+  }};
+  CHECK_ERROR(train(test::context("highway"), data, &data, options, stop), "interrupted");
+}
+
+// Stops one run after every epoch. With three epochs of four steps, and four blocks, the first two
+// stops of each layer are in the middle of a turn.
+void check_resumes(const Dataset& data, TrainOptions options) {
+  std::vector<std::optional<double>> accuracies;
+  const Callbacks note{
+      .on_layer = [&](const LayerResult& result) { accuracies.push_back(result.test_accuracy); }};
+  const Snapshot unbroken = snapshot(train(test::context("highway"), data, &data, options, note));
+  const auto unbroken_accuracies = accuracies;
+
+  const test::TempDir folder;
+  options.checkpoint = folder.path() / "run";
+  for (int64_t epoch = 1; epoch < 6; ++epoch) {
+    train_until(data, options, epoch / 3, epoch % 3);
+    options.resume = true;
+  }
+  // The second time, nothing is left to do.
+  for (int time = 0; time < 2; ++time) {
+    accuracies.clear();
+    const Network resumed = train(test::context("highway"), data, &data, options, note);
+    BOOST_TEST(differences(resumed, unbroken) == "");
+    BOOST_TEST((accuracies == unbroken_accuracies));
+  }
+}
+
+struct Saved {
+  test::TempDir folder;
+  Context context = test::context("highway");
+  std::unique_ptr<Dataset> data = stripes(40);
+  std::string path = folder.path() / "model.safetensors";
+
+  // Loads a copy of the file with other metadata, and with some tensors replaced or left out.
+  void load_changed(Metadata metadata, std::map<std::string, Tensor> tensors = {}) const {
+    const TensorFile file = read_safetensors(context, path);
+    metadata.insert(file.metadata().begin(), file.metadata().end());
+    for (const auto& entry : file.entries()) tensors.emplace(entry.name, file.tensor(entry.name));
+    std::vector<NamedTensor> kept;
+    for (const auto& [name, tensor] : tensors) {
+      if (tensor.defined()) kept.push_back({name, tensor});
+    }
+    write_safetensors(folder.path() / "changed", kept, metadata);
+    Network::load(context, folder.path() / "changed");
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(saving_test, Saved)
+
+BOOST_AUTO_TEST_CASE(a_loaded_network_gives_the_same_logits) {
+  const Renamed named(*data, {"walk", "a, \"b\"", "größe", ""});
+  const Tensor samples = samples_of(context, named);
+  for (const Architecture architecture : kArchitectures) {
+    const Network network = train(context, named, nullptr, small_network(architecture));
+    network.save(path);
+    const Network loaded = Network::load(context, path);
+    loaded.save(path);
+    BOOST_TEST(differences(loaded, snapshot(network)) == "");
+    BOOST_TEST((raw_bytes(loaded.logits(samples)) == raw_bytes(network.logits(samples))));
+    BOOST_TEST(loaded.schema().class_names == named.schema().class_names);
+    BOOST_TEST((loaded.architecture() == architecture));
+    BOOST_CHECK(
+        is_close(Network::load(test::context(), path).logits(samples), network.logits(samples)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(damaged_foreign_and_newer_files_are_refused_with_the_cause) {
+  train(context, *data, nullptr, small_network()).save(path);
+  BOOST_CHECK_NO_THROW(load_changed({}));
+  CHECK_ERROR(load_changed({{"format", "pt"}}), "changed: this is not a TinyFoA model");
+  CHECK_ERROR(load_changed({{"version", "99"}}), "version 99");
+  CHECK_ERROR(load_changed({{"version", "one"}}), "'version' is not a whole number");
+  CHECK_ERROR(load_changed({{"architecture", "cnn"}}), "neither fc nor lc");
+  CHECK_ERROR(load_changed({{"widths", "70,0"}}), "'widths' is not a list of sizes");
+  CHECK_ERROR(load_changed({{"widths", ""}}), "0 layers");
+  CHECK_ERROR(load_changed({{"widths", "70"}}), "its architecture uses only");
+  CHECK_ERROR(load_changed({{"widths", "70,2000000000"}}), "tensor 'layer1.weight' is");
+  CHECK_ERROR(load_changed({{"sample_shape", "2000000000,2000000000,2000000000"}}), "changed: ");
+  CHECK_ERROR(load_changed({{"class.count", "5"}}), "lacks 'class.4'");
+  CHECK_ERROR(load_changed({}, {{"layer1.bias", Tensor()}}), "layer1.bias");
+  CHECK_ERROR(load_changed({}, {{"layer0.bias", context.zeros({70}, DType::i32)}}),
+              "tensor 'layer0.bias' is i32[70], but the architecture needs f32[70]");
+  CHECK_ERROR(load_changed({}, {{"layer0.weight_scale", context.full({}, NAN)}}),
+              "tensor 'layer0.weight_scale' holds values that are not finite");
+
+  const std::string whole = test::read_file(path);
+  for (const size_t size : {size_t{0}, size_t{5}, size_t{100}, whole.size() - 1}) {
+    BOOST_CHECK_THROW(Network::load(context, folder.write("cut", whole.substr(0, size))),
+                      InputError);
+  }
+  BOOST_CHECK_THROW(Network::load(context, folder.path() / "absent"), InputError);
+}
+
+BOOST_AUTO_TEST_CASE(a_resumed_run_equals_an_unbroken_one) {
+  for (const Architecture architecture : kArchitectures) {
+    for (const Schedule schedule : kSchedules) {
+      BOOST_TEST_INFO_SCOPE(name_of(architecture) << " " << name_of(schedule));
+      TrainOptions options = small_network(architecture);
+      options.schedule = schedule;
+      check_resumes(*data, options);
+      options.from = train(context, *stripes(20, 2), nullptr, options);
+      check_resumes(*data, options);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(spilling_changes_no_result_even_when_resumed) {
+  for (const Architecture architecture : kArchitectures) {
+    BOOST_TEST_INFO_SCOPE(name_of(architecture));
+    TrainOptions options{.architecture = architecture,
+                         .layers = 2,
+                         .width = 2048,
+                         .channels = {128, 256},
+                         .epochs = 3,
+                         .slices = 3,
+                         .batch = 4,
+                         .scratch = folder.path()};
+    const auto few = stripes(16);
+    const Snapshot in_memory = snapshot(train(context, *few, nullptr, options));
+
+    // Spilling saves 14 MiB or more, which leaves room for the test program's own size to drift.
+    const auto tighten = [&] {
+      options.memory_budget = 0;
+      options.memory_budget = plan(context, *few, options).peak_bytes - (size_t{7} << 20);
+      BOOST_TEST(plan(context, *few, options).spills);
+    };
+    tighten();
+    BOOST_TEST(differences(train(context, *few, nullptr, options), in_memory) == "");
+
+    options.checkpoint = folder.path() / "run";
+    tighten();
+    train_until(*few, options, 1, 2);
+    options.resume = true;
+    tighten();
+    BOOST_TEST(differences(train(context, *few, nullptr, options), in_memory) == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(resuming_with_other_settings_or_data_is_refused) {
+  TrainOptions options = small_network();
+  const Network other = train(context, *data, nullptr, options);
+  options.checkpoint = folder.path() / "run";
+  train_until(*data, options, 0, 1);
+  options.resume = true;
+  const std::string checkpoint = test::read_file(options.checkpoint);
+
+  const auto resume_with = [&](auto TrainOptions::* option, const auto& value) {
+    TrainOptions changed = options;
+    changed.*option = value;
+    train(context, *data, nullptr, changed);
+  };
+  CHECK_ERROR(resume_with(&TrainOptions::architecture, Architecture::locally_connected),
+              "arch = fc");
+  CHECK_ERROR(resume_with(&TrainOptions::width, 71), "widths = 70,70, but this one has 71,71");
+  CHECK_ERROR(resume_with(&TrainOptions::epochs, 4), "epochs = 3");
+  CHECK_ERROR(resume_with(&TrainOptions::schedule, Schedule::freeze), "schedule = slice");
+  CHECK_ERROR(resume_with(&TrainOptions::slices, 3), "slices = 2");
+  CHECK_ERROR(resume_with(&TrainOptions::learning_rate, 0.02), "lr = 0.01");
+  CHECK_ERROR(resume_with(&TrainOptions::decay, !options.decay), "decay = ");
+  CHECK_ERROR(resume_with(&TrainOptions::batch, 11), "batch = 10");
+  CHECK_ERROR(resume_with(&TrainOptions::seed, 1), "seed = 0");
+  CHECK_ERROR(resume_with(&TrainOptions::shuffle, false), "shuffle = on");
+  CHECK_ERROR(resume_with(&TrainOptions::from, other), "from = none");
+  CHECK_ERROR(train(context, *stripes(40, 2), nullptr, options), "data = 40 samples");
+  CHECK_ERROR(train(context, *stripes(40, 1, {16}), nullptr, options), "data = 40 samples");
+  CHECK_ERROR(train(context, Renamed(*data, {"a", "b", "c", "d"}), nullptr, options),
+              "data = 40 samples");
+  BOOST_TEST((test::read_file(options.checkpoint) == checkpoint));
+
+  CHECK_ERROR(Network::load(context, options.checkpoint), "checkpoint of an unfinished run");
+  CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "model.safetensors");
+  other.save(path);
+  CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "not a TinyFoA checkpoint");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
