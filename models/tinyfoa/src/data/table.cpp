@@ -1,56 +1,132 @@
 #include "data/table.hpp"
 
-#include <charconv>
-#include <fstream>
-#include <map>
-#include <sstream>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "data/spool.hpp"
+#include "data/table_classes.hpp"
+#include "data/table_columns.hpp"
+#include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa {
+namespace table {
+namespace {
 
-// Reads clean tables only: commas, a header, and labels in the last column.
-std::unique_ptr<Dataset> read_table(const std::string& path, const DataOptions& options) {
-  std::ifstream file(path);
-  std::vector<std::string> cells;
-  const auto next = [&] {
-    std::string line;
-    if (!std::getline(file, line)) return false;
-    std::istringstream stream(line);
-    cells.clear();
-    for (std::string cell; std::getline(stream, cell, ',');) cells.push_back(cell);
-    return true;
-  };
-  if (!next() || cells.size() < 2) throw InputError(path + ": it is not a table");
-  const size_t width = cells.size() - 1;
-  auto spool = std::make_unique<Spool>(path,
-                                       Schema{.sample_shape = {static_cast<int64_t>(width)},
-                                              .feature_names = {cells.begin(), cells.end() - 1},
-                                              .label_name = cells.back()},
-                                       DType::f32, options.scratch);
-  std::map<std::string, int32_t> classes;
-  std::vector<float> row(width);
-  for (int64_t line = 2; next(); ++line) {
-    const std::string place = path + ": line " + std::to_string(line);
-    if (cells.size() != width + 1) throw InputError(place + " differs from the header in length");
-    for (size_t column = 0; column < width; ++column) {
-      const char* end = cells[column].data() + cells[column].size();
-      const auto parsed = std::from_chars(cells[column].data(), end, row[column]);
-      if (parsed.ec != std::errc{} || parsed.ptr != end) {
-        throw InputError(place + ": '" + cells[column] + "' is not a number");
-      }
+/// Rows that remember their lines.
+class Rows : public Spool {
+ public:
+  Rows(const std::string& path, Schema schema, const std::string& scratch)
+      : Spool(path, std::move(schema), DType::f32, scratch), lines_(scratch) {}
+
+  void add(std::span<const float> values, int32_t label, int64_t line) {
+    constexpr size_t kValuesPerWrite = 8192;
+    new_values_.insert(new_values_.end(), values.begin(), values.end());
+    new_labels_.push_back(label);
+    new_lines_.push_back(line);
+    if (new_values_.size() >= kValuesPerWrite) flush();
+  }
+
+  void flush() {
+    lines_.write(size() * sizeof(int64_t), std::as_bytes(std::span(new_lines_)));
+    append(std::as_bytes(std::span(new_values_)), new_labels_);
+    new_values_.clear();
+    new_labels_.clear();
+    new_lines_.clear();
+  }
+
+  std::string describe(int64_t index) const override {
+    if (index < 0 || index >= size()) return Spool::describe(index);
+    int64_t line = 0;
+    lines_.read(index * sizeof(int64_t), std::as_writable_bytes(std::span(&line, 1)));
+    return fmt::format("{}:{}", name(), line);
+  }
+
+ private:
+  ScratchFile lines_;
+  std::vector<float> new_values_;
+  std::vector<int32_t> new_labels_;
+  std::vector<int64_t> new_lines_;
+};
+
+Schema schema_of(const Layout& layout, const Columns& columns, const DataOptions& options) {
+  Schema schema = options.schema.value_or(Schema{.sample_shape = {std::ssize(columns.features)}});
+  if (!options.schema && layout.header) {
+    for (const size_t column : columns.features) {
+      schema.feature_names.push_back(layout.names[column]);
     }
-    const int32_t label = classes.try_emplace(cells.back(), classes.size()).first->second;
-    spool->append(std::as_bytes(std::span(row)), {&label, 1});
   }
-  std::vector<std::string> names;
-  std::vector<int32_t> meaning(classes.size());
-  for (const auto& [name, label] : classes) {
-    meaning[label] = static_cast<int32_t>(names.size());
-    names.push_back(name);
+  if (options.labelled) {
+    const std::string& name = layout.names[*columns.label];
+    schema.label_name = name.empty() ? std::to_string(*columns.label + 1) : name;
   }
-  spool->set_classes(names, meaning);
-  return spool;
+  return schema;
+}
+
+float read_value(const Layout& layout, const Record& record, size_t column, char mark) {
+  // What rounds to the largest f32, as its usual spelling 3.4028235e38 does, is in range.
+  constexpr double kLimit = 0x1.ffffffp127;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const std::string_view cell = record[column];
+  const std::optional<double> value = parse_number(cell, mark);
+  if (value && std::abs(*value) < kLimit) {
+    return static_cast<float>(std::clamp(*value, -kLargest, kLargest));
+  }
+  std::string cause = shown(cell);
+  if (cell.empty()) {
+    cause = "the cell is empty";
+  } else if (value) {
+    cause += " is too large for a 32-bit float";
+  } else if (is_number(cell)) {
+    cause += fmt::format(" is not a number, since the table's decimal mark is '{}'", mark);
+  } else {
+    cause += " is not a number";
+  }
+  layout.refuse(record.line, column,
+                cause + "; correct it, delete the row, or --ignore the column");
+}
+
+void check_options(const std::string& path, const DataOptions& options) {
+  const char mark = options.decimal_mark.value_or('.');
+  if (mark != '.' && mark != ',') throw InputError(path + ": the decimal mark must be '.' or ','");
+  const std::optional<Schema>& schema = options.schema;
+  if (!options.labelled && !schema) {
+    throw InputError(path + ": reading it without labels needs a schema");
+  }
+  if (schema && !schema->feature_names.empty() &&
+      std::ssize(schema->feature_names) != schema->sample_shape.element_count()) {
+    throw InputError(fmt::format("{}: the schema names {} columns for samples of shape {}", path,
+                                 schema->feature_names.size(), to_string(schema->sample_shape)));
+  }
+}
+
+}  // namespace
+}  // namespace table
+
+std::unique_ptr<Dataset> read_table(const std::string& path, const DataOptions& options) {
+  using namespace table;
+  check_options(path, options);
+  const Layout layout = find_layout(path, options);
+  const std::vector<ColumnSurvey> survey = survey_columns(layout, options);
+  const Columns columns = choose_columns(layout, survey, options);
+
+  auto rows = std::make_unique<Rows>(path, schema_of(layout, columns, options), options.scratch);
+  std::optional<Classes> classes;
+  if (options.labelled) {
+    classes.emplace(layout, options, *columns.label, survey[*columns.label], columns.decimal_mark);
+  }
+  std::vector<float> values(columns.features.size());
+  for_each_row(layout, options.labelled, [&](const Record& record) {
+    for (size_t index = 0; index < values.size(); ++index) {
+      values[index] = read_value(layout, record, columns.features[index], columns.decimal_mark);
+    }
+    rows->add(values, classes ? classes->add(record) : 0, record.line);
+  });
+  rows->flush();
+  if (classes) classes->finish(*rows);
+  return rows;
 }
 
 }  // namespace ferrule::tinyfoa

@@ -1,0 +1,68 @@
+#include "data/table_survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "data/table_text.hpp"
+
+namespace ferrule::tinyfoa::table {
+namespace {
+
+bool announces_totals(std::string_view cell, const DataOptions& options) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return is_among(name_key(cell),
+                  "total|totals|grandtotal|sum|average|mean|summe|gesamt|totaal|totale") &&
+         !(options.schema && std::ranges::count(options.schema->class_names, cell) > 0);
+}
+
+}  // namespace
+
+std::vector<ColumnSurvey> survey_columns(const Layout& layout, const DataOptions& options) {
+  struct Sighting {
+    int64_t row;
+    int64_t line;
+    std::string word;
+  };
+  std::vector<ColumnSurvey> columns(layout.width());
+  std::map<size_t, Sighting> first_totals;
+  int64_t row = 0;
+  const PassSummary summary = for_each_row(layout, options.labelled, [&](const Record& record) {
+    for (size_t index = 0; index < record.cells.size(); ++index) {
+      const std::string& cell = record.cells[index];
+      if (cell.empty()) continue;
+      ColumnSurvey& column = columns[index];
+      column.is_empty = false;
+      if (column.marks.add(cell, record.line)) {
+        ++column.numbers;
+      } else if (!is_missing(cell)) {
+        ++column.texts;
+        column.quantities += is_quantity(cell);
+        column.digit_led += cell[0] >= '0' && cell[0] <= '9';
+        if (announces_totals(cell, options)) {
+          first_totals.try_emplace(index, Sighting{row, record.line, cell});
+        }
+      }
+    }
+    ++row;
+  });
+  if (summary.rows == 0) layout.refuse("it has a header but no rows");
+  // A word that appears earlier too is an ordinary value, as "average" is between "poor" and
+  // "good".
+  constexpr int64_t kMostTotalsRows = 2;
+  for (const auto& [column, sighting] : first_totals) {
+    if (sighting.row == 0 || sighting.row + kMostTotalsRows < summary.rows) continue;
+    layout.refuse(
+        sighting.line, column,
+        shown(sighting.word) + " marks a row of totals, which is not a sample; delete it");
+  }
+  if (summary.guessed_encoding)
+    layout.note(options, "it is not UTF-8, so it is read as Windows-1252");
+  if (summary.comments > 0) {
+    layout.note(options, fmt::format("comment lines skipped among the rows: {}", summary.comments));
+  }
+  return columns;
+}
+
+}  // namespace ferrule::tinyfoa::table
