@@ -1,0 +1,66 @@
+#include "data/images/image_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "data/images/decoder.hpp"
+#include "data/input_file.hpp"
+#include "ferrule/error.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+constexpr std::string_view kPngSignature = "\x89PNG";
+constexpr std::string_view kJpegSignature = "\xff\xd8\xff";
+// The side bounds the memory that an image takes, and the area its time.
+constexpr int64_t kMaxSide = 32768;
+constexpr int64_t kMaxPixels = 250'000'000;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+template <class Use>
+auto with_decoder(const std::string& path, const std::string& scratch_folder, const Use& use) {
+  const std::string head = InputFile(path).head(kPngSignature.size());
+  try {
+    if (head.empty()) throw InputError("the file is empty");
+    if (!starts_like_image(head)) {
+      throw InputError("it is not a PNG or JPEG image; convert it, or move it away");
+    }
+    const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rbe"));
+    if (file == nullptr) throw InputError(std::generic_category().message(errno));
+    const std::unique_ptr<Decoder> decoder =
+        head == kPngSignature ? png_decoder(file.get()) : jpeg_decoder(file.get(), scratch_folder);
+    const auto [height, width] = decoder->size();
+    if (std::max(height, width) > kMaxSide || height * width > kMaxPixels) {
+      throw InputError(
+          fmt::format("it has {} x {} pixels, and the limits are {} on a side and {} in all", width,
+                      height, kMaxSide, kMaxPixels));
+    }
+    return use(*decoder);
+  } catch (const InputError& error) {
+    throw InputError(path + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+bool starts_like_image(std::string_view head) {
+  return head.starts_with(kPngSignature) || head.starts_with(kJpegSignature);
+}
+
+ImageSize image_size(const std::string& path) {
+  return with_decoder(path, "", [](const Decoder& decoder) { return decoder.size(); });
+}
+
+std::vector<std::byte> read_image(const std::string& path, ImageSize size, int channels,
+                                  const std::string& scratch_folder) {
+  return with_decoder(path, scratch_folder,
+                      [&](Decoder& decoder) { return decoder.decode(size, channels); });
+}
+
+}  // namespace ferrule::tinyfoa
