@@ -3,6 +3,8 @@
 #include <zlib.h>
 
 #include <boost/test/unit_test.hpp>
+#include <numeric>
+#include <set>
 
 #include "idx_bytes.hpp"
 #include "support/errors.hpp"
@@ -113,11 +115,11 @@ BOOST_AUTO_TEST_CASE(reads_a_file_of_several_megabytes) {
 
 BOOST_AUTO_TEST_CASE(names_a_missing_file) {
   CHECK_ERROR(tinyfoa::read_idx(folder.path() / "absent", Split::train), "absent: No such file");
-  CHECK_ERROR(tinyfoa::read_idx(folder.path(), Split::test), "t10k-images-idx3-ubyte: no such");
+  CHECK_ERROR(tinyfoa::read_idx(folder.path(), Split::test), "no test set");
   CHECK_ERROR(tinyfoa::read_idx(labels, Split::train), "cannot tell where its labels are");
   std::filesystem::remove(labels);
   BOOST_CHECK_THROW(read(), InputError);
-  CHECK_ERROR(read(), labels + ": no such file");
+  CHECK_ERROR(read(), images + ": cannot tell where its labels are");
 }
 
 BOOST_AUTO_TEST_CASE(refuses_a_file_that_is_cut_anywhere) {
@@ -149,6 +151,7 @@ BOOST_AUTO_TEST_CASE(refuses_a_bad_header) {
 BOOST_AUTO_TEST_CASE(allocates_nothing_on_the_word_of_a_header) {
   check_refused(images, idx_bytes(8, {0xffffffff, 0xffffff}, "abc"), "but 3 follow");
   check_refused(images, idx_bytes(8, {0xffffffff, 0xffffffff, 2}, "abc"), "impossible shape");
+  folder.write(images, kImages);
   check_refused(labels, idx_bytes(0x0c, {1}, "\x7f\xff\xff\xff"), "label 0 is 2147483647");
 }
 
@@ -168,6 +171,35 @@ BOOST_AUTO_TEST_CASE(first_samples_keep_the_classes) {
   CHECK_ERROR(data->read(context, Indices{2}), "no sample 2");
   CHECK_ERROR(read()->read(context, Indices{-1}), "no sample -1");
   check_contents(*tinyfoa::first_samples(read(), 99));
+}
+
+BOOST_AUTO_TEST_CASE(holds_out_a_seeded_share) {
+  const auto parts = [&](int count, double share, uint64_t seed) {
+    std::vector<int32_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return tinyfoa::hold_out(
+        tinyfoa::dataset_in_memory("mine", {1}, DType::u8, std::vector<std::byte>(count), numbers),
+        share, seed);
+  };
+  const auto numbers = [&](const tinyfoa::Dataset& data) {
+    Indices indices(data.size());
+    std::iota(indices.begin(), indices.end(), 0);
+    return data.read(context, indices).labels.to_vector<int32_t>();
+  };
+  const auto [training, held] = parts(100, 0.2, 1);
+  BOOST_TEST(training->size() == 80);
+  BOOST_TEST(held->size() == 20);
+  std::set<int32_t> seen;
+  for (const int32_t number : numbers(*training)) seen.insert(number);
+  for (const int32_t number : numbers(*held)) seen.insert(number);
+  BOOST_TEST(seen.size() == 100);
+  BOOST_TEST(held->describe(3) == "mine[" + std::to_string(numbers(*held)[3]) + "]");
+  BOOST_TEST((numbers(*held) == numbers(*parts(100, 0.2, 1).test)));
+  BOOST_TEST((numbers(*held) != numbers(*parts(100, 0.2, 2).test)));
+  BOOST_TEST(parts(2, 0.01, 1).test->size() == 1);
+  BOOST_TEST(parts(2, 0.99, 1).training->size() == 1);
+  CHECK_ERROR(parts(1, 0.2, 1), "needs 2 samples");
+  CHECK_ERROR(parts(9, 1, 1), "between 0 and 1");
 }
 
 BOOST_AUTO_TEST_CASE(data_in_memory_is_checked) {

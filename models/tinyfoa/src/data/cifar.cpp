@@ -43,7 +43,8 @@ Numbering read_names(const std::string& folder, const Variant& variant) {
     start += name.size();
     name.erase(name.find_last_not_of(kBlanks) + 1);
     if (std::ranges::find(numbering.names, name) != numbering.names.end()) {
-      throw InputError(fmt::format("{}: it names the class '{}' twice", numbering.names_path, name));
+      throw InputError(
+          fmt::format("{}: it names the class '{}' twice", numbering.names_path, name));
     }
     numbering.names.push_back(std::move(name));
   }
@@ -81,8 +82,8 @@ std::unique_ptr<Dataset> read_cifar(const std::vector<std::string>& batches,
     const uint64_t size = InputFile(path).size();
     if (!variant.fits(size)) {
       throw InputError(fmt::format(
-          "{}: it is truncated or no {} batch: its {} bytes are not whole records of {} bytes", path,
-          variant.name, size, variant.record_bytes()));
+          "{}: it is truncated or no {} batch: its {} bytes are not whole records of {} bytes",
+          path, variant.name, size, variant.record_bytes()));
     }
     parts.push_back({path, static_cast<int64_t>(size / variant.record_bytes()), file_source(path)});
     records += parts.back().records;
@@ -95,8 +96,8 @@ std::unique_ptr<Dataset> read_cifar(const std::vector<std::string>& batches,
                        .offset = variant.label_bytes - 1,
                        .gap = variant.record_bytes() - 1};
   };
-  const Part whole{parts.size() == 1 ? first : joined(folder_of(first), "data_batch_*.bin"), records,
-                   concatenated(parts, variant.record_bytes())};
+  const Part whole{parts.size() == 1 ? first : joined(folder_of(first), "data_batch_*.bin"),
+                   records, concatenated(parts, variant.record_bytes())};
   std::optional<Labels> labels;
   if (options.labelled) {
     const Numbering numbering = read_names(folder_of(first), variant);

@@ -69,9 +69,10 @@ Candidates sample_files(const Listing& listing, Format format) {
   if (format == Format::cifar || format == Format::table) return files;
   Candidates samples;
   for (const Candidate& file : files) {
-    const bool has_twin = format == Format::idx && std::ranges::any_of(samples, [&](const Candidate& kept) {
-      return kept.words.part == file.words.part && kept.words.rest == file.words.rest;
-    });
+    const bool has_twin =
+        format == Format::idx && std::ranges::any_of(samples, [&](const Candidate& kept) {
+          return kept.words.part == file.words.part && kept.words.rest == file.words.rest;
+        });
     if (!file.words.labels && !has_twin) samples.push_back(file);
   }
   const auto is_stray = [&](const Candidate& file) {
@@ -104,8 +105,8 @@ Candidates of_split(const std::string& folder, const Candidates& candidates, Spl
 
 void require_one(const std::string& folder, const Candidates& chosen) {
   if (chosen.size() == 1) return;
-  throw InputError(fmt::format("{}: it holds both {} and {}; give the path of the one to use", folder,
-                               chosen[0].name, chosen[1].name));
+  throw InputError(fmt::format("{}: it holds both {} and {}; give the path of the one to use",
+                               folder, chosen[0].name, chosen[1].name));
 }
 
 Source choose(const std::string& folder, const Candidates& files, Format format, Split split) {
@@ -156,7 +157,8 @@ Source locate_in_folder(const std::string& folder, Split split, bool labelled) {
     return source;
   }
   const Candidates tables = sample_files(listing, Format::table);
-  const bool has_classes = !has_parts(tables) && listing.folders.size() > 1 && has_class_folders(folder, listing);
+  const bool has_classes =
+      !has_parts(tables) && listing.folders.size() > 1 && has_class_folders(folder, listing);
   if (!tables.empty() && !has_classes) return choose(folder, tables, Format::table, split);
   if (has_classes || !listing.first_image.empty()) return {Format::images, {folder}};
   if (listing.folders.size() == 1) {

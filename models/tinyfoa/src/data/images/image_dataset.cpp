@@ -74,7 +74,8 @@ Trees class_folders(const std::string& path) {
   if (!is_folder(path)) throw InputError(fmt::format("{}: it has no label; {}", path, kAdvice));
   const Listing listing = list_folder(path);
   if (!listing.first_image.empty()) {
-    throw InputError(fmt::format("{}: it has no label; {}", joined(path, listing.first_image), kAdvice));
+    throw InputError(
+        fmt::format("{}: it has no label; {}", joined(path, listing.first_image), kAdvice));
   }
   Trees trees{.class_names = listing.folders};
   for (const std::string& name : listing.folders) trees.roots.push_back(joined(path, name));
@@ -131,7 +132,8 @@ Target target_for(const Shape& shape, const std::string& name, const Trees& tree
 }  // namespace
 
 std::unique_ptr<Dataset> read_images(const std::string& path, const DataOptions& options) {
-  const Trees trees = options.labelled ? class_folders(path) : Trees{{path}, options.schema.value().class_names};
+  const Trees trees =
+      options.labelled ? class_folders(path) : Trees{{path}, options.schema.value().class_names};
   Schema schema{.class_names = trees.class_names};
   if (options.schema) {
     schema.sample_shape = options.schema->sample_shape;

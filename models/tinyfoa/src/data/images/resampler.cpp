@@ -9,7 +9,8 @@ namespace {
 
 constexpr float kWhite = 255;
 
-// Visits each of `to` cells that one of `from` cells overlaps, with the share of it that is covered.
+// Visits each of `to` cells that one of `from` cells overlaps, with the share of it that is
+// covered.
 template <class Visit>
 void for_each_overlap(int64_t cell, int64_t from, int64_t to, const Visit& visit) {
   const int64_t start = cell * to;
@@ -64,7 +65,8 @@ void Resampler::add(int64_t row, std::span<const uint8_t> pixels, int64_t first_
 }
 
 std::vector<std::byte> Resampler::finish() const {
-  const bool flips_rows = orientation_ == 3 || orientation_ == 4 || orientation_ == 6 || orientation_ == 7;
+  const bool flips_rows =
+      orientation_ == 3 || orientation_ == 4 || orientation_ == 6 || orientation_ == 7;
   const bool flips_columns = orientation_ == 2 || orientation_ == 3 || orientation_ >= 7;
   const int64_t area = size_.height * size_.width;
   std::vector<std::byte> planes(channels_ * area);

@@ -23,7 +23,8 @@ class Resampler {
   Resampler(ImageSize stored, int orientation, ImageSize size, int channels);
 
   /// The pixels of a row at `first_column`, `first_column + step` and so on.
-  void add(int64_t row, std::span<const uint8_t> pixels, int64_t first_column = 0, int64_t step = 1);
+  void add(int64_t row, std::span<const uint8_t> pixels, int64_t first_column = 0,
+           int64_t step = 1);
   /// u8 [channels, height, width]
   std::vector<std::byte> finish() const;
 
