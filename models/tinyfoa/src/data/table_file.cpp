@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <iconv.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -169,8 +168,9 @@ bool TextFile::read_line(std::string& line) {
                                    line_number_, kMaxRowBytes >> 20));
     }
   } while (position_ == text_.size() && refill());
-  if (!text_.empty() && text_[position_++] == '\r' && refill() && text_[position_] == '\n') {
-    ++position_;
+  if (!text_.empty()) {
+    const char line_end = text_[position_++];
+    if (line_end == '\r' && refill() && text_[position_] == '\n') ++position_;
   }
   repair_encoding(line);
   return true;

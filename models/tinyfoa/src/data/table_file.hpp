@@ -1,10 +1,10 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
-
-struct gzFile_s;
 
 namespace ferrule::tinyfoa::table {
 
