@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(names_a_missing_or_damaged_file) {
   folder.write(test, read_file(test).substr(0, 100));
   check_refused(command({}), test + ": it is truncated");
   std::filesystem::remove(test);
-  check_refused(command({}), test + ": no such file");
+  check_refused(command({}), "the samples for these labels are missing");
 }
 
 BOOST_AUTO_TEST_CASE(profile_and_verify_report_on_standard_error) {

@@ -67,6 +67,9 @@ BOOST_AUTO_TEST_CASE(chooses_a_split) {
   check_refused("", "x_test.npy: cannot tell where its labels are");
   folder.write("y_test.npy", npy("|u1", "2,", "\3\3"));
   BOOST_TEST(classes(*open()) == "3 3 ");
+  std::filesystem::remove(at("x_test.npy"));
+  options.split = Split::train;
+  check_refused("", "y_test.npy: the samples for these labels are missing");
 }
 
 BOOST_AUTO_TEST_CASE(converts_dtypes_and_orders) {

@@ -58,6 +58,13 @@ BOOST_AUTO_TEST_CASE(reads_class_folders_in_sorted_order) {
   BOOST_TEST(to_string(all(*open()).samples) == "u8[5, 3, 1, 2]");
 }
 
+BOOST_AUTO_TEST_CASE(class_names_are_composed_utf8) {
+  folder.write("cafe\u0301/1.png", kGrey);
+  BOOST_TEST(classes(*open()) == "caf\u00e9 ");
+  folder.write("th\xe9/1.png", kGrey);
+  check_refused("", "name is not UTF-8");
+}
+
 BOOST_AUTO_TEST_CASE(tells_splits_from_classes) {
   for (const char* name : {"split/train/a/1.png", "split/train/b/1.png", "split/val/b/1.png",
                            "vehicles/train/1.png", "vehicles/bus/1.png"}) {

@@ -41,7 +41,7 @@ Numbering read_names(const std::string& folder, const Variant& variant) {
   while ((start = text.find_first_not_of(kBlanks, start)) != std::string::npos) {
     std::string name = text.substr(start, text.find('\n', start) - start);
     start += name.size();
-    name.erase(name.find_last_not_of(kBlanks) + 1);
+    name = class_name(name.substr(0, name.find_last_not_of(kBlanks) + 1), numbering.names_path);
     if (std::ranges::find(numbering.names, name) != numbering.names.end()) {
       throw InputError(
           fmt::format("{}: it names the class '{}' twice", numbering.names_path, name));

@@ -6,6 +6,8 @@
 #include <limits>
 #include <map>
 
+#include "data/table_text.hpp"
+
 namespace ferrule::tinyfoa {
 namespace {
 
@@ -100,6 +102,11 @@ std::vector<std::string> own_classes(Meaning& meaning, const Numbering& numberin
 }
 
 }  // namespace
+
+std::string class_name(std::string_view name, const std::string& path) {
+  if (!table::is_utf8(name)) throw InputError(path + ": a class's name is not UTF-8; rename it");
+  return table::composed(name);
+}
 
 Labels numbered_labels(StoredArray array, const Numbering& numbering,
                        const std::optional<Schema>& schema) {

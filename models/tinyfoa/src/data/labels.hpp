@@ -14,6 +14,10 @@ struct Labels {
   std::function<int32_t(int64_t)> class_of;
 };
 
+/// With its accents in one form, whichever system wrote them. A name that is not UTF-8, which a
+/// model file cannot hold, is an InputError about `path`.
+std::string class_name(std::string_view name, const std::string& path);
+
 struct Numbering {
   /// What each number is called, and the file that says so. Without names it is called by itself.
   std::vector<std::string> names;

@@ -65,7 +65,7 @@ const Candidate* labels_among(const Candidates& files, const NameWords& samples)
 
 // Those with labels, if any has them, so that other arrays may lie in the folder.
 Candidates sample_files(const Listing& listing, Format format) {
-  const Candidates files = files_of(listing, format);
+  Candidates files = files_of(listing, format);
   if (format == Format::cifar || format == Format::table) return files;
   Candidates samples;
   for (const Candidate& file : files) {
@@ -109,6 +109,20 @@ void require_one(const std::string& folder, const Candidates& chosen) {
                                folder, chosen[0].name, chosen[1].name));
 }
 
+// A split that has lost its samples must not pass for one that was never there.
+void refuse_lone_labels(const std::string& folder, const Candidates& files,
+                        const Candidates& samples) {
+  for (const Candidate& file : files) {
+    const auto same_part = [&](const Candidate& other) {
+      return other.words.part == file.words.part;
+    };
+    if (file.words.labels && file.words.part != Part::whole &&
+        std::ranges::none_of(samples, same_part)) {
+      throw InputError(joined(folder, file.name) + ": the samples for these labels are missing");
+    }
+  }
+}
+
 Source choose(const std::string& folder, const Candidates& files, Format format, Split split) {
   const Candidates chosen = of_split(folder, files, split);
   if (format != Format::cifar) require_one(folder, chosen);
@@ -142,7 +156,9 @@ Source locate_in_folder(const std::string& folder, Split split, bool labelled) {
   if (!labelled && !listing.first_image.empty()) return {Format::images, {folder}};
   for (const Format format : {Format::idx, Format::cifar, Format::npy}) {
     const Candidates files = sample_files(listing, format);
-    if (!files.empty()) return choose(folder, files, format, split);
+    if (files.empty()) continue;
+    refuse_lone_labels(folder, files_of(listing, format), files);
+    return choose(folder, files, format, split);
   }
   for (const std::string& name : listing.other_files) {
     if (is_cifar_batch(name) || name == "test_batch" || name == "meta") {

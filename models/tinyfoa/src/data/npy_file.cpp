@@ -98,7 +98,7 @@ Labels text_labels(const std::string& path, const Strings& strings, int64_t coun
   Labels labels{.path = path, .count = count};
   for (auto& [name, label] : classes) {
     label = static_cast<int32_t>(labels.class_names.size());
-    labels.class_names.push_back(name);
+    labels.class_names.push_back(class_name(name, path));
   }
   labels.class_of = [strings, classes = std::move(classes)](int64_t index) {
     return classes.at(strings[index]);

@@ -77,8 +77,11 @@ Trees class_folders(const std::string& path) {
     throw InputError(
         fmt::format("{}: it has no label; {}", joined(path, listing.first_image), kAdvice));
   }
-  Trees trees{.class_names = listing.folders};
-  for (const std::string& name : listing.folders) trees.roots.push_back(joined(path, name));
+  Trees trees;
+  for (const std::string& name : listing.folders) {
+    trees.roots.push_back(joined(path, name));
+    trees.class_names.push_back(class_name(name, trees.roots.back()));
+  }
   return trees;
 }
 
@@ -139,6 +142,12 @@ std::unique_ptr<Dataset> read_images(const std::string& path, const DataOptions&
     schema.sample_shape = options.schema->sample_shape;
   } else {
     const ImageSize size = size_of_first(trees);
+    if (options.on_note) {
+      options.on_note(
+          fmt::format("every image is brought to {} x {} pixels: the first one's size, with at "
+                      "most {} on a side",
+                      size.width, size.height, kLongestSide));
+    }
     if (auto grey = read_if_grey(path, trees, size, options.scratch)) return grey;
     schema.sample_shape = {kColours, size.height, size.width};
   }
