@@ -1,10 +1,10 @@
 #include "io/atomic_file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <utility>
@@ -35,6 +35,36 @@ fs::path folder_of(const fs::path& file) {
   return file.has_parent_path() ? file.parent_path() : ".";
 }
 
+bool still_has_name(int descriptor, const std::string& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(descriptor, &opened) == 0 && lstat(path.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+/// A writer locks its temporary file, so one with no lock was left by a writer that was killed.
+void remove_if_abandoned(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return;
+  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && still_has_name(descriptor, path)) {
+    unlink(path.c_str());
+  }
+  close(descriptor);
+}
+
+/// Like open(), with EEXIST if the name is another writer's.
+int create_locked(const std::string& path, mode_t permissions) {
+  remove_if_abandoned(path);
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+  if (descriptor < 0) return descriptor;
+  // Until it is locked, another writer may take it for abandoned.
+  const bool contested = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (!contested && still_has_name(descriptor, path)) return descriptor;
+  close(descriptor);
+  errno = EEXIST;
+  return -1;
+}
+
 }  // namespace
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
@@ -47,12 +77,14 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follo
   }
   if (replaces && access(path_.c_str(), W_OK) != 0) refuse(path_, "this file is read-only");
 
-  static std::atomic<uint64_t> next_number{0};
+  // The name follows from the target's, so that the next writer meets what a killed one left.
+  const size_t key = fs::hash_value(fs::path(target_).filename());
+  uint64_t attempt = 0;
   const fs::path folder = folder_of(target_);
   const mode_t permissions = replaces ? earlier.st_mode & kPermissionBits : 0666;
   do {
-    temporary_ = folder / fmt::format(".ferrule-{}-{}.tmp", getpid(), next_number++);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+    temporary_ = folder / fmt::format(".ferrule-{:x}-{}.tmp", key, attempt++);
+    descriptor_ = create_locked(temporary_, permissions);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) {
     if (errno == ENOSPC || errno == EDQUOT) fail();
@@ -64,8 +96,8 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follo
 }
 
 AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
@@ -77,11 +109,10 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
-      rename(temporary_.c_str(), target_.c_str()) != 0) {
-    fail();
-  }
+  // Closing gives up the lock, so it comes last. fsync has by then reported any failed write.
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   temporary_.clear();
+  close(std::exchange(descriptor_, -1));
   // Makes the new name outlast a power cut, where the file system can. Either file is whole.
   const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder >= 0) {
