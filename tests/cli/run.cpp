@@ -1,12 +1,14 @@
 #include "run.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <malloc.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <boost/test/unit_test.hpp>
+#include <csignal>
 #include <cstdlib>
 
 #include "support/files.hpp"
@@ -36,16 +38,33 @@ pid_t spawn(std::vector<std::string> words, const std::string& out, const std::s
   std::vector<char*> argv(words.size() + 1);
   for (size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
 
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_NOCTTY;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), kFlags, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), kFlags, 0600);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  BOOST_REQUIRE_MESSAGE(error == 0, "cannot start " << words[0]);
+  // With posix_spawn, the child would inherit this process's peak memory as its own. With fork, it
+  // inherits only the heap that is now resident.
+  malloc_trim(0);
+  const pid_t child = fork();
+  if (child == 0) {
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC;
+    dup2(open(out.c_str(), kFlags, 0600), STDOUT_FILENO);
+    dup2(open(err.c_str(), kFlags, 0600), STDERR_FILENO);
+    execv(argv[0], argv.data());
+    _exit(127);
+  }
+  BOOST_REQUIRE_MESSAGE(child > 0, "cannot start " << words[0]);
   return child;
+}
+
+Outcome wait_for(pid_t child, const std::string& out) {
+  int status = 0;
+  rusage usage{};
+  BOOST_REQUIRE(wait4(child, &status, 0, &usage) == child);
+  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+          .out = read_file(out),
+          .peak_bytes = static_cast<size_t>(usage.ru_maxrss) * 1024};
+}
+
+bool is_running(pid_t child) {
+  siginfo_t change{};
+  return waitid(P_PID, child, &change, WEXITED | WNOHANG | WNOWAIT) == 0 && change.si_pid == 0;
 }
 
 }  // namespace
@@ -57,11 +76,22 @@ Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal) {
   const std::string err = terminal ? ptsname(screen) : folder.path() / "err";
   const pid_t child = spawn(arguments, out, err);
   const std::string shown = terminal ? read_until_closed(screen) : "";
-  int status = 0;
-  BOOST_REQUIRE(waitpid(child, &status, 0) == child);
-  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          .out = read_file(out),
-          .err = terminal ? shown : read_file(err)};
+  Outcome outcome = wait_for(child, out);
+  outcome.err = terminal ? shown : read_file(err);
+  return outcome;
+}
+
+Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
+                          const std::function<bool(const std::string&)>& ready) {
+  const TempDir folder;
+  const std::string out = folder.path() / "out";
+  const std::string err = folder.write("err", "");
+  const pid_t child = spawn(arguments, out, err);
+  while (is_running(child) && !ready(read_file(err))) usleep(1000);
+  kill(child, signal);
+  Outcome outcome = wait_for(child, out);
+  outcome.err = read_file(err);
+  return outcome;
 }
 
 void check_contains(const std::string& text, const std::string& part) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,15 @@ struct Outcome {
   int status = 0;
   std::string out;
   std::string err;
+  /// The most resident memory.
+  size_t peak_bytes = 0;
 };
 
 /// Runs the built `ferrule` program. With `terminal`, its standard error is a terminal.
 Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = false);
+/// The same, but sends the signal once `ready` accepts what the program has put on standard error.
+Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
+                          const std::function<bool(const std::string&)>& ready);
 
 /// Checks that `text` contains `part`.
 void check_contains(const std::string& text, const std::string& part);

@@ -1,51 +1,8 @@
-#include <boost/test/unit_test.hpp>
-#include <nlohmann/json.hpp>
-#include <sstream>
-
-#include "run.hpp"
-#include "support/files.hpp"
-#include "tinyfoa/idx_bytes.hpp"
+#include "train_data.hpp"
 
 using namespace ferrule::test;
-using Words = std::vector<std::string>;
 
-namespace {
-
-struct Data {
-  TempDir folder;
-  std::string training = write("train", 600, 1);
-  std::string test = write("t10k", 200, 2);
-
-  std::string write(const std::string& split, uint32_t count, uint32_t seed) const {
-    const Stripes data(count, seed);
-    folder.write(split + "-labels-idx1-ubyte", idx_bytes(8, {count}, data.labels));
-    return folder.write(split + "-images-idx3-ubyte", idx_bytes(8, {count, 4, 4}, data.images));
-  }
-
-  Words command(const Words& more) const {
-    Words words{"train", "--data", folder.path(), "--width", "48", "--lr", "1e-2", "--batch", "20"};
-    words.insert(words.end(), more.begin(), more.end());
-    return words;
-  }
-};
-
-// Also checks the shape of every line.
-std::vector<double> accuracies(const Outcome& outcome) {
-  BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
-  std::vector<double> found;
-  std::istringstream lines(outcome.out);
-  for (std::string line; std::getline(lines, line);) {
-    const nlohmann::json result = nlohmann::json::parse(line);
-    BOOST_TEST(result.at("layer").get<size_t>() == found.size());
-    BOOST_TEST(result.at("train_seconds").get<double>() > 0);
-    found.push_back(result.at("test_accuracy"));
-  }
-  return found;
-}
-
-}  // namespace
-
-BOOST_FIXTURE_TEST_SUITE(train_test, Data)
+BOOST_FIXTURE_TEST_SUITE(train_test, TrainData)
 
 BOOST_AUTO_TEST_CASE(prints_a_json_line_for_each_layer) {
   const Outcome outcome =
@@ -62,7 +19,8 @@ BOOST_AUTO_TEST_CASE(prints_a_json_line_for_each_layer) {
 }
 
 BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal) {
-  const Outcome outcome = run_ferrule(command({"--layers", "1", "--limit", "50"}), true);
+  const Outcome outcome =
+      run_ferrule(command({"--layers", "1", "--limit", "50", "--epochs", "1"}), true);
   BOOST_TEST(outcome.status == 0);
   check_contains(outcome.err, "50 training and 200 test samples");
   check_contains(outcome.err, "layer 1/1, epoch 1/1 [####");
@@ -72,7 +30,7 @@ BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal) {
 BOOST_AUTO_TEST_CASE(one_line_of_configuration_swaps_the_provider) {
   // A run this short is far from perfect accuracy, so that agreement means something.
   const auto run = [&](const Words& choice) {
-    Words words = command({"--limit", "40", "--json"});
+    Words words = command({"--limit", "40", "--epochs", "1", "--json"});
     words.insert(words.end(), choice.begin(), choice.end());
     return run_ferrule(words);
   };
@@ -88,7 +46,8 @@ BOOST_AUTO_TEST_CASE(one_line_of_configuration_swaps_the_provider) {
 
 BOOST_AUTO_TEST_CASE(reports_fallbacks_and_strict_forbids_them) {
   const std::string chain = (build_dir() / "tests/plugins/libcli_idle.so").string() + ",reference";
-  const Outcome lenient = run_ferrule(command({"--limit", "20", "--backend", chain}));
+  const Outcome lenient =
+      run_ferrule(command({"--limit", "20", "--epochs", "1", "--backend", chain}));
   BOOST_TEST(lenient.status == 0);
   check_contains(lenient.err, "fallback: linear ran on reference in ");
 
@@ -102,7 +61,6 @@ BOOST_AUTO_TEST_CASE(takes_files_in_place_of_a_folder) {
       run_ferrule({"train", "--data", test, "--test", training, "--width", "8", "--json"});
   BOOST_TEST(accuracies(outcome).size() == 2);
   check_contains(outcome.err, "200 training and 600 test samples of shape [4, 4], in 4 classes");
-  check_refused({"train", "--data", training}, "name one with --test");
 }
 
 BOOST_AUTO_TEST_CASE(names_a_missing_or_damaged_file) {
@@ -114,11 +72,83 @@ BOOST_AUTO_TEST_CASE(names_a_missing_or_damaged_file) {
 }
 
 BOOST_AUTO_TEST_CASE(profile_and_verify_report_on_standard_error) {
-  const Outcome outcome = run_ferrule(command({"--profile", "--verify", "--json"}));
+  const Outcome outcome =
+      run_ferrule(command({"--epochs", "1", "--profile", "--verify", "--json"}));
   BOOST_TEST(accuracies(outcome).size() == 2);
   for (const char* part : {"fallbacks", "\nadam_step ", " highway ", "\ntotal ", "call agreed"}) {
     check_contains(outcome.err, part);
   }
+}
+
+BOOST_AUTO_TEST_CASE(holds_out_a_seeded_share_without_a_test_set) {
+  const Words words{"train", "--data", training, "--width", "16", "--epochs", "1", "--json"};
+  const Outcome usual = succeed(words + Words{"--out", model});
+  check_contains(usual.err, "no test set, so holding out 20%");
+  check_contains(usual.err, "480 training and 120 test samples");
+  const std::string first = read_file(model);
+  succeed(words + Words{"--out", model});
+  BOOST_TEST((read_file(model) == first));
+
+  check_contains(succeed(words + Words{"--holdout", "0.5", "--limit", "70"}).err,
+                 "70 training and 300 test samples");
+  const Outcome untested = succeed(words + Words{"--holdout", "0"});
+  check_contains(untested.err, "600 training and 0 test samples");
+  BOOST_TEST(json_lines(untested).at(1).at("test_accuracy").is_null());
+}
+
+BOOST_AUTO_TEST_CASE(fine_tunes_a_model_in_place) {
+  succeed(command({"--layers", "3", "--limit", "20", "--epochs", "1", "--out", model}));
+  const double before = accuracy_of(model);
+  const Words tune{"train", "--data", folder.path(), "--from", model, "--json"};
+  const std::vector<double> after =
+      accuracies(run_ferrule(tune + Words{"--width", "48", "--epochs", "20", "--out", model}));
+  BOOST_TEST(before < 0.8);
+  BOOST_TEST(after.at(2) > 0.9);
+  BOOST_TEST(accuracy_of(model) == after.at(2));
+
+  for (const Words& flag : {Words{"--width", "64"}, Words{"--layers", "2"}, Words{"--arch", "lc"},
+                            Words{"--channels", "48,48,48"}}) {
+    check_refused(tune + flag, flag[0] + " contradicts --from, whose model is fc with widths 48,");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_decay_changes_the_training) {
+  succeed(command({"--epochs", "1", "--out", model}));
+  const std::string decayed = read_file(model);
+  succeed(command({"--epochs", "1", "--out", model, "--no-decay"}));
+  BOOST_TEST((read_file(model) != decayed));
+}
+
+BOOST_AUTO_TEST_CASE(refuses_flags_that_do_not_apply) {
+  const Words words{"train", "--data", folder.path()};
+  check_refused(words + Words{"--channels", "4"}, "--channels needs --arch lc");
+  check_refused(words + Words{"--arch", "lc", "--width", "4"}, "--width needs --arch fc");
+  check_refused(words + Words{"--arch", "lc", "--layers", "3", "--channels", "4,4"},
+                "--layers is 3, but --channels lists 2 layers");
+  check_refused(words + Words{"--resume"}, "--resume needs --out");
+  check_refused(words + Words{"--test", test, "--holdout", "0.1"}, "give only one");
+  check_refused(words + Words{"--test-labels", test}, "--test-labels needs --test");
+  check_refused(words + Words{"--label", "kind"}, "--label");
+  check_refused(words + Words{"--backend", "void", "--out", model}, "holds no values");
+  for (const char* value : {"", "4,", "0", "4,x"}) {
+    check_refused(words + Words{"--channels", value}, "--channels must be whole numbers");
+  }
+  for (const char* value : {"1", "-0.1", "20%", "nan"}) {
+    check_refused(words + Words{"--holdout", value}, "--holdout must be at least 0 and below 1");
+  }
+  for (const char* value : {"0", "-1M", "M", "24Q", "1.2.3M", "99999999999T"}) {
+    check_refused(words + Words{"--memory-budget", value}, "--memory-budget must be a size");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(refuses_a_bad_output_before_training) {
+  check_refused(command({"--out", folder.path() / "absent/model"}), "absent: No such file");
+  check_refused(command({"--out", folder.path()}), "it is a folder");
+  check_refused(command({"--out", test}), "it is a data file");
+  const std::string table = folder.write("readings", sensor_table(20));
+  std::filesystem::create_symlink(table, model);
+  check_refused({"train", "--data", table, "--out", model}, "it is a data file");
+  BOOST_TEST(read_file(table) == sensor_table(20));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

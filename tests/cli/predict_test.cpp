@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "tinyfoa/idx_bytes.hpp"
+#include "train_data.hpp"
+
+using namespace ferrule::test;
+
+namespace {
+
+struct Trained : TrainData {
+  Trained() { succeed(command({"--epochs", "3", "--out", model})); }
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(predict_test)
+
+BOOST_FIXTURE_TEST_CASE(a_sample_scores_the_same_alone_and_in_a_batch, Trained) {
+  const auto together = json_lines(run_ferrule({"predict", model, test, "--json"}));
+  BOOST_REQUIRE(together.size() == 200);
+
+  // More inputs than the command keeps open.
+  const Stripes data(200, 2);
+  Words words{"predict", model, "--json"};
+  for (size_t index = 0; index < 100; ++index) {
+    words.push_back(results.write(std::to_string(index) + "-images-idx3-ubyte",
+                                  idx_bytes(8, {1, 4, 4}, data.images.substr(index * 16, 16))));
+  }
+  const auto alone = json_lines(run_ferrule(words));
+  BOOST_REQUIRE(alone.size() == 100);
+  for (size_t index = 0; index < alone.size(); ++index) {
+    BOOST_TEST(alone[index].at("scores") == together[index].at("scores"));
+    check_contains(alone[index].at("source"), words[index + 3]);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(scores_are_probabilities_with_the_best_first, Trained) {
+  for (const auto& line :
+       json_lines(run_ferrule({"predict", model, test, "--top", "9", "--json"}))) {
+    BOOST_REQUIRE(line.at("top").size() == 4);
+    BOOST_TEST(line.at("label") == line.at("top").at(0));
+    double sum = 0;
+    double previous = line.at("score");
+    for (const std::string label : line.at("top")) {
+      const double score = line.at("scores").at(label);
+      BOOST_TEST(score <= previous);
+      sum += previous = score;
+    }
+    BOOST_TEST(sum == 1, boost::test_tools::tolerance(1e-5));
+  }
+  const Words lines = lines_of(succeed({"predict", model, test, "--top", "2"}).out);
+  BOOST_TEST(lines.size() == 200);
+  BOOST_TEST(lines.at(3).starts_with(test + "[3]\t3\t"));
+  BOOST_TEST(std::ranges::count(lines.at(3), '\t') == 4);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_bad_input_comes_before_any_result, Trained) {
+  check_refused({"predict", model, test, folder.path() / "absent.png"}, "absent.png");
+  check_refused({"predict", model}, "INPUT is required");
+}
+
+BOOST_FIXTURE_TEST_CASE(finds_columns_by_name_and_escapes_labels, TrainData) {
+  std::string rows = sensor_table(90);
+  for (size_t found = 0; (found = rows.find("walk")) != std::string::npos;) {
+    rows.replace(found, 4, "w\033[2J");
+  }
+  const std::string table = results.write("sensors.csv", rows);
+  succeed({"train", "--data", table, "--label", "2", "--ignore", "id", "--width", "48", "--out",
+           model});
+
+  const std::string fresh = results.write("new\nrows.csv", "z,y,x\n108,8,8\n8,108,8\n8,8,108\n");
+  const Words lines = lines_of(succeed({"predict", model, fresh}).out);
+  BOOST_REQUIRE(lines.size() == 3);
+  check_contains(lines[0], "\trun\t");
+  check_contains(lines[1], "\tw\\x1b[2J\t");
+  check_contains(lines[2], "\tidle\t");
+  check_contains(succeed({"eval", model, "--data", table}).out, "w\\x1b[2J");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,86 @@
+#include <csignal>
+
+#include "train_data.hpp"
+
+using namespace ferrule::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+struct LongRun : TrainData {
+  std::string checkpoint = model + ".checkpoint";
+  Words words = command({"--layers", "3", "--epochs", "15", "--threads", "1", "--out", model});
+
+  Outcome interrupt(const Words& arguments, int signal, const std::string& after) const {
+    Outcome outcome = interrupt_ferrule(arguments, signal, [&](const std::string& shown) {
+      return shown.find(after) != std::string::npos;
+    });
+    BOOST_TEST(outcome.status == 128 + signal);
+    BOOST_REQUIRE(fs::exists(checkpoint) && !fs::exists(model));
+    return outcome;
+  }
+
+  int64_t file_count() const { return std::distance(fs::directory_iterator(results.path()), {}); }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(train_resume_test, LongRun)
+
+BOOST_AUTO_TEST_CASE(a_broken_run_ends_as_an_unbroken_one) {
+  const Words resume = words + Words{"--resume", "--json"};
+  const Outcome unbroken = succeed(resume);
+  check_contains(unbroken.err, "starting from the beginning");
+  const std::string expected = read_file(model);
+
+  for (const int signal : {SIGKILL, SIGINT, SIGTERM}) {
+    BOOST_TEST_INFO_SCOPE("signal " << signal);
+    fs::remove(model);
+    const Outcome broken = interrupt(words, signal, "layer 1/3, epoch 2/");
+    if (signal != SIGKILL) {
+      check_contains(broken.err, "repeat the command with --resume");
+      BOOST_TEST(file_count() == 1);
+    }
+    interrupt(resume, signal, "layer 2/3, epoch 2/");
+
+    const Outcome resumed = succeed(resume);
+    check_contains(resumed.err, "resuming from " + checkpoint);
+    BOOST_TEST(resumed.err.find("layer 1/3, epoch") == std::string::npos);
+    BOOST_TEST(accuracies(resumed) == accuracies(unbroken), boost::test_tools::per_element());
+    BOOST_TEST((read_file(model) == expected));
+    BOOST_TEST(file_count() == 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_signal_during_a_save_leaves_no_temporary_file_for_good) {
+  const Words large{"train", "--data", test, "--width", "1500", "--epochs", "4", "--out", model};
+  const auto is_saving = [&](const std::string&) {
+    return fs::exists(checkpoint) && file_count() > 1;
+  };
+  BOOST_TEST(interrupt_ferrule(large, SIGINT, is_saving).status == 128 + SIGINT);
+  BOOST_TEST(file_count() == 1);
+
+  const Words resume = large + Words{"--resume"};
+  BOOST_TEST(interrupt_ferrule(resume, SIGKILL, is_saving).status == 128 + SIGKILL);
+  succeed(resume);
+  BOOST_TEST(file_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_earlier_checkpoint_is_never_lost) {
+  interrupt(words, SIGINT, "layer 1/3, epoch 2/");
+  const std::string first = read_file(checkpoint);
+  check_refused(words + Words{"--resume", "--seed", "1"}, "seed = 0, but this one has 1");
+  check_refused(words + Words{"--memory-budget", "1M"}, "cannot be met");
+  check_refused({"eval", checkpoint, "--data", test}, "checkpoint of an unfinished run");
+  succeed(words + Words{"--plan"});
+  BOOST_TEST((read_file(checkpoint) == first));
+
+  check_contains(interrupt(words, SIGINT, "layer 1/3, epoch 2/").err, checkpoint + ".old;");
+  const std::string second = read_file(checkpoint);
+  succeed(command({"--epochs", "1", "--out", model}));
+  BOOST_TEST((read_file(checkpoint + ".old") == first));
+  BOOST_TEST((read_file(checkpoint + ".old.2") == second));
+  BOOST_TEST(!fs::exists(checkpoint));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
