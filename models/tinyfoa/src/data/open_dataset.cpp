@@ -31,6 +31,12 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
   }
   const Source source = locate(path, options.split, options.labelled);
   const std::string& first = source.paths.front();
+  const bool has_table_options =
+      !options.label_column.empty() || !options.ignored_columns.empty() || options.decimal_mark;
+  if (options.labelled && has_table_options && source.format != Format::table) {
+    throw InputError(first +
+                     ": it is not a table, so --label, --ignore and --decimal do not apply");
+  }
   if (source.format == Format::idx || source.format == Format::npy) {
     return read_arrays(first, source.format, options);
   }
