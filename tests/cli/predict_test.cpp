@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tinyfoa/idx_bytes.hpp"
+#include "tinyfoa/image_bytes.hpp"
 #include "train_data.hpp"
 
 using namespace ferrule::test;
@@ -52,6 +53,16 @@ BOOST_FIXTURE_TEST_CASE(scores_are_probabilities_with_the_best_first, Trained) {
   BOOST_TEST(lines.size() == 200);
   BOOST_TEST(lines.at(3).starts_with(test + "[3]\t3\t"));
   BOOST_TEST(std::ranges::count(lines.at(3), '\t') == 4);
+}
+
+BOOST_FIXTURE_TEST_CASE(reads_png_and_jpeg_images, Trained) {
+  const std::string pixels = Stripes(3, 2).images.substr(32);
+  const std::string png = results.write("third.png", Png{4, 4, pixels}.bytes());
+  const std::string jpeg = results.write("third.jpg", Jpeg{4, 4, pixels}.bytes());
+  const auto lines = json_lines(run_ferrule({"predict", model, png, jpeg, test, "--json"}));
+  BOOST_TEST(lines.at(0).at("source") == png);
+  BOOST_TEST(lines.at(0).at("scores") == lines.at(4).at("scores"));
+  BOOST_TEST(lines.at(1).at("label") == "2");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_bad_input_comes_before_any_result, Trained) {

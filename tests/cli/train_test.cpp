@@ -99,7 +99,8 @@ BOOST_AUTO_TEST_CASE(holds_out_a_seeded_share_without_a_test_set) {
 BOOST_AUTO_TEST_CASE(fine_tunes_a_model_in_place) {
   succeed(command({"--layers", "3", "--limit", "20", "--epochs", "1", "--out", model}));
   const double before = accuracy_of(model);
-  const Words tune{"train", "--data", folder.path(), "--from", model, "--json"};
+  const Words tune{"train", "--data", folder.path(), "--from", model,
+                   "--lr",  "1e-2",   "--batch",     "20",     "--json"};
   const std::vector<double> after =
       accuracies(run_ferrule(tune + Words{"--width", "48", "--epochs", "20", "--out", model}));
   BOOST_TEST(before < 0.8);
