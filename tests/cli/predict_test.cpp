@@ -9,7 +9,7 @@ using namespace ferrule::test;
 namespace {
 
 struct Trained : TrainData {
-  Trained() { succeed(command({"--epochs", "3", "--out", model})); }
+  Trained() { succeed(command({"--epochs", "20", "--out", model})); }
 };
 
 }  // namespace
@@ -76,8 +76,8 @@ BOOST_FIXTURE_TEST_CASE(finds_columns_by_name_and_escapes_labels, TrainData) {
     rows.replace(found, 4, "w\033[2J");
   }
   const std::string table = results.write("sensors.csv", rows);
-  succeed({"train", "--data", table, "--label", "2", "--ignore", "id", "--width", "48", "--out",
-           model});
+  succeed({"train", "--data", table, "--label", "2", "--ignore", "id", "--lr", "1e-2", "--batch",
+           "10", "--out", model});
 
   const std::string fresh = results.write("new\nrows.csv", "z,y,x\n108,8,8\n8,108,8\n8,8,108\n");
   const Words lines = lines_of(succeed({"predict", model, fresh}).out);
