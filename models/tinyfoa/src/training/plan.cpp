@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMiB = size_t{1} << 20;
 // Code, libraries and heap, as measured for the command line with room to spare. Using a constant
 // where it suffices gives every run of a command the same plan.
-constexpr size_t kProgramBytes = 10 * kMiB;
+constexpr size_t kProgramBytes = 11 * kMiB;
 // What training adds to a program that is larger than that.
 constexpr size_t kTrainingCodeBytes = 2 * kMiB;
 // Each thread's workspace and stack.
