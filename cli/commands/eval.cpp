@@ -50,7 +50,9 @@ std::vector<ClassResult> by_class(const tinyfoa::Evaluation& evaluation, size_t 
     }
   }
   for (ClassResult& result : results) {
-    std::ranges::stable_sort(result.mistakes, std::greater(), &ClassResult::Mistake::count);
+    std::ranges::sort(result.mistakes, {}, [](const ClassResult::Mistake& mistake) {
+      return std::pair(-mistake.count, mistake.predicted);
+    });
   }
   return results;
 }

@@ -23,7 +23,7 @@ constexpr size_t kMaxKeptOpen = 64;
 std::vector<size_t> best_classes(std::span<const float> logits, size_t count) {
   std::vector<size_t> classes(logits.size());
   std::iota(classes.begin(), classes.end(), 0);
-  std::ranges::stable_sort(classes, std::greater(), [&](size_t label) { return logits[label]; });
+  std::ranges::sort(classes, {}, [&](size_t label) { return std::pair(-logits[label], label); });
   classes.resize(std::min(count, classes.size()));
   return classes;
 }
