@@ -21,8 +21,11 @@ struct Fault {
   std::array<std::string_view, 2> also{};
 };
 
-constexpr std::array<Fault, 28> kFaults{{
+constexpr std::array<Fault, 31> kFaults{{
     {"wrong_tail", "abs/f32/*", "values"},
+    {"copied_last_element", "abs/f32/tail_127", "values"},
+    {"truncated_strides", "abs/f32/*", "values"},
+    {"truncated_strides", "matmul/f32/far", "values"},
     {"ignored_strides", "abs/f32/*", "values", {"out-of-bounds"}},
     {"ignored_output_strides", "abs/f32/*", "out-of-bounds", {"unwritten-output", "values"}},
     {"ignored_offset", "abs/f32/*", "values"},
@@ -70,6 +73,15 @@ BOOST_AUTO_TEST_CASE(each_fault_is_caught_by_its_own_check) {
       });
       if (misnamed == failed.end()) continue;
       BOOST_ERROR(misnamed->name << " failed " << misnamed->check << ": " << misnamed->message);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_copied_last_element_is_caught_on_every_seed) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    for (const char* name : {"abs/f32/tail_127", "abs/f32/tail_255"}) {
+      const Report report = run(faulty("copied_last_element"), {.only = name, .seed = seed});
+      BOOST_TEST(failures_of(report).size() == 1U, name << " passed on seed " << seed);
     }
   }
 }

@@ -1,4 +1,6 @@
 // The cases that all elementwise ops share.
+#include <cmath>
+
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -17,6 +19,37 @@ Sample sample_of(const Elementwise& op, const Generator& generator, const Form& 
     sample.inputs.push_back(generator.tensor(form.shape, values, form.layout(input)));
   }
   return sample;
+}
+
+bool clearly_differ(double a, double b) {
+  return std::abs(a - b) > 0.1 * std::max({std::abs(a), std::abs(b), 1.0});
+}
+
+/// A value for each input, whose result is unlike what a careless tail leaves: above all a copy of
+/// an input, and then zero.
+Values telling_element(const Elementwise& op, uint32_t slot, Generator& generator) {
+  constexpr int64_t kCandidates = 64;
+  std::vector<Values> drawn;
+  const Sample trial = sample_of(op, generator, {"", {kCandidates}}, [&](size_t, int64_t count) {
+    return drawn.emplace_back(generator.ordinary(count, op.range));
+  });
+  const Values results = values_of(
+      detail::run({detail::slot_definition(slot), trial.inputs, trial.attrs, &trial.result}));
+  std::vector<int> scores(kCandidates);
+  for (const Tensor& input : trial.inputs) {
+    const Values values = values_of(input);
+    const int worth = &input == trial.inputs.data() ? 8 : 2;
+    for (int64_t i = 0; i < kCandidates; ++i) {
+      if (clearly_differ(results[i], values[i])) scores[i] += worth;
+    }
+  }
+  for (int64_t i = 0; i < kCandidates; ++i) {
+    if (clearly_differ(results[i], 0)) ++scores[i];
+  }
+  const auto best = std::ranges::max_element(scores) - scores.begin();
+  Values element;
+  for (const Values& values : drawn) element.push_back(values[best]);
+  return element;
 }
 
 std::vector<Form> forms_of(const Elementwise& op, DType dtype) {
@@ -100,9 +133,12 @@ void add_elementwise(Suite& suite, const Elementwise& op) {
   for (const DType dtype : op.dtypes) {
     for (Form form : forms_of(op, dtype)) {
       form.label = op.prefix + form.label;
-      suite.add(dtype, form, [=](Generator& generator) {
-        return sample_of(op, generator, form, [&](size_t, int64_t count) {
-          return generator.ordinary(count, op.range);
+      suite.add(dtype, form, [=, slot = suite.slot()](Generator& generator) {
+        const Values last = telling_element(op, slot, generator);
+        return sample_of(op, generator, form, [&](size_t input, int64_t count) {
+          Values values = generator.ordinary(count, op.range);
+          if (count != 0) values.back() = last[input];
+          return values;
         });
       });
     }

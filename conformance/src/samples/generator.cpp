@@ -103,6 +103,11 @@ Dims strides_of(const TensorSpec& spec, Layout layout) {
     strides[dim] = stride;
     stride = stride * std::max<int64_t>(extents[dim], 1) + (has_gaps ? 3 : 0);
   }
+  for (int dim = 0; layout == Layout::far && dim < rank; ++dim) {
+    if (extents[dim] < 2) continue;
+    strides[dim] += int64_t{1} << 16;
+    break;
+  }
   return strides;
 }
 

@@ -23,6 +23,7 @@ enum class Layout : uint8_t {
   transposed,  ///< column-major
   broadcast,   ///< stride 0 in every other dimension, from the first
   repeated,    ///< stride 0 in the last dimension
+  far,         ///< an outermost stride that does not fit in 16 bits
 };
 
 /// What the factors of a sum of products hold.

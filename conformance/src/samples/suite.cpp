@@ -38,6 +38,10 @@ void Suite::add(DType dtype, const std::string& label, Make make) {
 }
 
 void Suite::add(DType dtype, const Form& form, Make make) {
+  // The gaps make these cases slow, so one dtype stands for all.
+  const bool is_far =
+      form.first == Layout::far || form.others == Layout::far || form.output == Layout::far;
+  if (is_far && dtype != DType::f32) return;
   const detail::OpDefinition& op = detail::slot_definition(slot_);
   const std::string name = std::string(op.name) + "/" + to_string(dtype) + "/" + form.label;
   auto complete = [&op, name, dtype, output = form.output, in_place = form.in_place,
@@ -90,7 +94,10 @@ std::vector<Form> layout_forms(const Shape& shape) {
           {"transposed", shape, transposed, contiguous},
           {"broadcast", shape, broadcast, repeated},
           {"mixed_layouts", shape, repeated, transposed, transposed},
-          {"strided_output", shape, contiguous, contiguous, strided}};
+          {"strided_output", shape, contiguous, contiguous, strided},
+          {"far", shape, far, contiguous},
+          {"far_others", shape, contiguous, far},
+          {"far_output", shape, contiguous, contiguous, far}};
 }
 
 std::vector<Form> standard_forms(DType dtype) {
@@ -108,6 +115,7 @@ std::vector<Form> standard_forms(DType dtype) {
   }
   if (dtype == DType::f32) {
     forms.push_back({"rank_8_contiguous", shape});
+    forms.push_back({"far_elements", {2}, Layout::far});
     forms.push_back({"empty_vector", {0}});
     forms.push_back({"large", {67, 1051}});
   } else {

@@ -14,6 +14,8 @@
 enum Fault {
   FAULT_NONE,
   FAULT_WRONG_TAIL,
+  FAULT_COPIED_LAST_ELEMENT,
+  FAULT_TRUNCATED_STRIDES,
   FAULT_IGNORED_STRIDES,
   FAULT_IGNORED_OUTPUT_STRIDES,
   FAULT_IGNORED_OFFSET,
@@ -72,6 +74,9 @@ static void* at(const FerruleTensor* tensor, int64_t position) {
 static float load(const FerruleTensor* tensor, int64_t position) {
   FerruleTensor view = *tensor;
   if (has(FAULT_IGNORED_OFFSET)) view.byte_offset = 0;
+  for (int32_t dim = 0; has(FAULT_TRUNCATED_STRIDES) && dim < view.rank; ++dim) {
+    view.strides[dim] = (uint16_t)view.strides[dim];
+  }
   return *(float*)(has(FAULT_IGNORED_STRIDES) ? packed_at : at)(&view, position);
 }
 
@@ -110,6 +115,9 @@ static FerruleStatus absolute(FerruleContext* context, const FerruleCall* call) 
     const float x = load(call->inputs, i);
     const int keeps_sign = (has_wrong_tail && in_tail) || (has(FAULT_KEPT_NEGATIVE_ZERO) && x == 0);
     store(call->outputs, i, keeps_sign ? x : fabsf(x));
+  }
+  if (has(FAULT_COPIED_LAST_ELEMENT) && (count == 127 || count == 255)) {
+    store(call->outputs, count - 1, load(call->inputs, count - 1));
   }
   misbehave(call, count);
   return FERRULE_OK;
