@@ -1,7 +1,9 @@
 #include "registry/spelling.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstdint>
 #include <numeric>
 #include <utility>
 
@@ -26,21 +28,43 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+uint8_t byte_at(std::string_view text, size_t index) {
+  return index < text.size() ? static_cast<uint8_t>(text[index]) : 0;
+}
+
+/// The bytes of the first character, or 0 if it is a control character or is not UTF-8.
+size_t printable_length(std::string_view text) {
+  const uint8_t lead = byte_at(text, 0);
+  if (lead < 0x80) return lead >= ' ' && lead != 0x7F ? 1 : 0;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  // U+0080 to U+009F are controls, and an overlong form could spell any other.
+  const uint8_t second = byte_at(text, 1);
+  if ((lead == 0xC2 || lead == 0xE0) && second < 0xA0) return 0;
+  if (lead == 0xF0 && second < 0x90) return 0;
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  for (size_t index = 1; index < length; ++index) {
+    if (std::countl_one(byte_at(text, index)) != 1) return 0;
+  }
+  return length;
+}
+
+std::string escaped(std::string_view text) {
+  constexpr std::string_view kHexDigits = "0123456789abcdef";
+  std::string result;
+  while (!text.empty()) {
+    const size_t length = printable_length(text);
+    if (length == 0) {
+      result += {'\\', 'x', kHexDigits[byte_at(text, 0) / 16], kHexDigits[byte_at(text, 0) % 16]};
+    }
+    result += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return result;
+}
+
 }  // namespace
 
-std::string in_quotes(std::string_view text) {
-  constexpr std::string_view kHexDigits = "0123456789abcdef";
-  std::string result = "\"";
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ') {
-      result += {'\\', 'x', kHexDigits[byte / 16], kHexDigits[byte % 16]};
-    } else {
-      result += letter;
-    }
-  }
-  return result + '"';
-}
+std::string in_quotes(std::string_view text) { return '"' + escaped(text) + '"'; }
 
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& valid) {
@@ -51,7 +75,9 @@ std::string unknown_name(std::string_view kind, std::string_view name,
   message += "; did you mean " + in_quotes(*nearest) + "?";
   if (valid.size() > kMostNamesListed) return message;
   const char* separator = " (valid: ";
-  for (const std::string& candidate : valid) message += std::exchange(separator, ", ") + candidate;
+  for (const std::string& candidate : valid) {
+    message += std::exchange(separator, ", ") + escaped(candidate);
+  }
   return message + ")";
 }
 
