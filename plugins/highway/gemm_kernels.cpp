@@ -7,6 +7,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "halves-inl.hpp"
+
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #undef FERRULE_UNROLLED
 #define FERRULE_UNROLLED _Pragma("GCC unroll 8")
@@ -15,12 +17,9 @@ HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using gemm::kTileRows;
 
-using Tag = hn::ScalableTag<float>;
-using Vector = hn::Vec<Tag>;
-constexpr Tag kTag;
+constexpr FloatTag kTag;
 constexpr int64_t kWidth = hn::MaxLanes(kTag);
 constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3);
 constexpr int kTileVectors = kHas32Registers ? 4 : 2;
@@ -30,11 +29,11 @@ constexpr int64_t kLineFloats = 16;
 // Tiles
 
 template <int kRows, int kVectors>
-HWY_INLINE void store_tile(const gemm::Tile tile, const Vector (&sums)[kRows][kVectors]) {
+HWY_INLINE void store_tile(const gemm::Tile tile, const Floats (&sums)[kRows][kVectors]) {
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
     if (row + 1 == kRows && tile.rows < kRows) break;
     FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
-      Vector sum = sums[row][part];
+      Floats sum = sums[row][part];
       if (tile.addend != nullptr) {
         sum = hn::Add(sum, hn::LoadU(kTag, tile.addend + row * tile.addend_stride + part * kWidth));
       }
@@ -54,13 +53,13 @@ void multiply_vectors(const gemm::Tile& tile) {
     }
   }
   const float* left[kRows];
-  Vector sums[kRows][kVectors];
+  Floats sums[kRows][kVectors];
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
     // The last row may be spare, and then repeats the one before.
     const int64_t source = row + 1 < kRows ? row : tile.rows - 1;
     left[row] = tile.left.data + source * tile.left.row_stride;
-    const Vector bias = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
-    FERRULE_UNROLLED for (Vector& sum : sums[row]) sum = bias;
+    const Floats bias = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
+    FERRULE_UNROLLED for (Floats& sum : sums[row]) sum = bias;
   }
   constexpr int64_t kAhead = 16 * kLineFloats;  // The right operand comes from the L2 cache.
   const float* right = tile.right;
@@ -73,13 +72,13 @@ void multiply_vectors(const gemm::Tile& tile) {
     FERRULE_UNROLLED for (const float* row : left) __builtin_prefetch(row + below, 0, 2);
     const int64_t* const line_end = offset + std::min<int64_t>(kLineFloats, end - offset);
     do {
-      Vector columns[kVectors];
+      Floats columns[kVectors];
       FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
         columns[part] = hn::LoadU(kTag, right + part * kWidth);
         if (part * kWidth % kLineFloats == 0) __builtin_prefetch(right + part * kWidth + kAhead);
       }
       FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-        const Vector factor = hn::Set(kTag, left[row][*offset]);
+        const Floats factor = hn::Set(kTag, left[row][*offset]);
         FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
           sums[row][part] = hn::MulAdd(factor, columns[part], sums[row][part]);
         }
@@ -182,7 +181,7 @@ HWY_INLINE void transpose_quad(D tag, const float* from, int64_t from_stride, fl
   hn::StoreU(hn::InterleaveUpper(tag, even_high, odd_high), tag, to + 3 * to_stride);
 }
 
-template <class D = Tag>
+template <class D = FloatTag>
 void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
                int64_t to_stride) {
   constexpr int64_t kRows = hn::MaxLanes(D());
@@ -209,38 +208,18 @@ struct F16 {
 struct Bf16 {
   uint16_t bits;
 };
-constexpr hn::RebindToSigned<Tag> kIntTag;
 
 template <class T>
-HWY_INLINE auto load_bits(const T* from) {
-  return hn::LoadU(hn::Rebind<uint16_t, Tag>(), reinterpret_cast<const uint16_t*>(from));
+HWY_INLINE HalfBits load_bits(const T* from) {
+  return hn::LoadU(HalfBitsTag(), reinterpret_cast<const uint16_t*>(from));
 }
 
-HWY_INLINE Vector load_widened(const float* from) { return hn::LoadU(kTag, from); }
-
-HWY_INLINE Vector load_widened(const Bf16* from) {
-  return hn::BitCast(kTag, hn::ShiftLeft<16>(hn::PromoteTo(kIntTag, load_bits(from))));
-}
-
-HWY_INLINE Vector load_widened(const F16* from) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  return hn::PromoteTo(kTag, hn::BitCast(hn::Rebind<hwy::float16_t, Tag>(), load_bits(from)));
-#else  // Highway's emulation loses infinities and NaN.
-  const auto bits = hn::PromoteTo(kIntTag, load_bits(from));
-  const auto magnitude = hn::And(bits, hn::Set(kIntTag, 0x7FFF));
-  const auto exponent_gap =
-      hn::IfThenElse(hn::Lt(magnitude, hn::Set(kIntTag, 0x7C00)),
-                     hn::Set(kIntTag, (127 - 15) << 23), hn::Set(kIntTag, (255 - 31) << 23));
-  const auto normal = hn::Add(hn::ShiftLeft<13>(magnitude), exponent_gap);
-  const auto denormal =
-      hn::BitCast(kIntTag, hn::Mul(hn::ConvertTo(kTag, magnitude), hn::Set(kTag, 0x1p-24F)));
-  const auto value = hn::IfThenElse(hn::Lt(magnitude, hn::Set(kIntTag, 0x400)), denormal, normal);
-  return hn::BitCast(kTag, hn::Or(value, hn::ShiftLeft<16>(hn::Xor(bits, magnitude))));
-#endif
-}
+HWY_INLINE Floats load_widened(const float* from) { return hn::LoadU(kTag, from); }
+HWY_INLINE Floats load_widened(const Bf16* from) { return WidenBf16()(load_bits(from)); }
+HWY_INLINE Floats load_widened(const F16* from) { return WidenF16()(load_bits(from)); }
 
 template <class T>
-HWY_INLINE Vector load_padded(const T* from, int64_t count) {
+HWY_INLINE Floats load_padded(const T* from, int64_t count) {
   T padded[kWidth] = {};
   std::copy_n(from, count, padded);
   return load_widened(padded);
@@ -265,7 +244,7 @@ HWY_INLINE const T* row_of(const gemm::Rows& rows, int64_t index) {
 }
 
 template <int kFew>
-HWY_INLINE void add_products(const Vector (&few)[kFew], Vector many, Vector (&sums)[kFew]) {
+HWY_INLINE void add_products(const Floats (&few)[kFew], Floats many, Floats (&sums)[kFew]) {
   FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) sums[i] = hn::MulAdd(few[i], many, sums[i]);
 }
 
@@ -274,18 +253,18 @@ template <class T, int kFew, int kStreams>
 void add_dot_tile(const gemm::Dots& dots, int64_t first_few, int64_t first_many) {
   const float* few_rows[kFew];
   const T* many_rows[kStreams];
-  Vector sums[kStreams][kFew];
+  Floats sums[kStreams][kFew];
   FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) {
     few_rows[i] = row_of<float>(dots.few, first_few + i);
   }
   FERRULE_UNROLLED for (int j = 0; j < kStreams; ++j) {
     many_rows[j] = row_of<T>(dots.many, first_many + j);
-    FERRULE_UNROLLED for (Vector& sum : sums[j]) sum = hn::Zero(kTag);
+    FERRULE_UNROLLED for (Floats& sum : sums[j]) sum = hn::Zero(kTag);
   }
   // The ragged end comes first, while no register is in use yet.
   const int64_t ragged = dots.depth % kWidth;
   const int64_t whole = dots.depth - ragged;
-  Vector few[kFew];
+  Floats few[kFew];
   if (ragged != 0) {
     FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) {
       few[i] = load_padded(few_rows[i] + whole, ragged);
