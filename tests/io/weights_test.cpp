@@ -51,6 +51,18 @@ BOOST_AUTO_TEST_CASE(loading_maps_and_materializes_nothing) {
   BOOST_TEST(context.memory_statistics().materialized_placeholders == 0);
 }
 
+BOOST_AUTO_TEST_CASE(converted_and_realigned_weights_are_not_counted_as_placeholders) {
+  const nn::Layer net = nn::sequential(context, nn::input({2}), nn::dense(1));
+  file({{"0.weight", context.from_data({1, 2}, {2, 5}).cast(DType::f16)},
+        {"0.bias", context.from_data({1}, {1}).cast(DType::bf16)}});
+  load_weights(net, path);
+  CHECK_VALUES(net(context.from_data({1, 2}, {1, 3})), {18});
+  const Tensor misaligned = context.mapped({1}, DType::i32, path, 1);
+  BOOST_TEST(misaligned.is_placeholder());
+  BOOST_TEST(misaligned.to_vector<int32_t>().size() == 1U);
+  BOOST_TEST(context.memory_statistics().materialized_placeholders == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_checkpoint_resumes_training_exactly) {
   const Tensor x = context.from_data({2, 2}, {1, 3, -2, 5});
   const Tensor labels = context.from_data<int32_t>({2}, {0, 2});

@@ -58,10 +58,6 @@ void check_logits(const std::string& backend) {
   const Context context = test::context(backend);
   const nn::Layer net = resnet18(context).eval();
   BOOST_TEST(net.parameter_count() == 11'689'512);
-  std::vector<Tensor> initial_values;
-  for (const auto& [name, parameter] : net.named_parameters()) {
-    initial_values.push_back(parameter.value().detach());
-  }
   load_weights(
       net, FERRULE_MODEL_CACHE "/timm/resnet18.a1_in1k/model.safetensors",
       {.renames = {{"layer#.#.*", "layer#.#.sum.body.*"}, {"*.body.downsample.*", "*.shortcut.*"}},
@@ -82,8 +78,7 @@ void check_logits(const std::string& backend) {
   }
   BOOST_TEST_MESSAGE(backend << ": the largest difference is " << worst);
   BOOST_TEST(worst <= 1e-3);
-  // This file's floats are misaligned, and the context counts their lazy copies as placeholders.
-  for (const Tensor& initial : initial_values) BOOST_TEST(initial.is_placeholder());
+  BOOST_TEST(context.memory_statistics().materialized_placeholders == 0);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "io/name_pattern.hpp"
 #include "io/tensor_bytes.hpp"
 #include "registry/spelling.hpp"
+#include "storage/factory.hpp"
 #include "support/refuse.hpp"
 #include "tensor/state.hpp"
 
@@ -186,7 +187,7 @@ class Mapper {
       return stored.to(context);
     }
     return context.placeholder(stored.shape(), dtype,
-                               [=] { return stored.to(context).cast(dtype); });
+                               detail::LazyConversion{stored, context, dtype});
   }
 
   const std::vector<TensorFile>& files_;

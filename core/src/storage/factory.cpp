@@ -1,5 +1,6 @@
 #include "storage/factory.hpp"
 
+#include "dispatch/context_state.hpp"
 #include "ops/common.hpp"
 #include "storage/mapped_file.hpp"
 
@@ -61,8 +62,13 @@ Tensor DefaultFactory::zeros(const Context& context, const Shape& shape, DType d
 
 Tensor DefaultFactory::placeholder(const Context& context, const Shape& shape, DType dtype,
                                    Deferred values) {
-  if (!values) values = [=] { return cleared(context, {shape, dtype}); };
-  return deferred(context, {shape, dtype}, std::move(values));
+  const TensorSpec spec{shape, dtype};
+  if (values.target<LazyConversion>() != nullptr) return deferred(context, spec, std::move(values));
+  return deferred(context, spec, [context, spec, values = std::move(values)] {
+    Tensor made = values ? values() : cleared(context, spec);
+    ++Access::state(context).home_memory()->counters().materialized_placeholders;
+    return made;
+  });
 }
 
 Tensor DefaultFactory::full(const Context& context, const Shape& shape, double value, DType dtype) {

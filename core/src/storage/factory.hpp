@@ -1,8 +1,19 @@
 #pragma once
 
+#include "ferrule/context.hpp"
 #include "ferrule/storage_factory.hpp"
 
 namespace ferrule::detail {
+
+/// Deferred values that only convert a tensor which exists, such as a loaded weight. They are not
+/// counted in MemoryStatistics::materialized_placeholders, as zeros and initializers are.
+struct LazyConversion {
+  Tensor source;
+  Context context;
+  DType dtype;
+
+  Tensor operator()() const { return source.to(context).cast(dtype); }
+};
 
 /// Lazy placeholders, and storage in the memory of the context's first backend.
 class DefaultFactory final : public StorageFactory {

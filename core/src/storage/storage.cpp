@@ -39,7 +39,6 @@ void Storage::materialize() {
   if (!is_placeholder()) return;
   take_over(lazy_->make());
   lazy_->make = nullptr;
-  ++memory_->counters().materialized_placeholders;
   placeholder_.store(false, std::memory_order_release);
 }
 
