@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "samples.hpp"
 
 using namespace ferrule;
@@ -16,6 +18,14 @@ Tensor odd_square(const Tensor& x) {
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(tape_test, test::OnReference)
+
+BOOST_AUTO_TEST_CASE(relu_passes_the_gradient_on_at_nan_as_pytorch_does) {
+  using Limits = std::numeric_limits<float>;
+  const Tensor x = variable({Limits::quiet_NaN(), 0, -0.0F, Limits::denorm_min(), -1, 3});
+  const Tape tape;
+  const Tensor upstream = floats({2, 2, 2, 2, Limits::infinity(), 2});
+  CHECK_VALUES(tape.gradients(relu(x), upstream)[x], {2, 0, 0, 2, 0, 2});
+}
 
 BOOST_AUTO_TEST_CASE(broadcast_gradients_are_summed_back) {
   const Tensor column = floats({1, 2}).reshape({2, 1}).set_requires_grad();

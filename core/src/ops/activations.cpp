@@ -59,7 +59,8 @@ Tensor run_along_line(const OpDefinition& op, const Tensor& x, int64_t dim) {
 constexpr OpDefinition relu_op = float_function(
     "relu", FERRULE_OP_RELU, kOutput,
     [](const Backward& b, size_t) {
-      return clamp_grad(b.upstream(), b.output(), kSmallestPositive, kInfinity);
+      // NaN is nonzero, so it passes the gradient on, as in PyTorch.
+      return where(b.output(), b.upstream(), 0);
     },
     {}, [](const OpCall& call, const TensorSpec&) { return clamp(call.inputs[0], 0, kInfinity); });
 
