@@ -60,6 +60,17 @@ BOOST_AUTO_TEST_CASE(a_method_can_build_its_module) {
   BOOST_TEST(!gate.child("late").module().training());
 }
 
+BOOST_AUTO_TEST_CASE(a_built_convolution_refuses_a_sample_without_its_batch) {
+  const auto net =
+      nn::sequential(context, nn::input({1, 5, 5}), nn::conv2d(4), nn::global_avg_pool());
+  CHECK_ERROR(net(context.zeros({1, 5, 5})), "layer 0: conv2d: the input");
+}
+
+BOOST_AUTO_TEST_CASE(reshape_sizes_the_samples_of_an_empty_batch) {
+  BOOST_TEST(to_string(nn::reshape({-1, 4})(context.zeros({0, 2, 6}))) == "f32[0, 3, 4]");
+  BOOST_CHECK_THROW(nn::reshape({5})(context.zeros({0, 2, 6})), InputError);
+}
+
 BOOST_AUTO_TEST_CASE(a_first_call_that_throws_leaves_the_list_refused) {
   const auto net = nn::sequential(nn::dense(2), nn::reshape({3}), nn::sequential(nn::dense(1)));
   BOOST_CHECK_THROW(net(context.zeros({1, 4})), InputError);

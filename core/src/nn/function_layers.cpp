@@ -1,4 +1,4 @@
-#include "ferrule/nn.hpp"
+#include "nn/internal.hpp"
 #include "support/refuse.hpp"
 
 namespace ferrule::nn {
@@ -25,6 +25,14 @@ Tensor reshape_samples(const Tensor& x, const Shape& sample) {
   if (x.rank() == 0) refuse("reshape", "the input needs a batch, but is {}", x);
   Shape shape{x.shape(0)};
   for (const int64_t extent : sample) shape.push_back(extent);
+  if (x.shape(0) == 0) {
+    // An empty batch does not settle a -1, but one sample would.
+    Shape one = x.shape();
+    one[0] = shape[0] = 1;
+    infer_shapes(
+        [&] { shape = without_values(x.context(), one, x.dtype()).reshape(shape).shape(); });
+    shape[0] = 0;
+  }
   return x.reshape(shape);
 }
 

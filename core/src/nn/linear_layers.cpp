@@ -97,7 +97,11 @@ class Conv final : public Affine {
     for (const int64_t extent : kernel_) shape.push_back(extent);
     declare_weights(x.context(), shape, {channels_}, shape[1] * kernel_.element_count());
   }
-  Tensor forward(const Tensor& x) override { return apply_(x, weight_, bias_, options_); }
+  Tensor forward(const Tensor& x) override {
+    // The op would take one sample too, whose channels later layers would misread as the batch.
+    detail::require_rank(kind(), kImageRole, x, kernel_.rank() + 2);
+    return apply_(x, weight_, bias_, options_);
+  }
 
   Apply apply_;
   int64_t channels_;
