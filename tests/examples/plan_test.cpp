@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   const Context real = test::context();
   const nn::Layer built = small_network().build(real, nn::input({10}));
   CHECK_ERROR(planner.run(built, [] {}), "parameter f32[20, 10] belongs to another context");
-  CHECK_ERROR(planner.forward(built, {8, 10}), "different contexts");
+  CHECK_ERROR(planner.forward(built, {8, 10}), "make it in the planner's context()");
   CHECK_ERROR(planner.run([&] { return real.ones({2}); }), "output f32[2] belongs to another");
   CHECK_ERROR(planner.run([&] { planner.context().ones({}).item(); }), "shapes and no values");
   CHECK_ERROR(planner.forward(small_network(), {}), "needs a batch dimension");

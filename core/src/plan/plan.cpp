@@ -31,6 +31,17 @@ std::vector<Parameter> parameters_and_buffers(const nn::Layer& network) {
   return all;
 }
 
+/// Building a network of another context would fail too, but with a message about its first op.
+void require_context_if_built(const Context& context, const nn::Layer& network) {
+  std::vector<Parameter> parameters;
+  try {
+    parameters = parameters_and_buffers(network);
+  } catch (const InputError&) {
+    return;
+  }
+  for (const Parameter& parameter : parameters) require_context(context, "parameter", parameter);
+}
+
 double flops_so_far(const Context& context) {
   double flops = 0;
   for (const OpStatistics& op : context.op_statistics()) flops += op.flops;
@@ -44,6 +55,7 @@ Planner::Planner() : context_(open_void()) {}
 Plan Planner::forward(const nn::Layer& network, const Shape& input, DType dtype) const {
   if (input.empty()) detail::refuse("plan", "the input's shape needs a batch dimension");
   const Shape sample(std::span(input.begin() + 1, input.end()));
+  require_context_if_built(context_, network);
   network.build(context_, {sample, dtype});
   return run(network, [&] { return network(context_.zeros(input, dtype)); });
 }
