@@ -30,7 +30,8 @@ void BinaryLayer::declare(const Context& context, const Shape& weight, const Sha
   weight_.assign(context.zeros(weight, DType::bits));
   weight_scale_ = buffer("weight_scale", context, {}, nn::init::constant(1));
   bias_ = parameter("bias", context, bias, bias_initializer);
-  input_scale_ = buffer("input_scale", context, {}, nn::init::constant(1));
+  const int64_t features = geometry_.inputs * geometry_.positions;
+  input_mean_ = buffer("input_mean", context, {1, features}, nn::init::zeros());
   activation_scale_ = buffer("activation_scale", context, {}, nn::init::constant(1));
   head_ =
       buffer("head", context, {classes_, output_features()}, nn::init::normal(0, head_deviation));
@@ -54,8 +55,9 @@ Tensor BinaryLayer::loss(const Tensor& z, const Tensor& labels, double share) {
 }
 
 Tensor BinaryLayer::input_values(const Tensor& x, Range features) const {
-  if (x.dtype() != DType::bits) return slice(x, 1, features.start, features.stop);
-  return unpack_range(x, features, 0) * input_scale_;
+  const Tensor values = x.dtype() == DType::bits ? unpack_range(x, features, 0)
+                                                 : slice(x, 1, features.start, features.stop);
+  return values - slice(input_mean_, 1, features.start, features.stop);
 }
 
 Tensor BinaryLayer::bit_rows(Range rows) const {

@@ -29,14 +29,16 @@ struct Geometry {
 /// maps flat rows, of f32 or of bits, to rows of bits. The latent weights are its trainer's.
 ///
 /// A weight's bit is set where its latent value is above 0, and stands for +weight_scale; otherwise
-/// it stands for -weight_scale. A set activation stands for activation_scale.
+/// it stands for -weight_scale. To the head, a set activation stands for activation_scale.
 class BinaryLayer : public nn::Module {
  public:
   const Geometry& geometry() const { return geometry_; }
   int64_t output_features() const { return geometry_.outputs * geometry_.positions; }
   const Parameter& bias() const { return bias_; }
   const Parameter& weight_scale() const { return weight_scale_; }
-  const Parameter& input_scale() const { return input_scale_; }
+  /// The layer sees x - input_mean. Inputs that share an offset would otherwise move all of a
+  /// unit's weights the same way.
+  const Parameter& input_mean() const { return input_mean_; }
   const Parameter& activation_scale() const { return activation_scale_; }
 
   /// The head's logits for this layer's output.
@@ -69,7 +71,7 @@ class BinaryLayer : public nn::Module {
   void declare(const Context& context, const Shape& weight, const Shape& bias,
                const nn::Initializer& bias_initializer);
   const Tensor& weight_bits() const { return weight_; }
-  /// x in f32, times the input's scale.
+  /// Some features of x in f32, less their mean.
   Tensor input_values(const Tensor& x, Range features) const;
 
   /// A value that is above 0 where an activation is set.
@@ -90,7 +92,7 @@ class BinaryLayer : public nn::Module {
   Parameter weight_;
   Parameter weight_scale_;
   Parameter bias_;
-  Parameter input_scale_;
+  Parameter input_mean_;
   Parameter activation_scale_;
   Parameter head_;
 };

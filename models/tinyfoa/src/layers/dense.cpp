@@ -11,7 +11,10 @@ class BinaryDense final : public BinaryLayer {
       : BinaryLayer("binary_dense", {.outputs = width, .inputs = inputs}, classes) {}
 
   Tensor sums(const Tensor& x) const override {
-    return linear(x, weight_bits()) * (weight_scale() * input_scale()) + bias();
+    // The mean has a product of its own, so that x can stay in bits.
+    const Tensor& scale = weight_scale();
+    return linear(x, weight_bits()) * scale +
+           (bias() - linear(input_mean(), weight_bits()) * scale);
   }
 
   Tensor block_input(const Tensor& x, Range columns) const override {

@@ -24,6 +24,15 @@ void LayerInputs::advance_to(int64_t layer) {
   }
 }
 
+Tensor LayerInputs::mean() const {
+  Tensor total;
+  for_each_batch(model_.context(), *this, Order(size()), batch_, [&](const Batch& batch) {
+    const Tensor part = sum(spool_ ? unpack_bits(batch.samples) : batch.samples, {0}, true);
+    total = total.defined() ? total + part : part;
+  });
+  return total / static_cast<double>(size());
+}
+
 Batch LayerInputs::read(const Context& context, std::span<const int64_t> indices) const {
   if (spool_) return spool_->read(context, indices);
   const Batch raw = training_.read(context, indices);

@@ -15,6 +15,9 @@ class LayerInputs : public Dataset {
   /// Runs the finished layers before this one that have not run yet.
   void advance_to(int64_t layer);
 
+  /// [1, features]: the mean of each input over the training set.
+  Tensor mean() const;
+
   std::string name() const override { return training_.name(); }
   const Schema& schema() const override { return spool_ ? spool_->schema() : training_.schema(); }
   int64_t size() const override { return training_.size(); }

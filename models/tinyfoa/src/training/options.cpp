@@ -55,9 +55,11 @@ int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) 
   return std::min(kMaxEpochs, (kSteps + steps_per_epoch - 1) / steps_per_epoch);
 }
 
-double learning_rate_for(const TrainOptions& options, Architecture architecture) {
+double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint) {
   if (options.learning_rate != 0) return options.learning_rate;
-  return architecture == Architecture::fully_connected ? 2e-3 : 1e-2;
+  if (blueprint.architecture == Architecture::locally_connected) return 1e-2;
+  // The head's logits grow with the root of the width, so a narrow layer's weights must grow more.
+  return 1.5e-3 * std::sqrt(2000 / static_cast<double>(blueprint.widths.front()));
 }
 
 }  // namespace ferrule::tinyfoa

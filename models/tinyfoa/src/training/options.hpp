@@ -15,6 +15,6 @@ struct Blueprint {
 Blueprint blueprint_for(const Dataset& training, const TrainOptions& options);
 
 int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch);
-double learning_rate_for(const TrainOptions& options, Architecture architecture);
+double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint);
 
 }  // namespace ferrule::tinyfoa

@@ -97,7 +97,7 @@ class Planner {
   TrainingPlan rehearse(int64_t slices, int64_t batch, bool spills) const {
     batch = std::min(batch, samples_);
     TrainingPlan plan{.epochs = epochs_for(options_, samples_, batch),
-                      .learning_rate = learning_rate_for(options_, blueprint_.architecture),
+                      .learning_rate = learning_rate_for(options_, blueprint_),
                       .slices = slices,
                       .batch = batch,
                       .spills = spills};

@@ -90,7 +90,7 @@ class Run {
     if (callbacks_.on_layer) std::ranges::for_each(position_.finished, callbacks_.on_layer);
   }
 
-  LayerTrainer trainer_for(int64_t index) {
+  LayerTrainer trainer_for(int64_t index, const LayerInputs& inputs) {
     if (checkpoint_ && position_.epochs_done > 0) {
       return {model_->binary_layer(index), recipe_, *checkpoint_,
               position_.epochs_done * recipe_.steps_per_epoch};
@@ -100,9 +100,7 @@ class Run {
     model_->add_layer(blueprint_.widths[index]);
     BinaryLayer& layer = model_->binary_layer(index);
     if (options_.from) copy_parameters(options_.from->model().layer(index), model_->layer(index));
-    if (index > 0) {
-      layer.input_scale().assign(model_->binary_layer(index - 1).activation_scale());
-    }
+    layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
     return {layer, recipe_,
             options_.from ? revived_weights(layer, seed)
@@ -110,7 +108,7 @@ class Run {
   }
 
   void train_layer(int64_t layer, const LayerInputs& inputs) {
-    LayerTrainer trainer = trainer_for(layer);
+    LayerTrainer trainer = trainer_for(layer, inputs);
     while (position_.epochs_done < plan_.epochs) {
       const int64_t epoch = position_.epochs_done;
       const Order order = options_.shuffle
