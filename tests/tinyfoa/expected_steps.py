@@ -20,7 +20,7 @@ from tinyfoa_torch import Layer, fit, part
 STEPS, BATCH, SLICES, CLASSES, RATE = 8, 4, 2, 3, 0.05
 DENSE_INPUTS, DENSE_WIDTH = 70, 7
 IMAGE, CHANNELS = (3, 2, 3), 4
-BIT_SCALE = 0.375
+BIT_MEAN = 0.375
 
 Tensors = dict[str, torch.Tensor]
 
@@ -32,7 +32,7 @@ def uniform(bound: float, *shape: int) -> torch.Tensor:
 def draw_start(weight: tuple[int, ...], bias: tuple[int, ...], features: int, kind: str) -> Tensors:
     x = uniform(1, STEPS * BATCH, features)
     return {
-        "x": (x > 0) * BIT_SCALE if kind == "bits" else x,
+        "x": (x > 0).float() - BIT_MEAN if kind == "bits" else x,
         "labels": torch.randint(CLASSES, (STEPS * BATCH,), dtype=torch.int32),
         "latent": uniform(1, *weight),
         "bias": uniform(1, *bias),

@@ -10,7 +10,7 @@ using namespace ferrule::tinyfoa::fixtures;
 namespace {
 
 constexpr int64_t kClasses = 3;
-constexpr double kBitScale = 0.375;
+constexpr double kBitMean = 0.375;
 
 Recipe recipe(Schedule schedule, int64_t slices, int64_t steps_per_epoch, int64_t epochs = 1) {
   return {.schedule = schedule,
@@ -32,7 +32,8 @@ class Bench {
                                   : binary_locally_connected(input, width, kClasses)) {
     module_.build(context,
                   nn::input({input.element_count()}, takes_bits ? DType::bits : DType::f32));
-    layer().input_scale().assign(context.full({}, takes_bits ? kBitScale : 1));
+    layer().input_mean().assign(
+        context.full({1, input.element_count()}, takes_bits ? kBitMean : 0));
   }
 
   const nn::Layer& module() const { return module_; }
@@ -60,7 +61,7 @@ class Bench {
   Tensor stored(const Tensor& x) const { return takes_bits_ ? pack_bits(x) : x; }
   Tensor random_inputs(int64_t count) const {
     const Tensor x = random({count, input_.element_count()});
-    return takes_bits_ ? sign(relu(x)) * kBitScale : x;
+    return takes_bits_ ? sign(relu(x)) - kBitMean : x;
   }
   float step(const Tensor& x, const Tensor& labels) {
     return trainer_->step(stored(x), labels, steps_++).item();

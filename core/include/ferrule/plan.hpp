@@ -25,7 +25,7 @@ struct Plan {
   /// Of one run. A multiply-add is two operations.
   double flops = 0;
   /// The most that all of the planner's tensors hold at once: weights, inputs, activations,
-  /// gradients and optimizer state. Kernels' workspaces are not counted.
+  /// gradients and optimizer state. Kernels' workspaces and mapped weights are not counted.
   size_t peak_bytes = 0;
 };
 

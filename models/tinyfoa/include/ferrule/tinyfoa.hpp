@@ -67,7 +67,7 @@ struct TrainOptions {
   int64_t epochs = 0;
   Schedule schedule = Schedule::slice;
   int64_t slices = 2;
-  /// 0: a rate that suits the architecture.
+  /// 0: a rate that suits the architecture, the width and the number of steps.
   double learning_rate = 0;
   /// Lowers the rate to 0 along a cosine, over each layer's steps.
   bool decay = true;

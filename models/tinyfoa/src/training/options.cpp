@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace ferrule::tinyfoa {
@@ -55,11 +56,14 @@ int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) 
   return std::min(kMaxEpochs, (kSteps + steps_per_epoch - 1) / steps_per_epoch);
 }
 
-double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint) {
+double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,
+                         int64_t steps_per_block) {
   if (options.learning_rate != 0) return options.learning_rate;
   if (blueprint.architecture == Architecture::locally_connected) return 1e-2;
   // The head's logits grow with the root of the width, so a narrow layer's weights must grow more.
-  return 1.5e-3 * std::sqrt(2000 / static_cast<double>(blueprint.widths.front()));
+  const double narrowness = std::sqrt(2000 / static_cast<double>(blueprint.widths.front()));
+  const double haste = std::sqrt(150 / static_cast<double>(std::max<int64_t>(steps_per_block, 1)));
+  return 1.5e-3 * narrowness * std::clamp(haste, 1.0, 4.0);
 }
 
 }  // namespace ferrule::tinyfoa

@@ -15,6 +15,7 @@ struct Blueprint {
 Blueprint blueprint_for(const Dataset& training, const TrainOptions& options);
 
 int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch);
-double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint);
+double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,
+                         int64_t steps_per_block);
 
 }  // namespace ferrule::tinyfoa

@@ -96,8 +96,11 @@ class Planner {
 
   TrainingPlan rehearse(int64_t slices, int64_t batch, bool spills) const {
     batch = std::min(batch, samples_);
-    TrainingPlan plan{.epochs = epochs_for(options_, samples_, batch),
-                      .learning_rate = learning_rate_for(options_, blueprint_),
+    const int64_t epochs = epochs_for(options_, samples_, batch);
+    const int64_t steps = epochs * ((samples_ + batch - 1) / batch);
+    const int64_t turns = options_.schedule == Schedule::slice ? slices * slices : 1;
+    TrainingPlan plan{.epochs = epochs,
+                      .learning_rate = learning_rate_for(options_, blueprint_, steps / turns),
                       .slices = slices,
                       .batch = batch,
                       .spills = spills};
