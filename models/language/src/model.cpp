@@ -1,0 +1,1 @@
+#include "ferrule/language_model.hpp"
