@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(bad_files_are_bad_input) {
   check_refused({"inspect"}, "FILE");
   check_refused({"inspect", path() / "absent"}, "No such file");
   check_refused({"inspect", write("cut", sample().substr(0, sample().size() - 1))}, "cut short");
-  check_refused({"inspect", write("notes", "some notes")}, "neither safetensors nor .npy");
+  check_refused({"inspect", write("notes", "some notes")}, "none of safetensors, GGUF and .npy");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

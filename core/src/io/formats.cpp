@@ -1,11 +1,15 @@
 #include "io/formats.hpp"
 
+#include "ferrule/gguf.hpp"
+#include "io/gguf_header.hpp"
 #include "io/safetensors.hpp"
 
 namespace ferrule {
 namespace detail {
 
 bool starts_like_safetensors(std::string_view bytes) {
+  // The count of tensors that follows GGUF's version may look like a brace.
+  if (bytes.starts_with(gguf::kSignature)) return false;
   const size_t first = bytes.find_first_not_of(" \t\r\n", safetensors::kLengthBytes);
   return first != std::string_view::npos && bytes[first] == '{';
 }
@@ -25,7 +29,7 @@ void refuse_other_formats(const std::string& path, std::string_view bytes,
       {"\x80\x03", "a Python pickle", kExport},
       {"\x80\x04", "a Python pickle", kExport},
       {"\x80\x05", "a Python pickle", kExport},
-      {"GGUF", "a GGUF file", ""},
+      {gguf::kSignature, "a GGUF file", ""},
       {kNpySignature, "a .npy file", ""},
       {"<", "a web page", "; check the address that it came from"},
       {"{", "JSON text", ""},
@@ -47,9 +51,10 @@ TensorFile open_tensor_file(const Context& context, const std::string& path) {
   const detail::MappedFile file(path);
   const std::string_view bytes = detail::as_text(file);
   if (bytes.starts_with(detail::kNpySignature)) return detail::open_npy(context, path);
+  if (bytes.starts_with(detail::gguf::kSignature)) return GgufFile::open(context, path).tensors();
   if (detail::starts_like_safetensors(bytes)) return read_safetensors(context, path);
-  detail::refuse_other_formats(path, bytes, "safetensors or .npy");
-  detail::refuse(path, "its {} bytes start like neither safetensors nor .npy", bytes.size());
+  detail::refuse_other_formats(path, bytes, "safetensors, GGUF or .npy");
+  detail::refuse(path, "its {} bytes start like none of safetensors, GGUF and .npy", bytes.size());
 }
 
 }  // namespace ferrule
