@@ -66,7 +66,7 @@ def head_size(config: Json) -> int:
 
 def rope_settings(config: Json) -> Json:
     """Either spelling as one flat dictionary. For Gemma 3, that of the full-attention layers."""
-    given = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    given: Json = config.get("rope_scaling") or config.get("rope_parameters") or {}
     given = given.get("full_attention", given)
     theta = config.get("rope_theta", DEFAULT_THETA.get(config["model_type"], 1e4))
     return {"rope_theta": theta, "rope_type": given.get("type", "default"), **given}
