@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "command.hpp"
-#include "ferrule/io.hpp"
+#include "ferrule/gguf.hpp"
 #include "ferrule/registry.hpp"
 #include "json.hpp"
 #include "text.hpp"
@@ -80,17 +81,35 @@ void print_json(const TensorFile& file) {
       .print();
 }
 
+/// All shards as one file. Where their metadata differs, the later key names its shard.
+TensorFile open_folder(const Context& context, const std::string& folder) {
+  std::vector<TensorFile::Entry> entries;
+  Metadata metadata;
+  for (const TensorFile& shard : open_weight_folder(context, folder)) {
+    entries.insert(entries.end(), shard.entries().begin(), shard.entries().end());
+    for (const auto& [key, value] : shard.metadata()) {
+      if (metadata.emplace(key, value).first->second == value) continue;
+      metadata.emplace(fmt::format("{} ({})", key, shard.path()), value);
+    }
+  }
+  return {folder, std::move(entries), std::move(metadata)};
+}
+
 class Inspect : public Command {
  public:
   std::string summary() const override { return "List a file's tensors and metadata"; }
 
   void declare(Options& options) override {
-    options.path("FILE", path_, "A safetensors or .npy file").required = true;
+    options.path("FILE", path_, "A safetensors, GGUF or .npy file, or a Hugging Face folder")
+        .required = true;
   }
 
   ExitStatus run(Invocation& invocation) override {
     // No op runs, so the backends are not worth stating.
-    const TensorFile file = open_tensor_file(invocation.open(invocation.registry()), path_);
+    const Context context = invocation.open(invocation.registry());
+    std::error_code ignored;
+    const bool is_folder = std::filesystem::is_directory(path_, ignored);
+    const TensorFile file = (is_folder ? open_folder : open_tensor_file)(context, path_);
     (invocation.json() ? print_json : print_text)(file);
     return ExitStatus::success;
   }

@@ -57,6 +57,24 @@ BOOST_AUTO_TEST_CASE(reads_npy) {
                  "fortran  f32    [2, 3, 2]     48\n\n1 tensor, 12 elements, 48 bytes\n");
 }
 
+BOOST_AUTO_TEST_CASE(reads_gguf) {
+  const std::string out = run_ferrule({"inspect", source_dir() / "tests/io/from_python.gguf"}).out;
+  check_contains(out, "IQ2_XS (unsupported)  [1, 256]");
+  check_contains(out, "  reals: f32[2] 0.5, -2\n");
+}
+
+BOOST_AUTO_TEST_CASE(reads_the_shards_of_a_folder) {
+  write("one", sample());
+  const std::string second =
+      write("two", safetensors_of(R"({"__metadata__":{"format":"np"},)"
+                                  R"("bias":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})",
+                                  2));
+  write("model.safetensors.index.json", R"({"weight_map": {"weight": "one", "bias": "two"}})");
+  check_contains(run_ferrule({"inspect", path()}).out,
+                 "4 tensors, 10 elements, 23 bytes\n\nmetadata\n  format: pt\n  format (" + second +
+                     "): np\n");
+}
+
 BOOST_AUTO_TEST_CASE(control_characters_stay_text) {
   const std::string header =
       R"({"__metadata__":{"k\r":"\u009b\u007f"},)"

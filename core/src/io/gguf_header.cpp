@@ -209,8 +209,8 @@ class Reader {
 
   void check_regions(std::vector<Listed> tensors, uint64_t data_start) const {
     if (tensors.empty()) return;
-    std::ranges::stable_sort(
-        tensors, {}, [](const Listed& tensor) { return std::pair(tensor.offset, tensor.bytes); });
+    std::ranges::sort(tensors, {},
+                      [](const Listed& tensor) { return std::pair(tensor.offset, tensor.bytes); });
     for (size_t index = 1; index < tensors.size(); ++index) {
       const Listed& before = tensors[index - 1];
       if (tensors[index].offset >= before.offset + before.bytes) continue;

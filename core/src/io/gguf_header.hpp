@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <map>
 #include <string>
 #include <string_view>
@@ -25,8 +24,8 @@ size_t item_bytes(Type type);
 
 template <class Number>
 Number load(std::string_view bytes) {
-  Number number;
-  std::memcpy(&number, bytes.data(), sizeof(number));
+  Number number{};
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
   return number;
 }
 
