@@ -1,0 +1,120 @@
+#include "decoder/block.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ferrule::language {
+namespace {
+
+AttentionOptions attention_options(const Description& model, const LayerDescription& layer) {
+  const Rope& rope = layer.sliding && model.sliding_rope ? *model.sliding_rope : model.rope;
+  const double scale =
+      model.attention_scale.value_or(1 / std::sqrt(static_cast<double>(model.head_size)));
+  return {.causal = true,
+          .scale = scale * rope.magnitude * rope.magnitude,
+          .window = layer.sliding ? model.window : 0,
+          .softcap = model.attention_softcap};
+}
+
+nn::Layer activation_layer(Activation activation, const XieluOptions& xielu) {
+  if (activation == Activation::silu) return nn::silu();
+  if (activation == Activation::relu) return nn::relu();
+  if (activation == Activation::xielu) return nn::xielu(xielu);
+  return nn::gelu(activation == Activation::gelu ? Gelu::exact : Gelu::tanh);
+}
+
+Tensor last_rows(const Tensor& x, int64_t count) {
+  return count == x.shape(0) ? x : x.slice(0, x.shape(0) - count, x.shape(0));
+}
+
+}  // namespace
+
+nn::Layer DescribedModule::built_child(const std::string& name, const nn::Layer& layer,
+                                       int64_t inputs) {
+  return child(name, layer).build(context_, nn::input({inputs}));
+}
+
+nn::Layer DescribedModule::dense(const std::string& name, int64_t inputs, int64_t outputs,
+                                 bool bias) {
+  return built_child(name, nn::dense(outputs, {.bias = bias}), inputs);
+}
+
+nn::Layer DescribedModule::norm(const std::string& name, int64_t size, double eps, bool present) {
+  return present ? built_child(name, nn::rms_norm({.eps = eps}), size) : nn::identity();
+}
+
+DecoderBlock::DecoderBlock(const Context& context, const Description& model,
+                           const LayerDescription& layer, const ModelOptions& options)
+    : DescribedModule("decoder_block", context),
+      head_size_(model.head_size),
+      interleaved_rope_(model.interleaved_rope),
+      sliding_(layer.sliding),
+      attention_(attention_options(model, layer)),
+      attention_norm_(norm("attn_norm", model.hidden_size, model.norm_eps)),
+      query_(
+          dense("attn_q", model.hidden_size, model.heads * head_size_, model.query_key_value_bias)),
+      key_(dense("attn_k", model.hidden_size, model.key_heads * head_size_,
+                 model.query_key_value_bias)),
+      value_(dense("attn_v", model.hidden_size, model.key_heads * head_size_,
+                   model.query_key_value_bias)),
+      query_norm_(norm("attn_q_norm", head_size_, model.norm_eps, model.head_norms)),
+      key_norm_(norm("attn_k_norm", head_size_, model.norm_eps, model.head_norms)),
+      attention_output_(dense("attn_output", model.heads * head_size_, model.hidden_size,
+                              model.attention_output_bias)),
+      post_attention_norm_(
+          norm("post_attention_norm", model.hidden_size, model.norm_eps, model.sandwich_norms)),
+      feed_forward_norm_(norm("ffn_norm", model.hidden_size, model.norm_eps)),
+      up_(dense("ffn_up", model.hidden_size, model.feed_forward_size, model.feed_forward_bias)),
+      activation_(built_child("activation", activation_layer(model.activation, layer.xielu),
+                              model.feed_forward_size)),
+      down_(dense("ffn_down", model.feed_forward_size, model.hidden_size, model.feed_forward_bias)),
+      post_feed_forward_norm_(
+          norm("post_ffw_norm", model.hidden_size, model.norm_eps, model.sandwich_norms)),
+      keys_(context.zeros({1, model.key_heads, options.context_length, head_size_},
+                          options.cache_dtype)),
+      values_(context.zeros(keys_.shape(), keys_.dtype())) {
+  if (model.activation != Activation::xielu) {
+    gate_ = dense("ffn_gate", model.hidden_size, model.feed_forward_size, model.feed_forward_bias);
+  }
+}
+
+Tensor DecoderBlock::run(const Tensor& x, const Step& step, int64_t wanted) {
+  Tensor normed = attention_norm_(x);
+  remember(normed, step);
+  if (wanted == 0) return {};
+  const Tensor attended =
+      last_rows(x, wanted) + post_attention_norm_(attend(last_rows(normed, wanted), step));
+
+  normed = feed_forward_norm_(attended);
+  Tensor inner = activation_(gate_ ? (*gate_)(normed) : up_(normed));
+  if (gate_) inner = inner * up_(normed);
+  return attended + post_feed_forward_norm_(down_(inner));
+}
+
+Tensor DecoderBlock::split_heads(const Tensor& x) const {
+  return x.reshape({1, x.shape(0), x.shape(1) / head_size_, head_size_}).transpose(1, 2);
+}
+
+Tensor DecoderBlock::turn(const Tensor& heads, const Step& step) const {
+  return rope(heads, last_rows(step.positions, heads.shape(2)),
+              sliding_ ? step.sliding_frequencies : step.frequencies, interleaved_rope_);
+}
+
+void DecoderBlock::remember(const Tensor& normed, const Step& step) {
+  const Dims place{0, 0, step.start, 0};
+  const Tensor keys = turn(key_norm_(split_heads(key_(normed))), step);
+  slice_write_in_place(keys_, keys.cast(keys_.dtype()), place);
+  slice_write_in_place(values_, split_heads(value_(normed).cast(values_.dtype())), place);
+}
+
+Tensor DecoderBlock::attend(const Tensor& normed, const Step& step) const {
+  const int64_t count = normed.shape(0);
+  const int64_t end = step.start + step.positions.shape(0);
+  const int64_t first = sliding_ ? std::max<int64_t>(end - count + 1 - attention_.window, 0) : 0;
+  const Tensor queries = turn(query_norm_(split_heads(query_(normed))), step);
+  const Tensor mixed =
+      attention(queries, keys_.slice(2, first, end), values_.slice(2, first, end), attention_);
+  return attention_output_(mixed.transpose(1, 2).reshape({count, -1}));
+}
+
+}  // namespace ferrule::language

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "description.hpp"
+#include "ferrule/language_model.hpp"
+
+namespace ferrule::language {
+
+/// What the layers share while they process one batch of tokens.
+struct Step {
+  /// The number of tokens before the batch.
+  int64_t start = 0;
+  /// i32 [tokens].
+  Tensor positions;
+  Tensor frequencies;
+  Tensor sliding_frequencies;
+};
+
+/// A module whose children are built as they are declared, since a description gives every size.
+class DescribedModule : public nn::Module {
+ protected:
+  DescribedModule(std::string kind, Context context)
+      : Module(std::move(kind)), context_(std::move(context)) {}
+
+  const Context& context() const { return context_; }
+  nn::Layer built_child(const std::string& name, const nn::Layer& layer, int64_t inputs);
+  nn::Layer dense(const std::string& name, int64_t inputs, int64_t outputs, bool bias);
+  /// The identity, unless it is `present`.
+  nn::Layer norm(const std::string& name, int64_t size, double eps, bool present = true);
+
+ private:
+  Context context_;
+};
+
+/// One layer of a decoder, with its part of the cache. Children have GGUF's names.
+class DecoderBlock final : public DescribedModule {
+ public:
+  DecoderBlock(const Context& context, const Description& model, const LayerDescription& layer,
+               const ModelOptions& options);
+
+  /// Caches all of x [tokens, hidden size], and returns the last `wanted` rows of the output, which
+  /// is undefined if they are none.
+  Tensor run(const Tensor& x, const Step& step, int64_t wanted);
+  size_t cache_bytes() const { return keys_.byte_size() + values_.byte_size(); }
+
+ private:
+  /// From [tokens, heads * head size] to [1, heads, tokens, head size].
+  Tensor split_heads(const Tensor& x) const;
+  Tensor turn(const Tensor& heads, const Step& step) const;
+  void remember(const Tensor& normed, const Step& step);
+  Tensor attend(const Tensor& normed, const Step& step) const;
+
+  int64_t head_size_;
+  bool interleaved_rope_;
+  bool sliding_;
+  AttentionOptions attention_;
+
+  nn::Layer attention_norm_;
+  nn::Layer query_;
+  nn::Layer key_;
+  nn::Layer value_;
+  nn::Layer query_norm_;
+  nn::Layer key_norm_;
+  nn::Layer attention_output_;
+  nn::Layer post_attention_norm_;
+  nn::Layer feed_forward_norm_;
+  std::optional<nn::Layer> gate_;
+  nn::Layer up_;
+  nn::Layer activation_;
+  nn::Layer down_;
+  nn::Layer post_feed_forward_norm_;
+
+  /// [1, key heads, context length, head size].
+  Tensor keys_;
+  Tensor values_;
+};
+
+}  // namespace ferrule::language

@@ -1,0 +1,82 @@
+#include "decoder/decoder.hpp"
+
+#include <numeric>
+
+namespace ferrule::language {
+namespace {
+
+Tensor frequency_tensor(const Context& context, const Rope& rope) {
+  return context.from_data({std::ssize(rope.frequencies)},
+                           std::vector<float>(rope.frequencies.begin(), rope.frequencies.end()));
+}
+
+nn::Layer output_layer(const Description& model, const nn::Layer& embedding) {
+  const nn::Layer output = nn::dense(model.vocabulary_size, {.bias = false});
+  return model.tied_output ? output.tie("weight", embedding) : output;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Context& context, const Description& model, const ModelOptions& options)
+    : DescribedModule("decoder", context),
+      embedding_scale_(model.embedding_scale),
+      logit_softcap_(model.logit_softcap),
+      has_sliding_rope_(model.sliding_rope.has_value()),
+      embedding_(child("token_embd", nn::embedding(model.vocabulary_size, model.hidden_size))
+                     .build(context, nn::input({}, DType::i32))),
+      blocks_([&] {
+        std::vector<nn::Layer> blocks;
+        blocks.reserve(model.layers.size());
+        for (const LayerDescription& layer : model.layers) {
+          blocks.push_back(child("blk." + std::to_string(blocks.size()),
+                                 nn::make<DecoderBlock>(context, model, layer, options)));
+        }
+        return blocks;
+      }()),
+      output_norm_(norm("output_norm", model.hidden_size, model.norm_eps)),
+      output_(built_child("output", output_layer(model, embedding_), model.hidden_size)),
+      frequencies_(frequency_tensor(context, model.rope)),
+      sliding_frequencies_(model.sliding_rope ? frequency_tensor(context, *model.sliding_rope)
+                                              : frequencies_) {
+  if (model.rope_divisors) {
+    rope_divisors_ =
+        buffer("rope_freqs.weight", context, frequencies_.shape(), nn::init::constant(1));
+  }
+}
+
+Tensor Decoder::embed(const Tensor& tokens) const {
+  const Tensor rows = embedding_(tokens);
+  return embedding_scale_ == 1 ? rows : rows * embedding_scale_;
+}
+
+Tensor Decoder::run(const Tensor& embeddings, int64_t start, int64_t wanted) {
+  const int64_t count = embeddings.shape(0);
+  std::vector<int32_t> positions(count);
+  std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
+  const Step step{.start = start,
+                  .positions = context().from_data({count}, positions),
+                  .frequencies = frequencies_,
+                  .sliding_frequencies = sliding_frequencies_};
+  Tensor x = embeddings;
+  for (const nn::Layer& block : blocks_) {
+    // Only the logits depend on the last layer's output.
+    x = block.as<DecoderBlock>().run(x, step, &block == &blocks_.back() ? wanted : count);
+  }
+  if (wanted == 0) return {};
+  const Tensor logits = output_(output_norm_(x));
+  return logit_softcap_ == 0 ? logits : tanh(logits / logit_softcap_) * logit_softcap_;
+}
+
+void Decoder::apply_rope_divisors() {
+  if (!rope_divisors_.defined()) return;
+  frequencies_ = frequencies_ / rope_divisors_;
+  if (!has_sliding_rope_) sliding_frequencies_ = frequencies_;
+}
+
+size_t Decoder::cache_bytes() const {
+  size_t bytes = 0;
+  for (const nn::Layer& block : blocks_) bytes += block.as<DecoderBlock>().cache_bytes();
+  return bytes;
+}
+
+}  // namespace ferrule::language

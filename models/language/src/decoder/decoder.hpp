@@ -1,0 +1,38 @@
+#pragma once
+
+#include "decoder/block.hpp"
+
+namespace ferrule::language {
+
+/// Tokens that are processed together. It bounds the memory of activations.
+inline constexpr int64_t kBatchTokens = 128;
+
+/// The network of every family. Its parameters have GGUF's names.
+class Decoder final : public DescribedModule {
+ public:
+  /// The options' context length is not 0.
+  Decoder(const Context& context, const Description& model, const ModelOptions& options);
+
+  /// From i32 [tokens] to f32 [tokens, hidden size].
+  Tensor embed(const Tensor& tokens) const;
+  /// Caches a batch of embeddings after `start` earlier tokens, and returns the logits of its last
+  /// `wanted` rows, which are undefined if they are none.
+  Tensor run(const Tensor& embeddings, int64_t start, int64_t wanted);
+  /// Divides the rope's frequencies by the loaded divisors, if there are any.
+  void apply_rope_divisors();
+  size_t cache_bytes() const;
+
+ private:
+  double embedding_scale_;
+  double logit_softcap_;
+  bool has_sliding_rope_;
+  nn::Layer embedding_;
+  std::vector<nn::Layer> blocks_;
+  nn::Layer output_norm_;
+  nn::Layer output_;
+  Parameter rope_divisors_;
+  Tensor frequencies_;
+  Tensor sliding_frequencies_;
+};
+
+}  // namespace ferrule::language

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "loading/settings.hpp"
+#include "refuse.hpp"
+
+namespace ferrule::language {
+namespace {
+
+using Json = nlohmann::json;
+
+// Tools leave all sorts of notes in a config, so no list of harmless keys can be complete. An
+// unknown key counts if it is switched on and speaks of a part of the computation.
+constexpr std::array kComputationWords{
+    "activation", "alibi",        "attention",  "attn",   "bias",
+    "clamp",      "clip",         "expert",     "head",   "layer",
+    "logit",      "moe",          "multiplier", "norm",   "parallel_residual",
+    "position",   "quantization", "rope",       "rotary", "scal",
+    "softcap",    "window"};
+constexpr std::array kHarmlessWords{"dropout", "implementation", "flash", "initializer", "output_"};
+
+bool mentions(const std::string& key, std::span<const char* const> words) {
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return key.find(word) != std::string::npos; });
+}
+
+Json parse(const std::string& path) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) refuse("{}: it cannot be opened, and a model's folder needs it", path);
+  constexpr size_t kLargest = size_t{4} << 20;
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (stream.read(piece.data(), piece.size()) || stream.gcount() > 0) {
+    text.append(piece.data(), stream.gcount());
+    if (text.size() > kLargest) refuse("{}: it is too large to be a model's config", path);
+  }
+  if (text.starts_with("version https://git-lfs")) {
+    refuse("{}: it is a Git LFS pointer; fetch the file with `git lfs pull`", path);
+  }
+  try {
+    Json root = Json::parse(text);
+    if (!root.is_object()) refuse("{}: it is not a JSON object", path);
+    return root;
+  } catch (const Json::exception& error) {
+    refuse("{}: it is not valid JSON: {}", path, error.what());
+  }
+}
+
+class ConfigSettings final : public Settings {
+ public:
+  explicit ConfigSettings(const std::string& path) : Settings(path), root_(parse(path)) {
+    for (const auto& [key, value] : root_.items()) {
+      values_.emplace(key, &value);
+      if (key != "rope_scaling" && key != "rope_parameters") continue;
+      if (!value.is_object() && !value.is_null()) refuse_setting(key, "must be an object");
+      add_members(key, value);
+      for (const auto& [kind, inner] : value.items()) add_members(key + "." + kind, inner);
+    }
+  }
+
+  bool is_list(const std::string& key) const override { return at(key).is_array(); }
+  bool is_null(const std::string& key) const override {
+    return contains(key) && (at(key).is_null() || (at(key).is_object() && at(key).empty()));
+  }
+
+ private:
+  void add_members(const std::string& key, const Json& value) {
+    if (!value.is_object()) return;
+    for (const auto& [name, member] : value.items()) values_.emplace(key + "." + name, &member);
+  }
+
+  const Json& at(const std::string& key) const { return *values_.at(key); }
+
+  template <class T>
+  T read(const std::string& key, const std::string& kind) const {
+    try {
+      return at(key).get<T>();
+    } catch (const Json::type_error&) {
+      refuse_setting(key, "must be " + kind);
+    }
+  }
+
+  std::vector<std::string> significant_keys() const override {
+    std::vector<std::string> keys;
+    for (const auto& [key, value] : values_) {
+      const bool is_off = is_null(key) || *value == false || *value == 0;
+      if (!is_off && mentions(key, kComputationWords) && !mentions(key, kHarmlessWords)) {
+        keys.push_back(key);
+      }
+    }
+    return keys;
+  }
+  bool contains(const std::string& key) const override { return values_.contains(key); }
+  double read_number(const std::string& key) const override {
+    return read<double>(key, "a number");
+  }
+  bool read_flag(const std::string& key) const override { return read<bool>(key, "true or false"); }
+  std::string read_text(const std::string& key) const override {
+    return read<std::string>(key, "a string");
+  }
+  std::vector<double> read_numbers(const std::string& key) const override {
+    return read<std::vector<double>>(key, "a list of numbers");
+  }
+  std::vector<std::string> read_texts(const std::string& key) const override {
+    return read<std::vector<std::string>>(key, "a list of strings");
+  }
+
+  Json root_;
+  std::map<std::string, const Json*> values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Settings> read_config(const std::string& path) {
+  return std::make_unique<ConfigSettings>(path);
+}
+
+}  // namespace ferrule::language
