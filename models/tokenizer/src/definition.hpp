@@ -1,0 +1,52 @@
+#pragma once
+
+#include "added_tokens.hpp"
+#include "bpe.hpp"
+#include "steps.hpp"
+
+namespace ferrule::tokenizer {
+
+/// How a token's spelling becomes bytes.
+struct Decoding {
+  /// What becomes of the start of a text, where encoding may have added a space.
+  enum class Start { kKept, kDropsOneSpace, kDropsMarksOfFirstToken };
+
+  bool byte_level = false;
+  /// Reads <0x41> as a byte.
+  bool byte_fallback = false;
+  /// The character that stands for a space, if any.
+  std::string space_mark;
+  Start start = Start::kKept;
+  /// Goes between tokens.
+  std::string separator;
+};
+
+/// A tokenizer, whichever file it came from. The members are in the order of their use.
+struct Definition {
+  Vocabulary vocabulary;
+  AddedTokens added;
+  std::vector<Normalizer> normalizers;
+  AddedTokens added_after_normalizing;
+  std::vector<PreTokenizer> pre_tokenizers;
+  Bpe bpe;
+  /// What goes around a text.
+  std::vector<Token> prefix;
+  std::vector<Token> suffix;
+  Decoding decoding;
+
+  std::optional<Token> begin_token;
+  std::vector<Token> end_tokens;
+  std::optional<std::string> chat_template;
+
+  std::string normalize(std::string_view text) const {
+    std::string normalized(text);
+    for (const Normalizer& normalizer : normalizers) normalized = normalizer(normalized);
+    return normalized;
+  }
+};
+
+Definition read_gguf(const std::string& path);
+/// Also reads the configuration files beside a tokenizer.json.
+Definition read_hugging_face(const std::string& path);
+
+}  // namespace ferrule::tokenizer

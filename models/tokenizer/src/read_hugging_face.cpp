@@ -1,0 +1,247 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "read_steps.hpp"
+#include "refuse.hpp"
+
+namespace ferrule::tokenizer {
+namespace {
+
+/// Ids may leave gaps, but a wrong one must not ask for gigabytes.
+constexpr int64_t kMostUnusedIds = 1 << 20;
+
+/// A file beside tokenizer.json. A missing one has no settings.
+struct Settings {
+  std::string path;
+  Json root{.type = Json::Type::kObject};
+
+  explicit Settings(const std::filesystem::path& file) : path(file) {
+    if (std::error_code error; !std::filesystem::exists(file, error)) return;
+    naming_file(path, [&] {
+      root = read_json(path);
+      root.members();
+    });
+  }
+};
+
+struct AddedEntry {
+  int64_t id;
+  const Json* settings;
+};
+
+void check_settings(const Json& root) {
+  root.allow_only({"version", "padding", "added_tokens", "normalizer", "pre_tokenizer",
+                   "post_processor", "decoder", "model"});
+  if (const Json* padding = root.find("padding")) {
+    // Padding to the longest of a batch does nothing to one text.
+    const bool to_longest = padding->at("strategy").characters == "BatchLongest";
+    if (!to_longest || padding->find("pad_to_multiple_of")) padding->refuse_as_unsupported();
+  }
+  const Json& model = root.at("model");
+  if (const Json* type = model.find("type"); type && type->text() != "BPE") {
+    type->refuse_as_unsupported();
+  }
+  model.allow_only({"type", "dropout", "unk_token", "continuing_subword_prefix",
+                    "end_of_word_suffix", "fuse_unk", "byte_fallback", "ignore_merges", "vocab",
+                    "merges"});
+  for (const char* name : {"continuing_subword_prefix", "end_of_word_suffix"}) {
+    if (const Json* affix = model.find(name); affix && !affix->text().empty()) {
+      affix->refuse_as_unsupported();
+    }
+  }
+  if (const Json* dropout = model.find("dropout"); dropout && dropout->number != 0) {
+    dropout->refuse_as_unsupported();
+  }
+  model.at("vocab").members();
+  model.at("merges").elements();
+}
+
+std::vector<AddedEntry> listed_added_tokens(const Json& root) {
+  std::vector<AddedEntry> entries;
+  if (const Json* list = root.find("added_tokens")) {
+    for (const Json& entry : list->elements())
+      entries.push_back({entry.at("id").integer(), &entry});
+  }
+  return entries;
+}
+
+/// tokenizer_config.json repeats the added tokens, and sometimes has more.
+std::vector<AddedEntry> configured_added_tokens(const Json& configuration) {
+  std::vector<AddedEntry> entries;
+  if (const Json* table = configuration.find("added_tokens_decoder")) {
+    for (const Json& entry : table->members()) {
+      const bool is_id = !entry.key.empty() && entry.key.size() < 10 &&
+                         entry.key.find_first_not_of("0123456789") == std::string::npos;
+      if (!is_id) refuse("{} is not named by a token id", entry.place);
+      entries.push_back({std::stoi(entry.key), &entry});
+    }
+  }
+  return entries;
+}
+
+Vocabulary make_vocabulary(const BpeTables& tables, const std::vector<AddedEntry>& added) {
+  if (tables.ids.empty()) refuse("model.vocab is empty");
+  const int64_t count = std::ssize(tables.ids) + std::ssize(added);
+  int64_t size = 0;
+  const auto include = [&](int64_t id) {
+    if (id < 0 || id >= count + kMostUnusedIds) {
+      refuse("the token id {} is out of range for {} tokens", id, count);
+    }
+    size = std::max(size, id + 1);
+  };
+  for (const int64_t id : tables.ids) include(id);
+  for (const AddedEntry& entry : added) include(entry.id);
+
+  Vocabulary vocabulary(size);
+  for (size_t index = 0; index < tables.ids.size(); ++index) {
+    const auto token = static_cast<Token>(tables.ids[index]);
+    if (vocabulary.kind(token) != TokenKind::kUnused) {
+      refuse(R"("{}" and "{}" both have the id {})", vocabulary.spelling(token),
+             tables.spellings[index], token);
+    }
+    vocabulary.define(token, tables.spellings[index], TokenKind::kNormal);
+  }
+  return vocabulary;
+}
+
+void add_token(const AddedEntry& entry, Definition& definition) {
+  const Json& settings = *entry.settings;
+  settings.allow_only(
+      {"__type", "id", "content", "single_word", "lstrip", "rstrip", "normalized", "special"});
+  const std::string& content = settings.at("content").text();
+  const AddedToken added{static_cast<Token>(entry.id), settings.flag("special"),
+                         settings.flag("lstrip"), settings.flag("rstrip"),
+                         settings.flag("single_word")};
+  Vocabulary& vocabulary = definition.vocabulary;
+  if (vocabulary.kind(added.token) == TokenKind::kUnused) {
+    vocabulary.define(added.token, content, TokenKind::kAdded);
+  } else if (vocabulary.spelling(added.token) != content) {
+    refuse(R"({} gives "{}" the id {}, which belongs to "{}")", settings.place, content,
+           added.token, vocabulary.spelling(added.token));
+  }
+  if (added.special) vocabulary.make_special(added.token);
+  if (settings.flag("normalized", !added.special)) {
+    definition.added_after_normalizing.add(definition.normalize(content), added);
+  } else {
+    definition.added.add(content, added);
+  }
+}
+
+Bpe read_bpe(const Json& model, const TextList& merge_parts, const Vocabulary& vocabulary) {
+  Bpe bpe{.merges = MergeTable(merge_parts.size() / 2),
+          .ignore_merges = model.flag("ignore_merges"),
+          .fuse_unknown = model.flag("fuse_unk")};
+  for (size_t index = 0; index < merge_parts.size(); index += 2) {
+    bpe.merges.add(vocabulary, merge_parts[index], merge_parts[index + 1]);
+  }
+  if (model.flag("byte_fallback")) bpe.byte_tokens = find_byte_tokens(vocabulary);
+  if (const Json* unknown = model.find("unk_token")) {
+    bpe.unknown = vocabulary.checked(unknown->text(), unknown->place);
+  }
+  return bpe;
+}
+
+/// Tells whether the file says what goes around a text.
+bool read_tokenizer_json(const std::string& path, const std::vector<AddedEntry>& configured,
+                         Definition& definition) {
+  BpeTables tables;
+  const Json root = read_json(path, &tables);
+  check_settings(root);
+  read_steps(root, definition);
+
+  std::vector<AddedEntry> added = listed_added_tokens(root);
+  const size_t listed = added.size();
+  added.insert(added.end(), configured.begin(), configured.end());
+  definition.vocabulary = make_vocabulary(tables, added);
+  for (size_t index = 0; index < added.size(); ++index) {
+    if (index < listed || definition.vocabulary.kind(added[index].id) == TokenKind::kUnused) {
+      add_token(added[index], definition);
+    }
+  }
+  definition.bpe = read_bpe(root.at("model"), tables.merge_parts, definition.vocabulary);
+  return read_template(root, definition);
+}
+
+/// A token is named by its spelling, or by an object that holds it.
+std::optional<Token> named_token(const Json& root, std::string_view key,
+                                 const Vocabulary& vocabulary) {
+  const Json* name = root.find(key);
+  if (!name) return {};
+  const Json& spelling = name->type == Json::Type::kObject ? name->at("content") : *name;
+  return vocabulary.checked(spelling.text(), name->place);
+}
+
+/// One template, or a list of named ones.
+std::string default_chat_template(const Json& templates) {
+  if (templates.type != Json::Type::kArray) return templates.text();
+  for (const Json& entry : templates.elements()) {
+    if (entry.at("name").text() == "default") return entry.at("template").text();
+  }
+  refuse("{} has no template named \"default\"", templates.place);
+}
+
+void read_configuration(const Json& root, bool has_template, Definition& definition) {
+  definition.begin_token = named_token(root, "bos_token", definition.vocabulary);
+  const std::optional<Token> end = named_token(root, "eos_token", definition.vocabulary);
+  if (end) definition.end_tokens.push_back(*end);
+  if (!has_template && root.flag("add_bos_token")) {
+    if (!definition.begin_token) refuse("add_bos_token is set, but there is no bos_token");
+    definition.prefix = {*definition.begin_token};
+  }
+  if (!has_template && root.flag("add_eos_token")) {
+    if (!end) refuse("add_eos_token is set, but there is no eos_token");
+    definition.suffix = {*end};
+  }
+  if (const Json* templates = root.find("chat_template")) {
+    definition.chat_template = default_chat_template(*templates);
+  }
+}
+
+void read_token_ids(const Json& root, bool wants_begin, Definition& definition) {
+  const auto token = [&](const Json& id) {
+    return definition.vocabulary.checked(id.integer(), id.place);
+  };
+  if (const Json* begin = root.find("bos_token_id"); begin && wants_begin) {
+    if (!definition.begin_token) definition.begin_token = token(*begin);
+  }
+  if (const Json* end = root.find("eos_token_id")) {
+    const bool is_list = end->type == Json::Type::kArray;
+    for (const Json& id : is_list ? std::span(end->elements()) : std::span(end, 1)) {
+      definition.end_tokens.push_back(token(id));
+    }
+  }
+  if (const Json* text_model = root.find("text_config")) {
+    read_token_ids(*text_model, wants_begin, definition);
+  }
+}
+
+}  // namespace
+
+Definition read_hugging_face(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  const Settings configuration(folder / "tokenizer_config.json");
+  const std::vector<AddedEntry> configured =
+      naming_file(configuration.path, [&] { return configured_added_tokens(configuration.root); });
+
+  Definition definition;
+  const bool has_template =
+      naming_file(path, [&] { return read_tokenizer_json(path, configured, definition); });
+  naming_file(configuration.path,
+              [&] { read_configuration(configuration.root, has_template, definition); });
+
+  // A bos_token of null says that the model has none, whatever id the other files give.
+  const bool wants_begin = !configuration.root.contains("bos_token");
+  if (wants_begin && !definition.prefix.empty()) definition.begin_token = definition.prefix.front();
+  for (const char* name : {"generation_config.json", "config.json"}) {
+    const Settings settings(folder / name);
+    naming_file(settings.path, [&] { read_token_ids(settings.root, wants_begin, definition); });
+  }
+
+  const std::string jinja = folder / "chat_template.jinja";
+  if (std::error_code error; std::filesystem::exists(jinja, error)) {
+    definition.chat_template = naming_file(jinja, [&] { return read_text_file(jinja); });
+  }
+  return definition;
+}
+
+}  // namespace ferrule::tokenizer

@@ -1,0 +1,196 @@
+#include "read_steps.hpp"
+
+#include "refuse.hpp"
+#include "unicode.hpp"
+
+namespace ferrule::tokenizer {
+namespace {
+
+constexpr size_t kMostSteps = 256;
+
+/// The steps of a stage, with every Sequence opened.
+void flatten(const Json* step, std::string_view list, std::vector<const Json*>& steps) {
+  if (!step) return;
+  if (step->at("type").text() != "Sequence") {
+    if (steps.size() == kMostSteps) refuse("more than {} {} are not supported", kMostSteps, list);
+    steps.push_back(step);
+    return;
+  }
+  step->allow_only({"type", list});
+  for (const Json& inner : step->at(list).elements()) flatten(&inner, list, steps);
+}
+
+std::vector<const Json*> steps_of(const Json& root, std::string_view stage, std::string_view list) {
+  std::vector<const Json*> steps;
+  flatten(root.find(stage), list, steps);
+  return steps;
+}
+
+template <class Value>
+Value choose(const Json& name, std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  for (const auto& [spelling, value] : choices) {
+    if (name.text() == spelling) return value;
+  }
+  name.refuse_as_unsupported();
+}
+
+Pattern read_pattern(const Json& step) {
+  const Json& pattern = step.at("pattern");
+  pattern.allow_only({"String", "Regex"});
+  if (const Json* literal = pattern.find("String")) return Pattern::literal(literal->text());
+  return Pattern::regex(pattern.at("Regex").text());
+}
+
+void check_byte_level(const Json& step) {
+  step.allow_only({"type", "add_prefix_space", "trim_offsets", "use_regex"});
+}
+
+struct Metaspace {
+  std::string mark;
+  PrependScheme scheme = PrependScheme::kAlways;
+};
+
+Metaspace read_metaspace(const Json& step) {
+  step.allow_only(
+      {"type", "replacement", "str_rep", "add_prefix_space", "prepend_scheme", "split"});
+  Metaspace settings{step.at("replacement").text()};
+  if (settings.mark.empty()) step.at("replacement").refuse_as_unsupported();
+  if (const Json* scheme = step.find("prepend_scheme")) {
+    settings.scheme = choose<PrependScheme>(*scheme, {{"always", PrependScheme::kAlways},
+                                                      {"first", PrependScheme::kFirst},
+                                                      {"never", PrependScheme::kNever}});
+  }
+  if (!step.flag("add_prefix_space", true)) settings.scheme = PrependScheme::kNever;
+  return settings;
+}
+
+Normalizer read_normalizer(const Json& step) {
+  const Json& type = step.at("type");
+  if (type.text() == "NFC") {
+    step.allow_only({"type"});
+    return to_nfc;
+  }
+  if (type.text() == "Prepend") {
+    step.allow_only({"type", "prepend"});
+    return prepending(step.at("prepend").text());
+  }
+  if (type.text() == "Replace") {
+    step.allow_only({"type", "pattern", "content"});
+    return replacing(read_pattern(step), step.at("content").text());
+  }
+  type.refuse_as_unsupported();
+}
+
+PreTokenizer read_pre_tokenizer(const Json& step) {
+  const Json& type = step.at("type");
+  if (type.text() == "ByteLevel") {
+    check_byte_level(step);
+    return byte_level(step.at("add_prefix_space").boolean(), step.flag("use_regex", true));
+  }
+  if (type.text() == "Split") {
+    step.allow_only({"type", "pattern", "behavior", "invert"});
+    const auto behavior = choose<SplitBehavior>(
+        step.at("behavior"), {{"Removed", SplitBehavior::kRemoved},
+                              {"Isolated", SplitBehavior::kIsolated},
+                              {"MergedWithPrevious", SplitBehavior::kMergedWithPrevious},
+                              {"MergedWithNext", SplitBehavior::kMergedWithNext},
+                              {"Contiguous", SplitBehavior::kContiguous}});
+    return splitting(read_pattern(step), behavior, step.flag("invert"));
+  }
+  if (type.text() == "Digits") {
+    step.allow_only({"type", "individual_digits"});
+    return splitting_digits(step.flag("individual_digits"));
+  }
+  if (type.text() == "Metaspace") {
+    const Metaspace settings = read_metaspace(step);
+    return metaspace(settings.mark, settings.scheme, step.flag("split", true));
+  }
+  type.refuse_as_unsupported();
+}
+
+/// Takes the chains that can be decoded a token at a time: ByteLevel alone, or any of Replace or
+/// Metaspace, ByteFallback, Fuse and Strip in that order.
+Decoding read_decoding(const std::vector<const Json*>& steps) {
+  Decoding decoding;
+  auto next = steps.begin();
+  const auto take = [&](std::string_view type) {
+    return next != steps.end() && (*next)->at("type").text() == type ? *next++ : nullptr;
+  };
+  if (const Json* bytes = take("ByteLevel")) {
+    check_byte_level(*bytes);
+    decoding.byte_level = true;
+  } else if (const Json* replace = take("Replace")) {
+    replace->allow_only({"type", "pattern", "content"});
+    replace->at("pattern").allow_only({"String"});
+    if (replace->at("content").text() != " ") replace->at("content").refuse_as_unsupported();
+    decoding.space_mark = replace->at("pattern").at("String").text();
+  } else if (const Json* marks = take("Metaspace")) {
+    const Metaspace settings = read_metaspace(*marks);
+    decoding.space_mark = settings.mark;
+    if (settings.scheme != PrependScheme::kNever) {
+      decoding.start = Decoding::Start::kDropsMarksOfFirstToken;
+    }
+  }
+  decoding.byte_fallback = !decoding.byte_level && take("ByteFallback");
+  const bool fused = take("Fuse") || decoding.byte_level;
+  const Json* strip = fused && decoding.start == Decoding::Start::kKept ? take("Strip") : nullptr;
+  if (strip) {
+    strip->allow_only({"type", "content", "start", "stop"});
+    if (strip->at("content").text() != " ") strip->at("content").refuse_as_unsupported();
+    if (strip->at("stop").integer() != 0) strip->at("stop").refuse_as_unsupported();
+    const int64_t spaces = strip->at("start").integer();
+    if (spaces != 0 && spaces != 1) strip->at("start").refuse_as_unsupported();
+    if (spaces == 1) decoding.start = Decoding::Start::kDropsOneSpace;
+  }
+  if (next != steps.end()) (*next)->at("type").refuse_as_unsupported();
+  return decoding;
+}
+
+void read_template_processing(const Json& step, Definition& definition) {
+  step.allow_only({"type", "single", "pair", "special_tokens"});
+  int texts = 0;
+  for (const Json& item : step.at("single").elements()) {
+    item.allow_only({"Sequence", "SpecialToken"});
+    if (item.find("Sequence")) {
+      ++texts;
+      continue;
+    }
+    const Json& special = step.at("special_tokens").at(item.at("SpecialToken").at("id").text());
+    for (const Json& id : special.at("ids").elements()) {
+      (texts == 0 ? definition.prefix : definition.suffix)
+          .push_back(definition.vocabulary.checked(id.integer(), id.place));
+    }
+  }
+  if (texts != 1) refuse("{} must hold the text once", step.at("single").place);
+}
+
+}  // namespace
+
+void read_steps(const Json& root, Definition& definition) {
+  for (const Json* step : steps_of(root, "normalizer", "normalizers")) {
+    definition.normalizers.push_back(read_normalizer(*step));
+  }
+  for (const Json* step : steps_of(root, "pre_tokenizer", "pretokenizers")) {
+    definition.pre_tokenizers.push_back(read_pre_tokenizer(*step));
+  }
+  definition.decoding = read_decoding(steps_of(root, "decoder", "decoders"));
+  if (!root.find("decoder")) definition.decoding.separator = " ";
+}
+
+bool read_template(const Json& root, Definition& definition) {
+  bool found = false;
+  for (const Json* step : steps_of(root, "post_processor", "processors")) {
+    const Json& type = step->at("type");
+    if (type.text() == "ByteLevel") {
+      check_byte_level(*step);  // It changes offsets alone.
+    } else if (type.text() == "TemplateProcessing" && !found) {
+      read_template_processing(*step, definition);
+      found = true;
+    } else {
+      type.refuse_as_unsupported();
+    }
+  }
+  return found;
+}
+
+}  // namespace ferrule::tokenizer

@@ -1,0 +1,86 @@
+#include "steps.hpp"
+
+#include "unicode.hpp"
+
+namespace ferrule::tokenizer {
+namespace {
+
+constexpr std::string_view kGpt2Words =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+bool joins_previous(SplitBehavior behavior, bool previous_is_delimiter, bool is_delimiter) {
+  switch (behavior) {
+    case SplitBehavior::kMergedWithPrevious:
+      return is_delimiter && !previous_is_delimiter;
+    case SplitBehavior::kMergedWithNext:
+      return previous_is_delimiter && !is_delimiter;
+    case SplitBehavior::kContiguous:
+      return previous_is_delimiter == is_delimiter;
+    default:
+      return false;
+  }
+}
+
+void pass_on(Piece piece, const PieceSink& sink) { sink(piece); }
+
+}  // namespace
+
+Normalizer prepending(std::string_view prefix) {
+  return [start = std::string(prefix)](std::string_view text) {
+    return text.empty() ? std::string() : start + std::string(text);
+  };
+}
+
+Normalizer replacing(const Pattern& pattern, std::string_view replacement) {
+  return [pattern, content = std::string(replacement)](std::string_view text) {
+    return pattern.replace(text, content);
+  };
+}
+
+PreTokenizer splitting(const Pattern& pattern, SplitBehavior behavior, bool invert) {
+  return [=](Piece piece, const PieceSink& sink) {
+    std::string_view held = piece.text.substr(0, 0);
+    bool after_delimiter = false;
+    pattern.partition(piece.text, [&](std::string_view part, bool matches) {
+      const bool is_delimiter = matches != invert;
+      if (joins_previous(behavior, after_delimiter, is_delimiter)) {
+        held = {held.data(), held.size() + part.size()};
+      } else {
+        if (!held.empty()) sink(piece.narrowed(held));
+        held = is_delimiter && behavior == SplitBehavior::kRemoved ? part.substr(0, 0) : part;
+      }
+      after_delimiter = is_delimiter;
+    });
+    if (!held.empty()) sink(piece.narrowed(held));
+  };
+}
+
+PreTokenizer splitting_digits(bool individually) {
+  return splitting(Pattern::regex(individually ? R"(\p{N})" : R"(\p{N}+)"));
+}
+
+PreTokenizer byte_level(bool add_prefix_space, bool split) {
+  const PreTokenizer words = split ? splitting(Pattern::regex(kGpt2Words)) : pass_on;
+  return [=](Piece piece, const PieceSink& sink) {
+    std::string prefixed;
+    if (add_prefix_space && !piece.text.starts_with(' ')) {
+      piece.text = prefixed.append(" ").append(piece.text);
+    }
+    words(piece, [&](Piece word) { sink({spell_bytes(word.text), word.starts_input}); });
+  };
+}
+
+PreTokenizer metaspace(const std::string& mark, PrependScheme scheme, bool split) {
+  const Pattern space = Pattern::literal(" ");
+  const PreTokenizer words =
+      split ? splitting(Pattern::literal(mark), SplitBehavior::kMergedWithNext) : pass_on;
+  return [=](Piece piece, const PieceSink& sink) {
+    std::string marked = space.replace(piece.text, mark);
+    const bool prepend =
+        scheme == PrependScheme::kAlways || (scheme == PrependScheme::kFirst && piece.starts_input);
+    if (prepend && !marked.starts_with(mark)) marked.insert(0, mark);
+    words({marked, piece.starts_input}, sink);
+  };
+}
+
+}  // namespace ferrule::tokenizer

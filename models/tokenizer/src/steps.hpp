@@ -1,0 +1,41 @@
+#pragma once
+
+#include "pattern.hpp"
+
+// The steps between a text and the words that BPE encodes.
+namespace ferrule::tokenizer {
+
+/// What SentencePiece writes for a space.
+constexpr std::string_view kSpaceMark = "\u2581";
+
+using Normalizer = std::function<std::string(std::string_view)>;
+
+Normalizer prepending(std::string_view prefix);
+Normalizer replacing(const Pattern& pattern, std::string_view replacement);
+
+struct Piece {
+  /// Never empty.
+  std::string_view text;
+  bool starts_input;
+
+  /// `part` is a view into `text`.
+  Piece narrowed(std::string_view part) const {
+    return {part, starts_input && part.data() == text.data()};
+  }
+};
+using PieceSink = std::function<void(Piece)>;
+using PreTokenizer = std::function<void(Piece, const PieceSink&)>;
+
+/// What becomes of a delimiter.
+enum class SplitBehavior { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };
+enum class PrependScheme { kAlways, kFirst, kNever };
+
+/// The delimiters are the matches or, with `invert`, what lies between them.
+PreTokenizer splitting(const Pattern& pattern, SplitBehavior behavior = SplitBehavior::kIsolated,
+                       bool invert = false);
+PreTokenizer splitting_digits(bool individually);
+/// Spells the bytes of each piece, after GPT-2's splitting if `split` is set.
+PreTokenizer byte_level(bool add_prefix_space, bool split);
+PreTokenizer metaspace(const std::string& mark, PrependScheme scheme, bool split);
+
+}  // namespace ferrule::tokenizer

@@ -1,0 +1,165 @@
+#include "ferrule/tokenizer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "definition.hpp"
+#include "ferrule/gguf.hpp"
+#include "refuse.hpp"
+#include "unicode.hpp"
+
+namespace ferrule {
+
+using namespace tokenizer;
+
+struct Tokenizer::State : Definition {};
+
+namespace {
+
+/// Files often list only one of the tokens with which their model stops.
+constexpr std::array kWellKnownEndTokens{
+    "<|im_end|>", "<|eot_id|>",    "<|eom_id|>",        "<|end_of_text|>", "<|endoftext|>",
+    "<|end|>",    "<end_of_turn>", "<|assistant_end|>", "<|tools_suffix|>"};
+
+void complete_end_tokens(Definition& definition) {
+  std::vector<Token> candidates = std::move(definition.end_tokens);
+  for (const char* spelling : kWellKnownEndTokens) {
+    const Token token = definition.vocabulary.find(spelling);
+    if (token == kNoToken) continue;
+    const TokenKind kind = definition.vocabulary.kind(token);
+    if (kind == TokenKind::kSpecial || kind == TokenKind::kAdded) candidates.push_back(token);
+  }
+  definition.end_tokens.clear();
+  for (const Token token : candidates) {
+    if (std::ranges::count(definition.end_tokens, token) == 0) {
+      definition.end_tokens.push_back(token);
+    }
+  }
+}
+
+Definition read_definition(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) {
+    return read_hugging_face(std::filesystem::path(path) / "tokenizer.json");
+  }
+  if (path.ends_with(".json") && !is_gguf(path)) return read_hugging_face(path);
+  return naming_file(path, [&] { return read_gguf(path); });
+}
+
+void pre_tokenize(std::span<const PreTokenizer> steps, Piece piece, const PieceSink& sink) {
+  if (steps.empty()) return sink(piece);
+  steps.front()(piece, [&](Piece part) { pre_tokenize(steps.subspan(1), part, sink); });
+}
+
+/// The byte that a token such as <0x41> stands for.
+std::optional<char> fallback_byte(std::string_view spelling) {
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") || !spelling.ends_with('>')) return {};
+  uint8_t byte = 0;
+  if (std::from_chars(&spelling[3], &spelling[5], byte, 16).ptr != &spelling[5]) return {};
+  return static_cast<char>(byte);
+}
+
+std::string bytes_of(const Definition& definition, Token token, bool at_start) {
+  const Decoding& decoding = definition.decoding;
+  std::string_view spelling = definition.vocabulary.spelling(token);
+  if (decoding.byte_level && definition.vocabulary.kind(token) == TokenKind::kNormal) {
+    if (std::optional<std::string> bytes = unspell_bytes(spelling)) return *std::move(bytes);
+  }
+  if (const std::optional<char> byte = fallback_byte(spelling); byte && decoding.byte_fallback) {
+    return {*byte};
+  }
+  const bool drops_marks = at_start && decoding.start == Decoding::Start::kDropsMarksOfFirstToken;
+  std::string bytes = at_start ? "" : decoding.separator;
+  while (!decoding.space_mark.empty()) {
+    const size_t mark = spelling.find(decoding.space_mark);
+    if (mark == std::string_view::npos) break;
+    bytes.append(spelling.substr(0, mark)).append(drops_marks ? "" : " ");
+    spelling.remove_prefix(mark + decoding.space_mark.size());
+  }
+  return bytes.append(spelling);
+}
+
+}  // namespace
+
+Tokenizer Tokenizer::open(const std::string& path) {
+  auto state = std::make_shared<State>(State{read_definition(path)});
+  complete_end_tokens(*state);
+  return Tokenizer(std::move(state));
+}
+
+std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
+  if (const std::optional<size_t> offset = find_invalid_utf8(text)) {
+    refuse("tokenizer: the text is not UTF-8: byte 0x{:02X} at offset {} starts no character",
+           static_cast<uint8_t>(text[*offset]), *offset);
+  }
+  const Definition& definition = *state_;
+  std::vector<Token> tokens;
+  if (options.add_special) tokens = definition.prefix;
+
+  WordEncoder words(definition.vocabulary, definition.bpe);
+  const PieceSink encode_word = [&](Piece word) { words.encode(word.text, tokens); };
+  const PieceSink encode_normalized = [&](Piece piece) {
+    pre_tokenize(definition.pre_tokenizers, piece, encode_word);
+  };
+  definition.added.extract({text, true}, options.parse_special, tokens, [&](Piece piece) {
+    definition.added_after_normalizing.extract(
+        {definition.normalize(piece.text), piece.starts_input}, options.parse_special, tokens,
+        encode_normalized);
+  });
+
+  if (options.add_special) {
+    tokens.insert(tokens.end(), definition.suffix.begin(), definition.suffix.end());
+  }
+  return tokens;
+}
+
+std::string Tokenizer::decode(std::span<const Token> tokens) const {
+  Stream stream(*this);
+  std::string text;
+  for (const Token token : tokens) text += stream.push(token);
+  return text + stream.finish();
+}
+
+int64_t Tokenizer::size() const { return state_->vocabulary.size(); }
+
+std::optional<Token> Tokenizer::find(std::string_view spelling) const {
+  const Token token = state_->vocabulary.find(spelling);
+  return token == kNoToken ? std::nullopt : std::optional(token);
+}
+
+std::string Tokenizer::spelling(Token token) const {
+  const Vocabulary& vocabulary = state_->vocabulary;
+  return std::string(vocabulary.spelling(vocabulary.checked(token, "tokenizer: the token")));
+}
+
+std::optional<Token> Tokenizer::begin_token() const { return state_->begin_token; }
+
+const std::vector<Token>& Tokenizer::end_tokens() const { return state_->end_tokens; }
+
+const std::optional<std::string>& Tokenizer::chat_template() const { return state_->chat_template; }
+
+Tokenizer::Stream::Stream(const Tokenizer& tokenizer, bool continues)
+    : tokenizer_(std::make_shared<Tokenizer>(tokenizer)), at_start_(!continues) {}
+
+std::string Tokenizer::Stream::push(Token token) {
+  const Definition& definition = *tokenizer_->state_;
+  if (token < 0) refuse("tokenizer: cannot decode the negative token {}", token);
+  // A model's output may be padded to more rows than there are tokens.
+  if (token >= definition.vocabulary.size()) return {};
+  const TokenKind kind = definition.vocabulary.kind(token);
+  if (kind == TokenKind::kSpecial || kind == TokenKind::kUnused) return {};
+
+  pending_ += bytes_of(definition, token, at_start_);
+  if (at_start_ && definition.decoding.start == Decoding::Start::kDropsOneSpace &&
+      pending_.starts_with(' ')) {
+    pending_.erase(0, 1);
+  }
+  at_start_ = false;
+  return take_text(pending_, false);
+}
+
+std::string Tokenizer::Stream::finish() { return take_text(pending_, true); }
+
+}  // namespace ferrule

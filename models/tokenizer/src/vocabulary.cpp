@@ -1,0 +1,50 @@
+#include "vocabulary.hpp"
+
+#include <bit>
+
+#include "refuse.hpp"
+
+namespace ferrule::tokenizer {
+
+Vocabulary::Vocabulary(size_t size) {
+  if (size > INT32_MAX) refuse("a vocabulary of {} tokens is too large", size);
+  entries_.resize(size);
+  slots_.assign(std::bit_ceil(2 * size + 1), kNoToken);
+}
+
+void Vocabulary::define(Token token, std::string_view spelling, TokenKind kind) {
+  if (text_.size() + spelling.size() > UINT32_MAX) refuse("the vocabulary is larger than 4 GB");
+  entries_[token] = {static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(spelling.size()),
+                     kind};
+  text_ += spelling;
+  slots_[slot_of(spelling)] = token;
+}
+
+Token Vocabulary::find_plain(std::string_view spelling) const {
+  const Token token = find(spelling);
+  const bool plain =
+      token != kNoToken && (kind(token) == TokenKind::kNormal || kind(token) == TokenKind::kAdded);
+  return plain ? token : kNoToken;
+}
+
+Token Vocabulary::checked(int64_t id, std::string_view source) const {
+  if (id < 0 || id >= size()) {
+    refuse("{} is {}, but the vocabulary has {} tokens", source, id, size());
+  }
+  return static_cast<Token>(id);
+}
+
+Token Vocabulary::checked(std::string_view spelling, std::string_view source) const {
+  const Token token = find(spelling);
+  if (token == kNoToken) refuse("{} is \"{}\", which is not in the vocabulary", source, spelling);
+  return token;
+}
+
+size_t Vocabulary::slot_of(std::string_view wanted) const {
+  const size_t mask = slots_.size() - 1;
+  size_t slot = std::hash<std::string_view>()(wanted) & mask;
+  while (slots_[slot] != kNoToken && spelling(slots_[slot]) != wanted) slot = (slot + 1) & mask;
+  return slot;
+}
+
+}  // namespace ferrule::tokenizer
