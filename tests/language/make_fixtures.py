@@ -84,7 +84,9 @@ FIXTURES = {
             "num_hidden_layers": 3,
             "hidden_act": "xielu",
             "rope_theta": 200.0,
-            "rope_scaling": LLAMA3_SCALING,
+            "rope_scaling": {**LLAMA3_SCALING, "type": "llama3"},
+            "qk_norm": True,
+            "post_norm": False,
         },
         dtype=torch.bfloat16,
     ),
@@ -145,6 +147,7 @@ FIXTURES = {
         {
             **GEMMA,
             "num_hidden_layers": 3,
+            "hidden_act": "gelu_pytorch_tanh",
             "attn_logit_softcapping": 3.0,
             "final_logit_softcapping": 4.0,
             "rope_theta": 10000.0,
@@ -161,12 +164,34 @@ FIXTURES = {
             "rope_scaling": {"rope_type": "linear", "factor": 8.0},
         },
     ),
+    "llama_biases": Fixture(
+        "llama",
+        {
+            "attention_bias": True,
+            "mlp_bias": True,
+            "head_dim": 10,
+            "rope_parameters": {
+                "rope_type": "yarn",
+                "rope_theta": 50.0,
+                "factor": 2.0,
+                "original_max_position_embeddings": 64,
+                "beta_fast": 4.0,
+                "beta_slow": 2.0,
+            },
+        },
+    ),
     # Settings that only a folder can hold.
+    "qwen2_window": Fixture(
+        "qwen2",
+        {"sliding_window": 5, "use_sliding_window": True, "max_window_layers": 1},
+        gguf=False,
+    ),
     "gemma3_layer_types": Fixture(
         "gemma3_text",
         {
             **GEMMA,
             "query_pre_attn_scalar": 14,
+            "final_logit_softcapping": 4.0,
             "layer_types": ["full_attention", "sliding_attention"],
             "rope_parameters": {
                 "full_attention": {"rope_type": "linear", "factor": 2.0, "rope_theta": 500.0},

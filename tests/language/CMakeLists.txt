@@ -1,0 +1,2 @@
+ferrule_add_tests(language LIBRARIES ferrule_language)
+add_dependencies(test_language ferrule_highway ferrule_reference ferrule_void)
