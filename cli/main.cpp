@@ -11,8 +11,11 @@
   X(backends)               \
   X(conformance)            \
   X(eval)                   \
+  X(generate)               \
   X(inspect)                \
+  X(plan)                   \
   X(predict)                \
+  X(tokenize)               \
   X(train)
 // clang-format on
 

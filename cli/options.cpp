@@ -133,6 +133,32 @@ Option& Options::positive_number(const std::string& name, double& target, const 
               }});
 }
 
+Option& Options::number(const std::string& name, double& target, const std::string& help,
+                        double min, double max) {
+  return add({.name = name,
+              .value_name = "X",
+              .help = help,
+              .default_text = fmt::format("{:g}", target),
+              .store = [name, &target, min, max](const std::string& text) {
+                const std::optional<double> value = parse_number<double>(text);
+                if (!value || !std::isfinite(*value) || *value < min || *value > max) {
+                  refuse(name,
+                         std::isinf(max) ? fmt::format("a finite number of at least {:g}", min)
+                                         : fmt::format("a number from {:g} to {:g}", min, max),
+                         text);
+                }
+                target = *value;
+              }});
+}
+
+Option& Options::text(const std::string& name, std::optional<std::string>& target,
+                      const std::string& help) {
+  return add({.name = name,
+              .value_name = "TEXT",
+              .help = help,
+              .store = [&target](const std::string& text) { target = text; }});
+}
+
 Option& Options::path(const std::string& name, std::string& target, const std::string& help) {
   return add({.name = name,
               .value_name = "PATH",

@@ -47,6 +47,12 @@ class Options {
   Option& share(const std::string& name, std::optional<double>& target, const std::string& help);
   /// Finite and above 0. A default of 0 stands for "not given".
   Option& positive_number(const std::string& name, double& target, const std::string& help);
+  /// Finite, and from `min` to `max`, which may be infinite.
+  Option& number(const std::string& name, double& target, const std::string& help, double min,
+                 double max);
+  /// Any text, even an empty one.
+  Option& text(const std::string& name, std::optional<std::string>& target,
+               const std::string& help);
   /// Not empty.
   Option& path(const std::string& name, std::string& target, const std::string& help);
   /// One value, with commas between its items.

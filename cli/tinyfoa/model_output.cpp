@@ -1,45 +1,17 @@
 #include "tinyfoa/model_output.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 
+#include "files.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void refuse(const std::string& path, const std::string& reason) {
-  throw InputError(fmt::format("--out: cannot write {}: {}", path, reason));
-}
-
-void check_writable(const std::string& path) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (!fs::status_known(status)) refuse(path, error.message());
-  if (fs::is_directory(status)) refuse(path, "it is a folder; name a file in it");
-  if (fs::exists(status)) {
-    if (!fs::is_regular_file(status)) refuse(path, "it is not a regular file");
-    if (access(path.c_str(), W_OK) != 0) refuse(path, "it is read-only");
-  }
-
-  // Permissions alone do not tell whether a folder takes new files.
-  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
-  std::string probe = folder / ".ferrule-XXXXXX";
-  const int descriptor = mkstemp(probe.data());
-  if (descriptor < 0) {
-    error.assign(errno, std::generic_category());
-    refuse(path, fmt::format("the folder {}: {}", folder.string(), error.message()));
-  }
-  unlink(probe.c_str());
-  close(descriptor);
-}
 
 bool is_model(const Context& context, const std::string& path) {
   try {
@@ -65,7 +37,7 @@ void check_spares_inputs(const Context& context, const std::string& path,
                           ends_path);
   if (std::ranges::any_of(inputs, is_same_file) ||
       (is_named_like_data && !is_model(context, path))) {
-    refuse(path, "it is a data file, which the model would replace");
+    refuse_output("--out", path, "it is a data file, which the model would replace");
   }
 }
 
@@ -75,7 +47,7 @@ ModelOutput::ModelOutput(const Context& context, std::string path,
                          const std::vector<std::string>& inputs)
     : path_(std::move(path)), checkpoint_(path_ + ".checkpoint") {
   for (const std::string& file : {path_, checkpoint_}) {
-    check_writable(file);
+    check_writable("--out", file);
     check_spares_inputs(context, file, inputs);
   }
 }

@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "command.hpp"
+#include "ferrule/generation.hpp"
+#include "ferrule/io.hpp"
+#include "files.hpp"
+#include "json.hpp"
+#include "language/flags.hpp"
+#include "text.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+using language::Generation;
+using language::StopReason;
+
+/// Keeps line breaks and tabs, and escapes the other control characters.
+std::string for_terminal(std::string_view text) {
+  std::string shown;
+  for (size_t end = 0; (end = text.find_first_of("\n\t")) != text.npos;) {
+    shown += printable(text.substr(0, end)) + text[end];
+    text.remove_prefix(end + 1);
+  }
+  return shown + printable(text);
+}
+
+void stream(std::string_view text) {
+  const std::string shown = isatty(STDOUT_FILENO) != 0 ? for_terminal(text) : std::string(text);
+  if (std::fwrite(shown.data(), 1, shown.size(), stdout) != shown.size() ||
+      std::fflush(stdout) != 0) {
+    throw Error("cannot write the results to standard output");
+  }
+}
+
+/// The next line of standard input that is not blank, or nothing at its end.
+std::optional<std::string> read_message(bool interactive) {
+  for (int next = 0; next != EOF;) {
+    if (interactive) fmt::print(stderr, "> ");
+    std::string line;
+    while ((next = std::getchar()) != EOF && next != '\n') line += static_cast<char>(next);
+    if (std::ferror(stdin) != 0) throw InputError("cannot read standard input");
+    if (line.ends_with('\r')) line.pop_back();
+    if (line.find_first_not_of(" \t") != line.npos) return line;
+  }
+  if (interactive) fmt::print(stderr, "\n");
+  return std::nullopt;
+}
+
+const char* name_of(StopReason reason) {
+  if (reason == StopReason::end_token) return "end_token";
+  return reason == StopReason::max_tokens ? "max_tokens" : "context_full";
+}
+
+void print_json(const Generation& result) {
+  Json::object({{"prompt_tokens", result.prompt_tokens},
+                {"tokens", result.tokens},
+                {"text", result.text},
+                {"prompt_tokens_per_second", result.prompt_tokens_per_second},
+                {"tokens_per_second", result.tokens_per_second},
+                {"stop_reason", name_of(result.stop_reason)},
+                {"reused_tokens", result.reused_tokens}})
+      .print();
+}
+
+std::string at_rate(size_t tokens, double rate) {
+  return counted(tokens, "token") + (rate > 0 ? fmt::format(" at {:.2f} tokens/s", rate) : "");
+}
+
+class Generate : public Command {
+ public:
+  std::string summary() const override { return "Continue a text with a language model, or chat"; }
+
+  void declare(Options& options) override {
+    declare_language_model(options, path_);
+    prompt_.declare(options);
+    options.integer("--max-tokens", settings_.max_tokens,
+                    "Stop after this many (default: at an end token or a full context)",
+                    {.min = 0});
+    declare_context(options, loading_);
+    options.number("--temperature", sampling_.temperature, "0 always takes the likeliest token", 0,
+                   INFINITY);
+    options.integer("--top-k", sampling_.top_k, "Draw from the N likeliest tokens; 0 for all",
+                    {.min = 0});
+    options.number("--top-p", sampling_.top_p,
+                   "Draw from the likeliest tokens whose probabilities add up to X", 0, 1);
+    options.seed("--seed", sampling_.seed, "Decides the draws");
+    options.flag("--ignore-eos", settings_.ignore_end, "Go on past end tokens");
+    options.path("--save-logits", logits_path_,
+                 "Save the logits after the prompt's last token, as .npy");
+  }
+
+  ExitStatus run(Invocation& invocation) override {
+    const std::optional<std::string> prompt = prompt_.read();
+    check(prompt);
+    prepare_output(invocation.json());
+    language::Model model = language::Model::load(invocation.context(), path_, loading_);
+    const Tokenizer tokenizer = Tokenizer::open(path_);
+    context_length_ = model.context_length();
+    settings_.warm_up = true;
+
+    if (prompt_.chat()) {
+      language::Conversation conversation(model, tokenizer, sampling_, prompt_.system());
+      if (prompt) {
+        finish(conversation.reply(*prompt, settings_));
+      } else {
+        converse(conversation);
+      }
+    } else {
+      language::Sampler sampler(sampling_);
+      finish(language::generate(model, tokenizer, tokenizer.encode(*prompt), sampler, settings_));
+    }
+    return ExitStatus::success;
+  }
+
+ private:
+  void check(const std::optional<std::string>& prompt) const {
+    if (!prompt && !prompt_.chat()) {
+      throw InputError("give --prompt or --prompt-file, or --chat alone for a conversation");
+    }
+    if (prompt && prompt->empty()) throw InputError("the prompt is empty");
+    if (!prompt && !logits_path_.empty()) {
+      throw InputError("--save-logits needs --prompt or --prompt-file");
+    }
+    if (sampling_.temperature == 0 && (sampling_.top_k > 1 || sampling_.top_p < 1)) {
+      fmt::print(stderr, "note: --top-k and --top-p have no effect without a --temperature\n");
+    }
+  }
+
+  void prepare_output(bool json) {
+    json_ = json;
+    if (!json) settings_.on_text = stream;
+    if (logits_path_.empty()) return;
+    check_writable("--save-logits", logits_path_);
+    // A slip on the command line must not cost the model or the prompt.
+    if (!logits_path_.ends_with(".npy") && std::filesystem::exists(logits_path_) &&
+        !std::filesystem::is_empty(logits_path_)) {
+      refuse_output("--save-logits", logits_path_, "it would replace a file that is not a .npy");
+    }
+    settings_.on_prompt_logits = [this](const Tensor& logits) { write_npy(logits_path_, logits); };
+  }
+
+  void converse(language::Conversation& conversation) {
+    const bool interactive = isatty(STDIN_FILENO) != 0;
+    if (interactive) fmt::print(stderr, "chat: each line is a message, and Ctrl-D ends it\n");
+    while (const std::optional<std::string> message = read_message(interactive)) {
+      try {
+        finish(conversation.reply(*message, settings_));
+        settings_.warm_up = false;
+      } catch (const InputError& error) {
+        if (!interactive) throw;
+        fmt::print(stderr, "not sent: {}\n", printable(error.what()));
+      }
+    }
+    if (!interactive && conversation.chat().messages.empty()) {
+      throw InputError("standard input holds no message; give one on each line, or use --prompt");
+    }
+  }
+
+  void finish(const Generation& result) const {
+    if (json_) {
+      print_json(result);
+    } else {
+      stream("\n");
+    }
+    if (result.stop_reason == StopReason::context_full) {
+      fmt::print(stderr, "note: the context of {} is full; --context sets its size\n",
+                 counted(context_length_, "token"));
+    }
+    fmt::print(stderr, "prompt: {}; generated: {}\n",
+               at_rate(result.prompt_tokens.size() - result.reused_tokens,
+                       result.prompt_tokens_per_second),
+               at_rate(result.tokens.size(), result.tokens_per_second));
+  }
+
+  std::string path_;
+  PromptFlags prompt_{"--prompt", "--prompt-file"};
+  language::ModelOptions loading_;
+  language::SamplingOptions sampling_;
+  language::GenerateOptions settings_;
+  std::string logits_path_;
+  bool json_ = false;
+  int64_t context_length_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> generate_command() { return std::make_unique<Generate>(); }
+
+}  // namespace ferrule::cli

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "command.hpp"
+#include "ferrule/language_model.hpp"
+#include "json.hpp"
+#include "language/flags.hpp"
+#include "text.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+class Plan : public Command {
+ public:
+  std::string summary() const override {
+    return "Predict a language model's memory, without reading its weights";
+  }
+
+  void declare(Options& options) override {
+    declare_language_model(options, model_);
+    declare_context(options, settings_);
+  }
+
+  ExitStatus run(Invocation& invocation) override {
+    const language::ModelPlan plan = language::plan(model_, settings_);
+    if (invocation.json()) {
+      Json::object({{"parameters", plan.parameters},
+                    {"weight_bytes", plan.weight_bytes},
+                    {"peak_bytes", plan.peak_bytes},
+                    {"cache_bytes", plan.cache_bytes},
+                    {"family", plan.family},
+                    {"context", plan.context_length},
+                    {"flops_per_token", plan.flops_per_token}})
+          .print();
+    } else {
+      fmt::print("family:      {}\n", plan.family);
+      fmt::print("parameters:  {}, in {}\n", plan.parameters, mebibytes(plan.weight_bytes));
+      fmt::print("cache:       {}, in {}\n", counted(plan.context_length, "token"),
+                 mebibytes(plan.cache_bytes));
+      fmt::print("peak memory: {}\n", mebibytes(plan.peak_bytes));
+      fmt::print("work:        {:.3g} GFLOP for each token\n", plan.flops_per_token / 1e9);
+    }
+    return ExitStatus::success;
+  }
+
+ private:
+  std::string model_;
+  language::ModelOptions settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> plan_command() { return std::make_unique<Plan>(); }
+
+}  // namespace ferrule::cli

@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "command.hpp"
+#include "ferrule/generation.hpp"
+#include "json.hpp"
+#include "language/flags.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+class Tokenize : public Command {
+ public:
+  std::string summary() const override { return "Print the token ids that `generate` would use"; }
+
+  void declare(Options& options) override {
+    declare_language_model(options, model_);
+    prompt_.declare(options);
+  }
+
+  ExitStatus run(Invocation& invocation) override {
+    const std::optional<std::string> text = prompt_.read();
+    if (!text) throw InputError("give a TEXT or --file");
+    const Tokenizer tokenizer = Tokenizer::open(model_);
+    const std::vector<Token> tokens = prompt_.chat() ? language::ChatFormat(tokenizer).encode(
+                                                           tokenizer, {prompt_.system(), {*text}})
+                                                     : tokenizer.encode(*text);
+    if (invocation.json()) {
+      Json::object({{"tokens", tokens}}).print();
+    } else {
+      std::string line;
+      for (const Token token : tokens) line += (line.empty() ? "" : " ") + std::to_string(token);
+      fmt::print("{}\n", line);
+    }
+    return ExitStatus::success;
+  }
+
+ private:
+  std::string model_;
+  PromptFlags prompt_{"TEXT", "--file"};
+};
+
+}  // namespace
+
+std::unique_ptr<Command> tokenize_command() { return std::make_unique<Tokenize>(); }
+
+}  // namespace ferrule::cli

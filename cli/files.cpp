@@ -1,0 +1,58 @@
+#include "files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "ferrule/error.hpp"
+
+namespace ferrule::cli {
+
+namespace fs = std::filesystem;
+
+void refuse_output(const std::string& flag, const std::string& path, const std::string& reason) {
+  throw InputError(fmt::format("{}: cannot write {}: {}", flag, path, reason));
+}
+
+void check_writable(const std::string& flag, const std::string& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (!fs::status_known(status)) refuse_output(flag, path, error.message());
+  if (fs::is_directory(status)) refuse_output(flag, path, "it is a folder; name a file in it");
+  if (fs::exists(status)) {
+    if (!fs::is_regular_file(status)) refuse_output(flag, path, "it is not a regular file");
+    if (access(path.c_str(), W_OK) != 0) refuse_output(flag, path, "it is read-only");
+  }
+
+  // Permissions alone do not tell whether a folder takes new files.
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
+  std::string probe = folder / ".ferrule-XXXXXX";
+  const int descriptor = mkstemp(probe.data());
+  if (descriptor < 0) {
+    error.assign(errno, std::generic_category());
+    refuse_output(flag, path, fmt::format("the folder {}: {}", folder.string(), error.message()));
+  }
+  unlink(probe.c_str());
+  close(descriptor);
+}
+
+std::string read_text(const std::string& flag, const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 4096> buffer{};
+  while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
+    text.append(buffer.data(), file.gcount());
+  }
+  if (!file.eof()) {
+    throw InputError(
+        fmt::format("{}: cannot read {}: {}", flag, path, std::generic_category().message(errno)));
+  }
+  return text;
+}
+
+}  // namespace ferrule::cli

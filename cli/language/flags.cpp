@@ -1,0 +1,31 @@
+#include "language/flags.hpp"
+
+#include "ferrule/error.hpp"
+#include "files.hpp"
+
+namespace ferrule::cli {
+
+void declare_language_model(Options& options, std::string& path) {
+  options.path("MODEL", path, "A GGUF file or a Hugging Face folder").required = true;
+}
+
+void declare_context(Options& options, language::ModelOptions& settings) {
+  options.integer("--context", settings.context_length,
+                  "Tokens that the cache holds (default: 4096, or the model's maximum if less)");
+}
+
+void PromptFlags::declare(Options& options) {
+  options.text(text_flag_, text_, "The text");
+  options.path(file_flag_, file_, "Read the text from this file");
+  options.flag("--chat", chat_, "Put the text in the model's chat format, as the user's message");
+  options.text("--system", system_, "The chat's system prompt, in place of the model's own");
+}
+
+std::optional<std::string> PromptFlags::read() const {
+  if (system_ && !chat_) throw InputError("--system needs --chat");
+  if (file_.empty()) return text_;
+  if (text_) throw InputError("give either " + text_flag_ + " or " + file_flag_ + ", not both");
+  return read_text(file_flag_, file_);
+}
+
+}  // namespace ferrule::cli

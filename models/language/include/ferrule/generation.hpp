@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ferrule/language_model.hpp"
+#include "ferrule/tokenizer.hpp"
+
+namespace ferrule::language {
+
+struct SamplingOptions {
+  /// Divides the logits. 0 always takes the likeliest token, and the lowest id among equals.
+  double temperature = 0;
+  /// Keeps this many of the likeliest tokens. 0 keeps all.
+  int64_t top_k = 0;
+  /// Of those, keeps the fewest likeliest ones whose probabilities add up to this.
+  double top_p = 1;
+  uint64_t seed = 0;
+};
+
+/// Chooses tokens from logits. Its random numbers depend on the seed alone, on every platform.
+class Sampler {
+ public:
+  struct Candidate {
+    Token token;
+    double probability;
+  };
+
+  explicit Sampler(const SamplingOptions& options = {});
+
+  /// What sample() draws from, by rising id. A logit of -infinity rules its token out; NaN and
+  /// +infinity are an Error.
+  std::vector<Candidate> distribution(std::span<const float> logits) const;
+  Token sample(std::span<const float> logits);
+
+ private:
+  SamplingOptions options_;
+  uint64_t state_;
+};
+
+struct GenerateOptions {
+  int64_t max_tokens = std::numeric_limits<int64_t>::max();
+  /// These end the text, as the tokenizer's end tokens do.
+  std::vector<Token> stop_tokens;
+  /// Goes on past all of them.
+  bool ignore_end = false;
+  /// The text goes on from the prompt's, so a leading space is kept.
+  bool continues = true;
+  /// First runs one token through the model, outside the rates, so that the weights are in memory.
+  bool warm_up = false;
+  /// Gets the f32 logits [vocabulary] after the prompt's last token, outside the rates.
+  std::function<void(const Tensor&)> on_prompt_logits;
+  /// Gets the text as it comes, in whole characters.
+  std::function<void(std::string_view)> on_text;
+};
+
+enum class StopReason { end_token, max_tokens, context_full };
+
+struct Generation {
+  std::vector<Token> prompt_tokens;
+  /// How many of those a Conversation found in the cache. The prompt's rate leaves them out.
+  int64_t reused_tokens = 0;
+  /// With the end token, if one ended the text.
+  std::vector<Token> tokens;
+  /// Special tokens add nothing to it, and nor do the spare ids of a padded vocabulary.
+  std::string text;
+  StopReason stop_reason = StopReason::max_tokens;
+  /// The prompt's tokens over the wall time to their logits.
+  double prompt_tokens_per_second = 0;
+  /// The tokens after the first over their wall time, or 0 if there are none.
+  double tokens_per_second = 0;
+};
+
+/// Appends the prompt to the model's cache, and then every new token but the last. A prompt that is
+/// empty or does not fit is an InputError, before any work.
+Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const Token> prompt,
+                    Sampler& sampler, const GenerateOptions& options = {});
+
+struct Date {
+  int year = 0;
+  int month = 0;
+  int day = 0;
+
+  /// In the local time zone.
+  static Date today();
+};
+
+struct Chat {
+  /// Without one, the format's own is used, if it has any.
+  std::optional<std::string> system;
+  /// The user's and the model's by turns, with the user's first and last.
+  std::vector<std::string> messages;
+};
+
+struct ChatLayout;
+
+/// How a model marks the turns of a chat: ChatML, Llama 2 or 3, Mistral, Gemma or Apertus.
+class ChatFormat {
+ public:
+  /// From the tokenizer's Jinja template. An absent or unknown one is an InputError. Some formats
+  /// tell the model the date.
+  explicit ChatFormat(const Tokenizer& tokenizer, Date today = Date::today());
+  explicit ChatFormat(std::string_view jinja, Date today = Date::today());
+
+  const std::string& name() const;
+  /// The spelling of the token that ends the model's turn.
+  const std::string& end_of_turn() const;
+
+  /// The text up to where the model's next message starts, without the opening begin token.
+  std::string render(const Chat& chat) const;
+  /// Its tokens, after one begin token if the template or the tokenizer asks for it. The spelling
+  /// of a special token in a message stays plain text.
+  std::vector<Token> encode(const Tokenizer& tokenizer, const Chat& chat) const;
+
+ private:
+  std::shared_ptr<const ChatLayout> layout_;
+};
+
+/// A chat that keeps the cache between turns. Nothing else may feed the model while it lasts.
+class Conversation {
+ public:
+  Conversation(Model& model, Tokenizer tokenizer, const SamplingOptions& sampling = {},
+               std::optional<std::string> system = {});
+
+  /// Adds the message and the model's answer to the chat. After an error, the chat is as it was.
+  Generation reply(const std::string& message, GenerateOptions options = {});
+  const Chat& chat() const { return chat_; }
+
+ private:
+  Model* model_;
+  Tokenizer tokenizer_;
+  ChatFormat format_;
+  Sampler sampler_;
+  Chat chat_;
+  std::vector<Token> cached_;
+};
+
+}  // namespace ferrule::language
