@@ -33,7 +33,8 @@ std::string read_until_closed(int descriptor) {
   return text;
 }
 
-pid_t spawn(std::vector<std::string> words, const std::string& out, const std::string& err) {
+pid_t spawn(std::vector<std::string> words, const std::string& out, const std::string& err,
+            int input = STDIN_FILENO) {
   words.insert(words.begin(), build_dir() / "bin" / "ferrule");
   std::vector<char*> argv(words.size() + 1);
   for (size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
@@ -44,6 +45,7 @@ pid_t spawn(std::vector<std::string> words, const std::string& out, const std::s
   const pid_t child = fork();
   if (child == 0) {
     constexpr int kFlags = O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC;
+    dup2(input, STDIN_FILENO);
     dup2(open(out.c_str(), kFlags, 0600), STDOUT_FILENO);
     dup2(open(err.c_str(), kFlags, 0600), STDERR_FILENO);
     execv(argv[0], argv.data());
@@ -92,6 +94,28 @@ Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
   Outcome outcome = wait_for(child, out);
   outcome.err = read_file(err);
   return outcome;
+}
+
+Outcome pipe_to_ferrule(const std::vector<std::string>& arguments, const std::string& input) {
+  std::array<int, 2> ends{};
+  BOOST_REQUIRE(pipe(ends.data()) == 0);
+  BOOST_REQUIRE(write(ends[1], input.data(), input.size()) == std::ssize(input));
+  close(ends[1]);
+  const TempDir folder;
+  const std::string out = folder.path() / "out";
+  const std::string err = folder.path() / "err";
+  Outcome outcome = wait_for(spawn(arguments, out, err, ends[0]), out);
+  close(ends[0]);
+  outcome.err = read_file(err);
+  return outcome;
+}
+
+std::string ferrule_on_screen(const std::vector<std::string>& arguments) {
+  const int screen = open_terminal();
+  const pid_t child = spawn(arguments, ptsname(screen), "/dev/null");
+  const std::string shown = read_until_closed(screen);
+  waitpid(child, nullptr, 0);
+  return shown;
 }
 
 void check_contains(const std::string& text, const std::string& part) {

@@ -20,6 +20,10 @@ Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = f
 /// The same, but sends the signal once `ready` accepts what the program has put on standard error.
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
                           const std::function<bool(const std::string&)>& ready);
+/// Runs it with `input`, which must fit a pipe's buffer, on its standard input.
+Outcome pipe_to_ferrule(const std::vector<std::string>& arguments, const std::string& input);
+/// Runs it with a terminal as its standard output, and returns what that showed.
+std::string ferrule_on_screen(const std::vector<std::string>& arguments);
 
 /// Checks that `text` contains `part`.
 void check_contains(const std::string& text, const std::string& part);

@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+#include <cstring>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "run.hpp"
+#include "support/files.hpp"
+
+using namespace ferrule::test;
+using nlohmann::json;
+
+namespace {
+
+using Words = std::vector<std::string>;
+using Tokens = std::vector<int>;
+
+const std::string kFolder = source_dir() / "tests/language/fixtures/llama3";
+const std::string kGguf = kFolder + ".gguf";
+constexpr size_t kVocabulary = 272;
+/// "hello" by the fixture's merges: he, ll, o.
+const Tokens kHello{261, 267, 82};
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+json result_of(const Words& words) {
+  const Outcome outcome = run_ferrule(words + Words{"--json"});
+  BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  return json::parse(outcome.out);
+}
+
+Tokens tokens_of(const Words& words) { return result_of(words).at("tokens"); }
+
+Words hello(const std::string& model = kFolder) { return {"generate", model, "--prompt", "hello"}; }
+
+/// Long enough to meet nearly every token.
+const Words kRamble{"--temperature", "100", "--max-tokens", "500", "--ignore-eos"};
+
+/// A copy of the model's folder, to change.
+struct Copy {
+  Copy() { std::filesystem::copy(kFolder, folder.path()); }
+  void edit(const std::string& name, const std::function<void(json&)>& change) const {
+    json contents = json::parse(read_file(folder.path() / name));
+    change(contents);
+    folder.write(name, contents.dump());
+  }
+
+  TempDir folder;
+  std::string path = folder.path();
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(generate_test)
+
+BOOST_AUTO_TEST_CASE(prints_text_or_json) {
+  const Words limit{"--max-tokens", "8", "--ignore-eos"};
+  const json result = result_of(hello() + limit);
+  BOOST_TEST(result.at("prompt_tokens").get<Tokens>() == kHello);
+  BOOST_TEST(result.at("tokens").size() == 8);
+  BOOST_TEST(result.at("stop_reason") == "max_tokens");
+  BOOST_TEST(result.at("prompt_tokens_per_second").get<double>() > 0);
+  BOOST_TEST(result.at("tokens_per_second").get<double>() > 0);
+  BOOST_TEST(result_of(hello(kGguf) + limit).at("tokens") == result.at("tokens"));
+
+  const TempDir folder;
+  const Outcome plain = run_ferrule(
+      Words{"generate", kFolder, "--prompt-file", folder.write("prompt", "hello")} + limit);
+  BOOST_TEST(plain.out == result.at("text").get<std::string>() + "\n");
+  check_contains(plain.err, "generated: 8 tokens at ");
+}
+
+BOOST_AUTO_TEST_CASE(a_seed_repeats_a_run) {
+  const Words greedy = hello() + Words{"--max-tokens", "16", "--ignore-eos"};
+  const Words warm = greedy + Words{"--temperature", "5", "--seed"};
+  BOOST_TEST(tokens_of(warm + Words{"1"}) == tokens_of(warm + Words{"1"}));
+  BOOST_TEST(tokens_of(warm + Words{"1"}) != tokens_of(warm + Words{"2"}));
+  BOOST_TEST(tokens_of(warm + Words{"1", "--top-k", "1"}) == tokens_of(greedy));
+  BOOST_TEST(tokens_of(warm + Words{"1", "--top-p", "0.001"}) == tokens_of(greedy));
+}
+
+BOOST_AUTO_TEST_CASE(saves_the_logits_that_choose_the_first_token) {
+  const TempDir folder;
+  const std::string path = folder.path() / "logits.npy";
+  const Tokens tokens = tokens_of(hello() + Words{"--max-tokens", "3", "--save-logits", path});
+  const std::string bytes = read_file(path);
+  check_contains(bytes, "'<f4'");
+  check_contains(bytes, "(272,)");
+  std::vector<float> logits(kVocabulary);
+  const size_t size = kVocabulary * sizeof(float);
+  std::memcpy(logits.data(), bytes.data() + bytes.size() - size, size);
+  BOOST_TEST(std::ranges::max_element(logits) - logits.begin() == tokens.at(0));
+}
+
+BOOST_AUTO_TEST_CASE(stops_at_any_end_token) {
+  const Tokens all = tokens_of(hello() + kRamble);
+  const Copy model;
+  model.edit("generation_config.json", [&](json& config) { config["eos_token_id"] = {2, all[4]}; });
+  const json result = result_of(hello(model.path) + Words{"--temperature", "100"});
+  BOOST_TEST(result.at("tokens").get<Tokens>() == Tokens(all.begin(), all.begin() + 5));
+  BOOST_TEST(result.at("stop_reason") == "end_token");
+  BOOST_TEST(tokens_of(hello(model.path) + kRamble) == all);
+}
+
+BOOST_AUTO_TEST_CASE(stops_with_a_note_when_the_context_is_full) {
+  const Outcome outcome = run_ferrule(hello() + Words{"--context", "8", "--ignore-eos", "--json"});
+  BOOST_TEST(outcome.status == 0);
+  BOOST_TEST(json::parse(outcome.out).at("tokens").size() == 6);
+  check_contains(outcome.err, "the context of 8 tokens is full");
+}
+
+BOOST_AUTO_TEST_CASE(survives_a_padded_vocabulary) {
+  const Copy model;
+  model.edit("tokenizer.json", [](json& tokenizer) {
+    tokenizer["model"]["merges"] = json::array();
+    std::erase_if(tokenizer["model"]["vocab"].get_ref<json::object_t&>(),
+                  [](const auto& entry) { return entry.second >= 260; });
+  });
+  BOOST_TEST(std::ranges::max(tokens_of(hello(model.path) + kRamble)) >= 260);
+}
+
+BOOST_AUTO_TEST_CASE(keeps_control_characters_from_a_terminal) {
+  const auto has_controls = [](const std::string& text) {
+    return std::ranges::any_of(text, [](char byte) {
+      return static_cast<uint8_t>(byte) < ' ' && byte != '\n' && byte != '\r' && byte != '\t';
+    });
+  };
+  BOOST_TEST(has_controls(run_ferrule(hello() + kRamble).out));
+  const std::string shown = ferrule_on_screen(hello() + kRamble);
+  BOOST_TEST(!has_controls(shown));
+  check_contains(shown, "\\x1");
+}
+
+BOOST_AUTO_TEST_CASE(holds_a_piped_conversation) {
+  const Words chat{"generate", kGguf, "--chat", "--system", "Hi", "--max-tokens", "4"};
+  const Outcome outcome = pipe_to_ferrule(chat + Words{"--json"}, "hello\r\n\nagain");
+  BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  std::istringstream lines(outcome.out);
+  json first;
+  json second;
+  lines >> first >> second;
+  const json alone = result_of(chat + Words{"--prompt", "hello"});
+  BOOST_TEST(first.at("prompt_tokens") == alone.at("prompt_tokens"));
+  BOOST_TEST(first.at("tokens") == alone.at("tokens"));
+  BOOST_TEST(second.at("reused_tokens") >= first.at("prompt_tokens").size() - 1);
+  BOOST_TEST(pipe_to_ferrule(chat, "\n").status == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_chat_has_one_begin_token) {
+  const Copy model;
+  const auto chat = [&] { return tokens_of({"tokenize", model.path, "hello", "--chat"}); };
+  Tokens wanted = chat();
+  wanted.insert(wanted.begin(), 0);
+  model.edit("tokenizer_config.json", [](json& config) {
+    config["bos_token"] = "<|endoftext|>";
+    config["chat_template"] = "{{ bos_token }}" + config["chat_template"].get<std::string>();
+  });
+  BOOST_TEST(chat() == wanted);
+  model.edit("tokenizer_config.json", [](json& config) { config["add_bos_token"] = true; });
+  model.edit("tokenizer.json", [](json& tokenizer) {
+    tokenizer["post_processor"] = json::parse(R"({"type": "TemplateProcessing", "pair": [],
+      "single": [{"SpecialToken": {"id": "<|endoftext|>"}}, {"Sequence": {"id": "A"}}],
+      "special_tokens": {"<|endoftext|>": {"ids": [0], "tokens": ["<|endoftext|>"]}}})");
+  });
+  BOOST_TEST(tokens_of({"tokenize", model.path, ""}) == Tokens{0});
+  BOOST_TEST(chat() == wanted);
+}
+
+BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
+  const Copy model;
+  check_refused({"generate", kFolder}, "give --prompt");
+  check_refused({"generate", kFolder, "--prompt", ""}, "the prompt is empty");
+  check_refused({"generate", kFolder, "--prompt", "\xff"}, "UTF-8");
+  check_refused({"generate", kFolder, "--prompt-file", model.path}, "--prompt-file: cannot read");
+  check_refused(hello() + Words{"--prompt-file", "x"}, "not both");
+  check_refused(hello() + Words{"--system", "x"}, "--system needs --chat");
+  check_refused(hello() + Words{"--context", "2"}, "has 3 tokens but the context holds 2");
+  check_refused(hello() + Words{"--temperature", "-1"}, "--temperature must be");
+  check_refused(hello() + Words{"--top-p", "nan"}, "--top-p must be a number from 0 to 1");
+  check_refused(hello() + Words{"--backend", "void"}, "holds no values");
+  for (const char* name : {"/absent/logits.npy", "/model.safetensors"}) {
+    check_refused(hello() + Words{"--save-logits", model.path + name}, "--save-logits: cannot");
+  }
+  check_refused(hello(model.path + "/absent.gguf"), "absent.gguf");
+
+  model.edit("tokenizer_config.json", [](json& config) { config["chat_template"] = "{{ x }}"; });
+  check_refused(hello(model.path) + Words{"--chat"}, "unknown format");
+  model.edit("tokenizer_config.json", [](json& config) { config.erase("chat_template"); });
+  check_refused(hello(model.path) + Words{"--chat"}, "no chat template");
+}
+
+BOOST_AUTO_TEST_CASE(tokenize_prints_the_ids) {
+  const TempDir folder;
+  BOOST_TEST(run_ferrule({"tokenize", kGguf, "hello"}).out == "261 267 82\n");
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "--file", folder.write("text", "hello")}) == kHello);
+  // <|im_start|> user \n he ll o <|im_end|> \n <|im_start|> a s s i st a n t \n
+  const Tokens chat{1, 270, 202, 261, 267, 82, 2, 202, 1, 68, 86, 86, 76, 271, 68, 81, 87, 202};
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "hello", "--chat"}) == chat);
+  check_refused({"tokenize", kFolder}, "give a TEXT or --file");
+}
+
+BOOST_AUTO_TEST_CASE(plan_needs_no_tokenizer) {
+  const Copy model;
+  model.folder.write("tokenizer.json", "broken");
+  const json plan = result_of({"plan", model.path, "--context", "64"});
+  // Tied embeddings, the last norm, and two layers of attention, feed-forward and norms.
+  constexpr int kParameters = 272 * 32 + 32 + 2 * (2 * 32 * 32 + 2 * 16 * 32 + 3 * 40 * 32 + 64);
+  constexpr int kCacheBytes = 2 * 2 * 64 * 16 * 2;
+  BOOST_TEST(plan.at("parameters") == kParameters);
+  BOOST_TEST(plan.at("weight_bytes") == 4 * kParameters);
+  BOOST_TEST(plan.at("cache_bytes") == kCacheBytes);
+  BOOST_TEST(plan.at("peak_bytes") > 4 * kParameters + kCacheBytes);
+  check_contains(run_ferrule({"plan", kGguf}).out, "512 tokens");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
