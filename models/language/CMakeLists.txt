@@ -8,5 +8,5 @@ target_include_directories(ferrule_language PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(ferrule_language PRIVATE src)
 target_compile_options(ferrule_language PRIVATE $<$<CONFIG:Release>:-O2>)
-target_link_libraries(ferrule_language PUBLIC ferrule::ferrule
+target_link_libraries(ferrule_language PUBLIC ferrule::ferrule ferrule::tokenizer
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

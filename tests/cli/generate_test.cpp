@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(saves_the_logits_that_choose_the_first_token) {
   std::vector<float> logits(kVocabulary);
   const size_t size = kVocabulary * sizeof(float);
   std::memcpy(logits.data(), bytes.data() + bytes.size() - size, size);
-  BOOST_TEST(std::ranges::max_element(logits) - logits.begin() == tokens.at(0));
+  BOOST_TEST(logits.at(tokens.at(0)) == std::ranges::max(logits));
 }
 
 BOOST_AUTO_TEST_CASE(stops_at_any_end_token) {

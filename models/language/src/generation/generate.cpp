@@ -94,7 +94,7 @@ Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const To
       result.stop_reason = StopReason::end_token;
       break;
     }
-    if (token < tokenizer.size()) emit(stream.push(token));
+    emit(stream.push(token));
   }
   emit(stream.finish());
   return result;
