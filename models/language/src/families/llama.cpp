@@ -13,6 +13,7 @@ Description llama_from_config(const Source& source) {
   model.rope = read_config_rope(config, model);
   read_attention_bias(config, model);
   model.feed_forward_bias = config.flag("mlp_bias", false);
+  read_layer_types(config, model);
   return model;
 }
 

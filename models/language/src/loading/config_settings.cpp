@@ -20,7 +20,8 @@ constexpr std::array kComputationWords{
     "logit",      "moe",          "multiplier", "norm",   "parallel_residual",
     "position",   "quantization", "rope",       "rotary", "scal",
     "softcap",    "window"};
-constexpr std::array kHarmlessWords{"dropout", "implementation", "flash", "initializer", "output_"};
+constexpr std::array kHarmlessWords{"dropout", "implementation", "flash", "initializer",
+                                    "output_attentions"};
 
 bool mentions(const std::string& key, std::span<const char* const> words) {
   return std::ranges::any_of(words,
