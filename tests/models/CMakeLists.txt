@@ -6,9 +6,10 @@ if(NOT user_cache)
 endif()
 set(FERRULE_MODEL_CACHE ${user_cache}/ferrule/models CACHE PATH "Where tests keep pretrained models")
 
-ferrule_add_tests(models LIBRARIES ferrule)
+ferrule_add_tests(models LIBRARIES ferrule ferrule_language)
+target_sources(test_models PRIVATE ../cli/run.cpp)
 target_compile_definitions(test_models PRIVATE "FERRULE_MODEL_CACHE=\"${FERRULE_MODEL_CACHE}\"")
-add_dependencies(test_models ferrule_highway ferrule_reference)
+add_dependencies(test_models ferrule_cli ferrule_highway ferrule_reference)
 
 # Before the suite runs, downloads each FILE=SHA256 of the model into FERRULE_MODEL_CACHE/MODEL.
 function(ferrule_needs_model suite model)
@@ -20,6 +21,23 @@ endfunction()
 
 ferrule_needs_model(resnet18_test timm/resnet18.a1_in1k
   model.safetensors=80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612)
+
+set(smollm HuggingFaceTB/SmolLM2-135M-Instruct)
+ferrule_needs_model(smollm_test ${smollm}
+  config.json=8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a
+  generation_config.json=87b916edaaab66b3899b9d0dd0752727dff6666686da0504d89ae0a6e055a013
+  model.safetensors=5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c
+  tokenizer.json=9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c
+  tokenizer_config.json=4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df)
+
+add_test(NAME models.quantize.${smollm}
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quantize.sh ${FERRULE_MODEL_CACHE} ${smollm} Q4_K_M)
+set_tests_properties(models.quantize.${smollm} PROPERTIES
+  FIXTURES_REQUIRED ${smollm} FIXTURES_SETUP quantized_smollm)
+set_tests_properties(models.smollm_quantized_test PROPERTIES FIXTURES_REQUIRED quantized_smollm)
+
+set_tests_properties(models.named_model_test PROPERTIES
+  SKIP_REGULAR_EXPRESSION "FERRULE_TEST_MODEL names no model")
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS models)
