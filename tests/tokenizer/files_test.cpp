@@ -1,0 +1,135 @@
+#include "ferrule/error.hpp"
+#include "fixtures.hpp"
+
+using namespace ferrule;
+using namespace ferrule::test;
+
+namespace {
+
+constexpr const char* kTiny = R"({
+  "added_tokens": [{"id": 3, "content": "<s>", "special": true},
+                   {"id": 4, "content": "</s>", "special": true},
+                   {"id": 5, "content": "<end_of_turn>", "special": true}],
+  "normalizer": null, "pre_tokenizer": null, "post_processor": null, "decoder": null,
+  "model": {"type": "BPE", "merges": ["a b"], "vocab": {"a": 0, "b": 1, "ab": 2}}})";
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+struct Folder {
+  TempDir folder;
+
+  Folder() { folder.write("tokenizer.json", kTiny); }
+  Tokenizer open() const { return Tokenizer::open(folder.path()); }
+  Tokenizer open_with(const std::string& name, const std::string& contents) const {
+    folder.write(name, contents);
+    return open();
+  }
+  Tokenizer open_edited(const std::string& from, const std::string& to) const {
+    return open_with("tokenizer.json", replaced(kTiny, from, to));
+  }
+  Tokenizer open_stage(const std::string& stage, const std::string& json) const {
+    return open_edited('"' + stage + "\": null", '"' + stage + "\": " + json);
+  }
+  Tokenizer open_edited_gguf(const std::string& from, const std::string& to) const {
+    const std::string bytes = replaced(read_file(fixture("gpt-2.gguf")), from, to);
+    return Tokenizer::open(folder.write("edited.gguf", bytes));
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(files_test, Folder)
+
+BOOST_AUTO_TEST_CASE(tokenizer_json_is_enough) {
+  const Tokenizer tokenizer = open();
+  CHECK_TOKENS(tokenizer.encode("bab<s>a"), {1, 2, 3, 0});
+  BOOST_TEST(tokenizer.decode(Tokens{1, 2, 3, 0}) == "b ab a");
+  BOOST_TEST(tokenizer.size() == 6);
+  BOOST_TEST(tokenizer.spelling(4) == "</s>");
+  BOOST_CHECK(!tokenizer.find("ba") && !tokenizer.begin_token() && !tokenizer.chat_template());
+}
+
+BOOST_AUTO_TEST_CASE(end_tokens_come_from_every_file) {
+  folder.write("tokenizer_config.json", R"({"eos_token": {"content": "</s>"}})");
+  folder.write("generation_config.json", R"({"eos_token_id": [4, 1], "bos_token_id": 3})");
+  const Tokenizer tokenizer = open_with("config.json", R"({"text_config": {"eos_token_id": 0}})");
+  CHECK_TOKENS(tokenizer.end_tokens(), {4, 1, 0, 5});
+  BOOST_CHECK(tokenizer.begin_token() == 3);
+  BOOST_CHECK(!open_with("tokenizer_config.json", R"({"bos_token": null})").begin_token());
+}
+
+BOOST_AUTO_TEST_CASE(the_begin_token_is_added_once) {
+  folder.write("tokenizer_config.json", R"({"bos_token": "<s>", "add_bos_token": true})");
+  CHECK_TOKENS(open().encode("a"), {3, 0});
+  CHECK_TOKENS(open().encode("a", {.add_special = false}), {0});
+  CHECK_TOKENS(open_with("tokenizer.json", read_file(fixture("llama2.json"))).encode(""), {1});
+}
+
+BOOST_AUTO_TEST_CASE(the_configuration_may_add_tokens) {
+  const Tokenizer tokenizer =
+      open_with("tokenizer_config.json", R"({"added_tokens_decoder": {"8": {"content": "<x>"}}})");
+  CHECK_TOKENS(tokenizer.encode("a<x>"), {0, 8});
+}
+
+BOOST_AUTO_TEST_CASE(chat_templates) {
+  const std::string file = "tokenizer_config.json";
+  BOOST_CHECK(open_with(file, R"({"chat_template": "one"})").chat_template() == "one");
+  const std::string list = R"({"chat_template": [{"name": "tools", "template": "other"},
+                                                 {"name": "default", "template": "two"}]})";
+  BOOST_CHECK(open_with(file, list).chat_template() == "two");
+  BOOST_CHECK(open_with("chat_template.jinja", "three").chat_template() == "three");
+}
+
+BOOST_AUTO_TEST_CASE(gguf_metadata) {
+  const Tokenizer tokenizer = Tokenizer::open(fixture("qwen2.gguf"));
+  BOOST_CHECK(tokenizer.begin_token() == 1);
+  CHECK_TOKENS(tokenizer.end_tokens(), {2, 3, 4});
+  BOOST_CHECK(tokenizer.chat_template() == "{{ messages }}");
+}
+
+BOOST_AUTO_TEST_CASE(unknown_settings_are_named) {
+  for (const char* stage : {"normalizer", "pre_tokenizer", "post_processor", "decoder"}) {
+    CHECK_ERROR(open_stage(stage, R"({"type": "Novel"})"),
+                std::string("tokenizer.json: ") + stage + ".type is \"Novel\"");
+  }
+  CHECK_ERROR(open_stage("normalizer", R"({"type": "NFC", "twice": true})"), "normalizer.twice");
+  CHECK_ERROR(open_edited("BPE", "Unigram"), "model.type is \"Unigram\"");
+  CHECK_ERROR(open_edited("\"type\"", R"("dropout": 0.5, "type")"), "model.dropout is 0.5");
+  CHECK_ERROR(open_edited("{", R"({"truncation": {},)"), "truncation is not supported");
+  CHECK_ERROR(open_edited_gguf("gpt2", "bert"), "edited.gguf: tokenizer.ggml.model is \"bert\"");
+  CHECK_ERROR(open_edited_gguf("gpt-2", "novel"), "tokenizer.ggml.pre is \"novel\"");
+  CHECK_ERROR(open_edited_gguf("ggml.pre", "ggml.xxx"), "tokenizer.ggml.pre");
+
+  const std::string split = R"({"type": "Split", "behavior": "Isolated", "pattern": {"Regex": )";
+  CHECK_ERROR(open_stage("pre_tokenizer", split + R"("(a"}})"), "\"(a\" is not valid");
+  CHECK_ERROR(open_stage("pre_tokenizer", split + R"("\\w+"}})"), "\\w in the pattern");
+}
+
+BOOST_AUTO_TEST_CASE(ids_and_merges_are_checked) {
+  CHECK_ERROR(open_edited("a b", "b a"), "\"ba\" is not in the vocabulary");
+  CHECK_ERROR(open_edited("a b", "ab"), "not two tokens");
+  CHECK_ERROR(open_edited("\"a b\"", "[\"a\"]"), "merge 0 is not a pair");
+  CHECK_ERROR(open_edited("\"a b\"", "7"), "model.merges must hold");
+  CHECK_ERROR(open_edited(": 2", ": 1"), "both have the id 1");
+  CHECK_ERROR(open_edited(": 2", ": -2"), "id -2 is out of range");
+  CHECK_ERROR(open_edited(": 2", ": 4000000000"), "id 4000000000 is out of range");
+  CHECK_ERROR(open_edited(": 2", ": []"), "id of \"ab\" must be an integer");
+  CHECK_ERROR(open_edited(": 3", ": 0"), "which belongs to \"a\"");
+  CHECK_ERROR(open_edited_gguf("h e", "h\te"), "not two tokens");
+  folder.write("tokenizer.json", kTiny);
+  CHECK_ERROR(open_with("config.json", R"({"eos_token_id": 6})"), "config.json: eos_token_id is 6");
+}
+
+BOOST_AUTO_TEST_CASE(damaged_files) {
+  CHECK_ERROR(open_with("tokenizer.json", std::string(kTiny, 100)), "not valid JSON");
+  CHECK_ERROR(open_with("tokenizer.json", "version https://git-lfs"), "Git LFS pointer");
+  CHECK_ERROR(open_with("tokenizer.json", std::string(100000, '[')), "nest more than");
+  CHECK_ERROR(open_with("tokenizer.json", "{}"), "model is missing");
+  std::filesystem::remove(folder.path() / "tokenizer.json");
+  CHECK_ERROR(open(), "tokenizer.json: cannot be read");
+  BOOST_CHECK_THROW(Tokenizer::open(folder.path() / "missing.gguf"), InputError);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
