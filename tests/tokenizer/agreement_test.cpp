@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(each_family_from_gguf) {
 }
 
 BOOST_AUTO_TEST_CASE(settings_that_only_tokenizer_json_has) {
-  for (const char* name : {"metaspace", "token_options", "split_behaviors"}) {
+  for (const char* name : {"metaspace", "token_options", "split_behaviors", "normalized_token"}) {
     check_agrees(name, ".json");
   }
 }

@@ -55,7 +55,7 @@ TEXTS = [
     f"aaaaaaaaaaaaa --a-b---c-- {MARK}the{MARK}{MARK}end whole",
 ]
 # Characters that training never meets.
-UNSEEN = ["ᚠᚢᚦ the 𝄞𝄞 ሰላም", "ᚠ"]
+UNSEEN = ["ᚠᚢᚦ the 𝄞𝄞 ሰላም", "ᚠ", "a\x06b"]
 
 
 def train(splitter: Any, alphabet: list[str], size: int) -> tuple[list[str], list[tuple[str, str]]]:
@@ -82,7 +82,9 @@ def around(template: str) -> Any:
 def byte_level(splitters: list[Any], ignore_merges: bool = False) -> Any:
     # Merges are learned across word boundaries, so that a wrong boundary changes the ids.
     unsplit = pre.ByteLevel(add_prefix_space=False, use_regex=False)
-    pieces, merges = train(unsplit, pre.ByteLevel.alphabet(), 480)
+    # As in SmolLM, the byte 6 has no token.
+    alphabet = [letter for letter in pre.ByteLevel.alphabet() if letter != "\u0106"]
+    pieces, merges = train(unsplit, alphabet, 480)
     # No merge makes the last piece: only ignore_merges finds it.
     tokenizer = assemble([*pieces, "\u0120whole"], merges, ignore_merges=ignore_merges)
     tokenizer.pre_tokenizer = pre.Sequence(splitters)
@@ -158,6 +160,7 @@ def write_gguf(path: Path, tokenizer: Any, family: str) -> None:
         writer.add_tokenizer_pre(family)
         merges = json.loads(tokenizer.to_str())["model"]["merges"]
         writer.add_token_merges([" ".join(merge) for merge in merges])
+    writer.add_unk_token_id(0)
     writer.add_bos_token_id(1)
     writer.add_eos_token_id(2)
     writer.add_eot_token_id(3)
@@ -216,7 +219,9 @@ def main() -> None:
             )
         ),
         "split_behaviors": byte_level(behaviors),
+        "normalized_token": sentencepiece(prefix_space=True),
     }
+    others["normalized_token"].add_tokens([AddedToken("holds", normalized=True)])
     FIXTURES.mkdir(exist_ok=True)
     for name, tokenizer in (families | others).items():
         tokenizer.save(str(FIXTURES / f"{name}.json"), pretty=False)

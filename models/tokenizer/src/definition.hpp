@@ -19,6 +19,8 @@ struct Decoding {
   Start start = Start::kKept;
   /// Goes between tokens.
   std::string separator;
+  /// Added tokens that match other text than their spelling, such as a space before it.
+  std::unordered_map<Token, std::string> normalized_spellings;
 };
 
 /// A tokenizer, whichever file it came from. The members are in the order of their use.

@@ -74,7 +74,6 @@ class Reader {
       refuse("{} is not supported", key("precompiled_charsmap"));
     }
     read_vocabulary();
-    definition_.bpe.unknown = token("unknown_token_id").value_or(kNoToken);
     if (model == "llama") {
       read_sentencepiece();
       read_special_tokens(true);
@@ -159,7 +158,7 @@ class Reader {
       refuse("{} holds a NaN", key("scores"));
     }
     bpe.byte_tokens = find_byte_tokens(definition_.vocabulary);
-    if (bpe.unknown == kNoToken) bpe.unknown = definition_.vocabulary.find("<unk>");
+    bpe.unknown = token("unknown_token_id").value_or(definition_.vocabulary.find("<unk>"));
     bpe.fuse_unknown = true;
   }
 

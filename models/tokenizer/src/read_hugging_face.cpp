@@ -121,7 +121,9 @@ void add_token(const AddedEntry& entry, Definition& definition) {
   }
   if (added.special) vocabulary.make_special(added.token);
   if (settings.flag("normalized", !added.special)) {
-    definition.added_after_normalizing.add(definition.normalize(content), added);
+    const std::string normalized = definition.normalize(content);
+    definition.added_after_normalizing.add(normalized, added);
+    if (normalized != content) definition.decoding.normalized_spellings[added.token] = normalized;
   } else {
     definition.added.add(content, added);
   }

@@ -63,7 +63,10 @@ std::optional<char> fallback_byte(std::string_view spelling) {
 
 std::string bytes_of(const Definition& definition, Token token, bool at_start) {
   const Decoding& decoding = definition.decoding;
-  std::string_view spelling = definition.vocabulary.spelling(token);
+  const auto normalized = decoding.normalized_spellings.find(token);
+  std::string_view spelling = normalized == decoding.normalized_spellings.end()
+                                  ? definition.vocabulary.spelling(token)
+                                  : std::string_view(normalized->second);
   if (decoding.byte_level && definition.vocabulary.kind(token) == TokenKind::kNormal) {
     if (std::optional<std::string> bytes = unspell_bytes(spelling)) return *std::move(bytes);
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
+#include <span>
 #include <vector>
 
 namespace ferrule::tokenizer {
@@ -70,6 +72,13 @@ bool is_word_character(int32_t code_point) {
 
 int combining_class(int32_t code_point) {
   return utf8proc_get_property(code_point)->combining_class;
+}
+
+// A list's sort is stable. With GCC 12's library, Clang warns about std::stable_sort.
+void order_marks(std::span<int32_t> marks) {
+  std::list<int32_t> ordered(marks.begin(), marks.end());
+  ordered.sort([](int32_t a, int32_t b) { return combining_class(a) < combining_class(b); });
+  std::ranges::copy(ordered, marks.begin());
 }
 
 /// Printable bytes stand for themselves, and the others follow U+00FF in order.
@@ -159,7 +168,7 @@ std::string to_nfc(std::string_view text) {
   }
   for (auto marks = code_points.begin(); marks != code_points.end();) {
     const auto starter = std::ranges::find(marks, code_points.end(), 0, combining_class);
-    if (starter - marks > 1) std::ranges::stable_sort(marks, starter, {}, combining_class);
+    if (starter - marks > 1) order_marks({marks, starter});
     marks = starter == code_points.end() ? starter : starter + 1;
   }
   code_points.resize(
