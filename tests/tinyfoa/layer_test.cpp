@@ -224,8 +224,8 @@ BOOST_AUTO_TEST_CASE(a_weight_of_zero_is_negative_for_floats_and_for_bits) {
       bench.start(recipe(Schedule::slice, 2, 1),
                   context.from_data<float>({1, 1, 4}, {1, 0, -0.0F, -1}));
       CHECK_VALUES(bench.layer().signs({0, 1}, {0, 4}), {1, -1, -1, -1});
-      CHECK_VALUES(bench.layer().sums(bench.stored(context.full({1, 4}, kBitScale))),
-                   {-2 * 0.5 * kBitScale});
+      CHECK_VALUES(bench.layer().sums(bench.stored(context.full({1, 4}, 1 - kBitMean))),
+                   {-2 * 0.5 * (1 - kBitMean)});
     }
   }
 }
