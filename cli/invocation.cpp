@@ -37,7 +37,7 @@ void report_fallbacks(const Context& context) {
 
 void report_profile(const Context& context) {
   std::vector<OpStatistics> entries = context.op_statistics();
-  std::ranges::stable_sort(entries, std::greater(), &OpStatistics::seconds);
+  std::ranges::sort(entries, std::greater(), &OpStatistics::seconds);
   OpStatistics total{.op = "total"};
   size_t width = std::string_view("backend").size();
   for (const OpStatistics& entry : entries) {

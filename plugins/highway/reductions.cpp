@@ -31,7 +31,7 @@ Partial find_max(const void* row, int64_t count) {
 
 template <class V>
 HWY_INLINE auto is_nan(V x) {
-  return hn::Not(x == x);
+  return hn::Not(x == x);  // NOLINT(misc-redundant-expression): false for NaN alone
 }
 
 template <class T>

@@ -34,6 +34,7 @@ class ZerosOnlyFactory : public StorageFactory {
 bool builds_eight_billion_parameters() {
   const Context context = Context::open({.threads = 2});
   std::vector<nn::Layer> layers;
+  layers.reserve(30);
   for (int block = 0; block < 30; ++block) {
     layers.push_back(nn::sequential(nn::dense(16384), nn::relu()));
   }

@@ -9,6 +9,7 @@ namespace ferrule {
 using detail::refuse;
 
 Tensor StorageFactory::placeholder(const Context& context, const Shape& shape, DType dtype,
+                                   // NOLINTNEXTLINE(*-unnecessary-value-param): overrides keep it
                                    Deferred values) {
   Tensor result = zeros(context, shape, dtype);
   if (values) detail::copy_into(result, detail::compute_deferred(values, {shape, dtype}));
