@@ -18,7 +18,7 @@ constexpr size_t kMiB = size_t{1} << 20;
 // where it suffices gives every run of a command the same plan.
 constexpr size_t kProgramBytes = 11 * kMiB;
 // What training adds to a program that is larger than that.
-constexpr size_t kTrainingCodeBytes = 2 * kMiB;
+constexpr size_t kTrainingCodeBytes = kMiB;
 // Each thread's workspace and stack.
 constexpr size_t kThreadBytes = kMiB;
 // The tensor handles of each tile, and its entries in a checkpoint's header.
