@@ -8,6 +8,7 @@
 #include "json.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
+#include "tinyfoa/input_range.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -176,6 +177,7 @@ class Eval : public Command {
     const auto data = open_for_testing(data_, reading_);
     fmt::print(stderr, "data: {} from {}\n", counted(data->size(), "sample"),
                printable(data->name()));
+    warn_of_other_scale(network, *data);
     const tinyfoa::Evaluation evaluation = tinyfoa::evaluate(network, *data);
     if (invocation.json()) {
       print_json(evaluation, network.schema().class_names);

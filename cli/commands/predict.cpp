@@ -11,6 +11,7 @@
 #include "json.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
+#include "tinyfoa/input_range.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -53,9 +54,11 @@ class Predict : public Command {
 
     // A bad input is refused before the first result.
     std::vector<std::unique_ptr<tinyfoa::Dataset>> inputs;
+    bool warned = false;
     for (const std::string& path : paths_) {
       inputs.push_back(open_with_notes(path, reading_));
       check_fits(*inputs.back(), network);
+      warned = warned || warn_of_other_scale(network, *inputs.back());
       if (inputs.size() > kMaxKeptOpen) inputs.back().reset();
     }
     for (size_t index = 0; index < inputs.size(); ++index) {

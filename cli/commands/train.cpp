@@ -58,7 +58,7 @@ class Train : public Command {
     if (!out_.empty()) prepare_output(context);
 
     if (plan_only_) {
-      print_plan(tinyfoa::plan(context, *data_.open(settings_).training, settings_));
+      print_plan(tinyfoa::plan(context, *data_.open(context, settings_).training, settings_));
     } else {
       train(context);
     }
@@ -77,7 +77,7 @@ class Train : public Command {
 
   void train(const Context& context) {
     interruption::watch(settings_.checkpoint);
-    const tinyfoa::HeldOut sets = data_.open(settings_);
+    const tinyfoa::HeldOut sets = data_.open(context, settings_);
     ProgressBar bar;
     const tinyfoa::Network network = tinyfoa::train(
         context, *sets.training, sets.test.get(), settings_,

@@ -1,6 +1,7 @@
 #include "tinyfoa/data_flags.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "text.hpp"
 
@@ -31,6 +32,10 @@ void declare_labels(Options& options, tinyfoa::DataOptions& data) {
 
 std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
                                                   tinyfoa::DataOptions options) {
+  // The first scratch file may be needed only after a whole layer has been trained.
+  if (!options.scratch.empty() && access((options.scratch + "/.").c_str(), W_OK) != 0) {
+    throw InputError(options.scratch + ": --scratch must be a folder that you can write to");
+  }
   options.on_note = [](const std::string& note) {
     fmt::print(stderr, "note: {}\n", printable(note));
   };

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
+#include "tinyfoa/input_range.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -19,6 +22,30 @@ void describe(const tinyfoa::HeldOut& sets) {
       schema.label_name.empty() ? "" : " from column '" + printable(schema.label_name) + "'");
 }
 
+/// The first `count` samples, or a seeded choice if those come class by class, as image files do.
+std::unique_ptr<tinyfoa::Dataset> limited(const Context& context,
+                                          std::unique_ptr<tinyfoa::Dataset> data, int64_t count,
+                                          uint64_t seed) {
+  if (count >= data->size()) return data;
+  if (!context.holds_values()) return tinyfoa::first_samples(std::move(data), count);
+  std::set<int32_t> classes;
+  int64_t runs = 0;
+  int32_t previous = -1;
+  for (int64_t index = 0; index < count && runs <= data->class_count(); ++index) {
+    const int32_t label = data->read(context, std::span(&index, 1)).labels.to_vector<int32_t>()[0];
+    classes.insert(label);
+    runs += label == previous ? 0 : 1;
+    previous = label;
+  }
+  // A few mixed samples may each have a class of their own.
+  const bool sorted = runs == std::ssize(classes) && 2 * runs <= count;
+  if (!sorted) return tinyfoa::first_samples(std::move(data), count);
+  fmt::print(stderr, "note: the samples come class by class, so --limit chooses {} by seed {}\n",
+             count, seed);
+  const double share = static_cast<double>(count) / static_cast<double>(data->size());
+  return tinyfoa::hold_out(std::move(data), share, seed).test;
+}
+
 }  // namespace
 
 void TrainingData::declare(Options& options) {
@@ -30,7 +57,8 @@ void TrainingData::declare(Options& options) {
       "the test split in the data's folder, or else a holdout";
   options.share("--holdout", holdout_, "Test on this share of the data; 0 for no test")
       .default_text = fmt::format("{} without a test set", kUsualHoldout);
-  options.integer("--limit", limit_, "Learn from the first N training samples alone");
+  options.integer("--limit", limit_,
+                  "Learn from the first N samples, or a random N of sorted data");
   declare_labels(options, reading_);
   options.path("--test-labels", test_labels_, "The file of labels for --test");
   declare_reading(options, reading_);
@@ -43,7 +71,8 @@ void TrainingData::check() const {
   if (!test_labels_.empty() && test_.empty()) throw InputError("--test-labels needs --test");
 }
 
-tinyfoa::HeldOut TrainingData::open(const tinyfoa::TrainOptions& settings) const {
+tinyfoa::HeldOut TrainingData::open(const Context& context,
+                                    const tinyfoa::TrainOptions& settings) const {
   tinyfoa::DataOptions reading = reading_;
   if (settings.from) reading.schema = settings.from->schema();
   tinyfoa::HeldOut sets{.training = open_with_notes(data_, reading)};
@@ -55,8 +84,9 @@ tinyfoa::HeldOut TrainingData::open(const tinyfoa::TrainOptions& settings) const
     fmt::print(stderr, "note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n",
                holdout_ ? "" : "there is no test set, so ", 100 * share, settings.seed);
   }
-  if (limit_ > 0) sets.training = tinyfoa::first_samples(std::move(sets.training), limit_);
+  if (limit_ > 0) sets.training = limited(context, std::move(sets.training), limit_, settings.seed);
   describe(sets);
+  if (settings.from) warn_of_other_scale(*settings.from, *sets.training);
   return sets;
 }
 

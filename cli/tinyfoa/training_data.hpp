@@ -14,7 +14,7 @@ class TrainingData {
 
   /// Opens both sets, and describes them on standard error. With `--holdout 0` there is no test
   /// set.
-  tinyfoa::HeldOut open(const tinyfoa::TrainOptions& settings) const;
+  tinyfoa::HeldOut open(const Context& context, const tinyfoa::TrainOptions& settings) const;
 
   /// The files and folders that the flags name.
   std::vector<std::string> paths() const { return {data_, test_, reading_.labels, test_labels_}; }

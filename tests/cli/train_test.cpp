@@ -152,4 +152,26 @@ BOOST_AUTO_TEST_CASE(refuses_a_bad_output_before_training) {
   BOOST_TEST(read_file(table) == sensor_table(20));
 }
 
+BOOST_AUTO_TEST_CASE(a_limit_on_sorted_data_still_meets_every_class) {
+  std::string rows = "x,y,label\n";
+  for (const char* row : {"1,0,a\n", "0,1,b\n", "0,0,c\n"}) {
+    for (int copy = 0; copy < 60; ++copy) rows += row;
+  }
+  const std::string table = results.write("sorted.csv", rows);
+  const Outcome outcome = succeed(
+      {"train", "--data", table, "--test", table, "--limit", "50", "--width", "64", "--json"});
+  check_contains(outcome.err, "--limit chooses 50 by seed 0");
+  check_contains(outcome.err, "50 training and 180 test samples");
+  BOOST_TEST(accuracies(outcome).at(1) == 1);
+
+  const Outcome mixed = succeed(command({"--limit", "50", "--epochs", "1"}));
+  BOOST_TEST(mixed.err.find("--limit") == std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_scratch_folder_is_refused_before_training) {
+  for (const std::string& scratch : {model, training}) {
+    check_refused(command({"--scratch", scratch}), scratch + ": --scratch must be a folder");
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -189,4 +189,20 @@ BOOST_AUTO_TEST_CASE(resuming_with_other_settings_or_data_is_refused) {
   CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "not a TinyFoA checkpoint");
 }
 
+BOOST_AUTO_TEST_CASE(a_name_that_cannot_be_saved_is_refused_before_training) {
+  struct Latin1 : tinyfoa::Dataset {
+    tinyfoa::Schema names{.sample_shape = {2}, .class_names = {"tea", "caf\xe9"}};
+
+    std::string name() const override { return "drinks"; }
+    const tinyfoa::Schema& schema() const override { return names; }
+    int64_t size() const override { return 2; }
+    tinyfoa::Batch read(const Context& context, std::span<const int64_t> indices) const override {
+      const int64_t count = std::ssize(indices);
+      return {context.ones({count, 2}), context.ones({count}, DType::i32)};
+    }
+  };
+  CHECK_ERROR(tinyfoa::train(Context::open(), Latin1(), nullptr, {.width = 8}),
+              "drinks: the name of a class or column is not UTF-8");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/table_text.hpp"
+
 namespace ferrule::tinyfoa {
 namespace {
 
@@ -16,6 +18,16 @@ void require_between(const char* name, int64_t value, int64_t min, int64_t max) 
   if (value < min || value > max) {
     throw InputError(
         fmt::format("tinyfoa: {} must be from {} to {}, not {}", name, min, max, value));
+  }
+}
+
+// A model file could not hold them, which would show only once the training is done.
+void require_utf8_names(const Dataset& data) {
+  const Schema& schema = data.schema();
+  if (!std::ranges::all_of(schema.class_names, table::is_utf8) ||
+      !std::ranges::all_of(schema.feature_names, table::is_utf8) ||
+      !table::is_utf8(schema.label_name)) {
+    throw InputError(data.name() + ": the name of a class or column is not UTF-8; rename it");
   }
 }
 
@@ -45,6 +57,7 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
     throw InputError(training.name() +
                      ": all its samples have one class, so there is nothing to learn");
   }
+  require_utf8_names(training);
   return {options.architecture, training.schema(), widths};
 }
 
