@@ -28,13 +28,15 @@ CLI::Option* add_option(CLI::App& app, const Option& option) {
   return added->type_name(option.value_name)->required(option.required);
 }
 
+bool is_help(std::string_view word) { return word == "-h" || word == "--help"; }
+
 // CLI11 would only call a misspelt command an unexpected argument.
 void check_command(const Program& program, std::span<const char* const> arguments) {
   std::vector<std::string> names;
   names.reserve(program.commands.size());
   for (const Syntax& command : program.commands) names.push_back(command.name);
   const std::string first = arguments.size() > 1 ? arguments[1] : "";
-  if (first == "-h" || first == "--help" || first == "--version") return;
+  if (is_help(first) || first == "--version") return;
   if (std::ranges::count(names, first) != 0) return;
 
   std::string problem = "unknown command '" + first + "'";
@@ -44,32 +46,69 @@ void check_command(const Program& program, std::span<const char* const> argument
                    " --help)");
 }
 
+/// The arguments, last first, as CLI11 wants them. It would give "--system=" the
+/// next word as its value, so the empty one becomes a word of its own.
+std::vector<std::string> words_for(const CLI::App& app, std::span<const char* const> arguments) {
+  const auto takes_value = [&app](const std::string& word) {
+    const CLI::Option* option = word.starts_with("--") ? app.get_option_no_throw(word) : nullptr;
+    return option != nullptr && option->get_items_expected_min() > 0;
+  };
+  std::vector<std::string> words;
+  bool is_value = false;
+  bool options_ended = false;
+  for (const std::string word : arguments) {
+    const bool may_be_option = !is_value && !options_ended;
+    const std::string name = word.substr(0, word.size() - 1);
+    if (may_be_option && word.ends_with('=') && takes_value(name)) {
+      words.insert(words.end(), {name, ""});
+    } else {
+      words.push_back(word);
+    }
+    is_value = may_be_option && takes_value(word);
+    options_ended = options_ended || (may_be_option && word == "--");
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+/// False if the help or the version was printed instead.
+bool read_arguments(CLI::App& app, std::span<const char* const> arguments) {
+  try {
+    app.parse(words_for(app, arguments));
+    return true;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + " (see " + app.get_name() + " --help)");
+  }
+}
+
 }  // namespace
 
 std::optional<size_t> parse(const Program& program, std::span<const char* const> arguments) {
   check_command(program, arguments);
-  CLI::App app(program.summary, program.name);
-  app.set_version_flag("--version", program.name + " " + program.version);
-  app.require_subcommand(1);
-  for (const Syntax& command : program.commands) {
-    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
-    for (const Option& option : command.options) add_option(parser, option);
-    for (const Option& option : program.common_options) {
-      add_option(parser, option)->group("Common options");
-    }
+  const bool help_first = is_help(arguments[1]);
+  const char* name = arguments[help_first && arguments.size() > 2 ? 2 : 1];
+  const auto command = std::ranges::find(program.commands, name, &Syntax::name);
+  if (command == program.commands.end()) {
+    CLI::App app(program.summary, program.name);
+    app.set_version_flag("--version", program.name + " " + program.version);
+    app.require_subcommand(1);
+    for (const Syntax& listed : program.commands) app.add_subcommand(listed.name, listed.summary);
+    read_arguments(app, arguments.subspan(1, 1));
+    return std::nullopt;
   }
 
-  try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    throw InputError(std::string(error.what()) + " (see " + program.name + " " + arguments[1] +
-                     " --help)");
+  // It stands alone, since CLI11 takes "++" to end a subcommand.
+  CLI::App app(command->summary, program.name + " " + command->name);
+  for (const Option& option : command->options) add_option(app, option);
+  for (const Option& option : program.common_options) {
+    add_option(app, option)->group("Common options");
   }
-  const std::string chosen = app.get_subcommands().front()->get_name();
-  return std::ranges::find(program.commands, chosen, &Syntax::name) - program.commands.begin();
+  if (!read_arguments(app, help_first ? arguments.subspan(1, 1) : arguments.subspan(2)))
+    return std::nullopt;
+  return command - program.commands.begin();
 }
 
 }  // namespace ferrule::cli
