@@ -82,7 +82,7 @@ class Generate : public Command {
     options.integer("--max-tokens", settings_.max_tokens,
                     "Stop after this many (default: at an end token or a full context)",
                     {.min = 0});
-    declare_context(options, loading_);
+    declare_cache(options, loading_);
     options.number("--temperature", sampling_.temperature, "0 always takes the likeliest token", 0,
                    INFINITY);
     options.integer("--top-k", sampling_.top_k, "Draw from the N likeliest tokens; 0 for all",

@@ -19,7 +19,7 @@ class Plan : public Command {
 
   void declare(Options& options) override {
     declare_language_model(options, model_);
-    declare_context(options, settings_);
+    declare_cache(options, settings_);
   }
 
   ExitStatus run(Invocation& invocation) override {

@@ -9,13 +9,17 @@ void declare_language_model(Options& options, std::string& path) {
   options.path("MODEL", path, "A GGUF file or a Hugging Face folder").required = true;
 }
 
-void declare_context(Options& options, language::ModelOptions& settings) {
+void declare_cache(Options& options, language::ModelOptions& settings) {
   options.integer("--context", settings.context_length,
                   "Tokens that the cache holds (default: 4096, or the model's maximum if less)");
+  options.choice("--cache", settings.cache_dtype, {{"f16", DType::f16}, {"f32", DType::f32}},
+                 "The key/value cache's type; f32 is for exact comparisons");
 }
 
 void PromptFlags::declare(Options& options) {
-  options.text(text_flag_, text_, "The text");
+  options.text(
+      text_flag_, text_,
+      text_flag_.starts_with('-') ? "The text" : "The text; after --, it may start with -");
   options.path(file_flag_, file_, "Read the text from this file");
   options.flag("--chat", chat_, "Put the text in the model's chat format, as the user's message");
   options.text("--system", system_, "The chat's system prompt, in place of the model's own");

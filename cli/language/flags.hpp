@@ -9,7 +9,8 @@
 namespace ferrule::cli {
 
 void declare_language_model(Options& options, std::string& path);
-void declare_context(Options& options, language::ModelOptions& settings);
+/// The size and the type of the key/value cache.
+void declare_cache(Options& options, language::ModelOptions& settings);
 
 /// A text from the command line or from a file, and whether it is a message of a chat.
 class PromptFlags {

@@ -203,6 +203,36 @@ BOOST_AUTO_TEST_CASE(tokenize_prints_the_ids) {
   check_refused({"tokenize", kFolder}, "give a TEXT or --file");
 }
 
+BOOST_AUTO_TEST_CASE(a_text_may_look_like_syntax) {
+  // A printable byte's token is its code less 29.
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "++"}) == (Tokens{14, 14}));
+  BOOST_TEST(run_ferrule({"tokenize", kFolder, "--", "-x"}).out == "16 91\n");
+  const json result = result_of({"generate", kFolder, "--max-tokens", "0", "--prompt", "--seed="});
+  BOOST_TEST(result.at("prompt_tokens").back() == 32);
+  BOOST_TEST(run_ferrule({"tokenize", kFolder, "--", "--file="}).out.ends_with(" 32\n"));
+  const Words chat{"tokenize", kFolder, "hello", "--chat"};
+  BOOST_TEST(tokens_of(chat + Words{"--system="}) == tokens_of(chat + Words{"--system", ""}));
+}
+
+BOOST_AUTO_TEST_CASE(the_cache_may_be_f32) {
+  const auto cache_bytes = [](const std::string& type) {
+    return result_of({"plan", kFolder, "--context", "64", "--cache", type}).at("cache_bytes");
+  };
+  BOOST_TEST(cache_bytes("f16") == 2 * 2 * 64 * 16 * 2);
+  BOOST_TEST(cache_bytes("f32") == 2 * 2 * 64 * 16 * 4);
+
+  const TempDir folder;
+  const auto logits = [&](const Words& more) {
+    const std::string path = folder.path() / "logits.npy";
+    result_of(hello() + Words{"--max-tokens", "1", "--save-logits", path} + more);
+    return read_file(path);
+  };
+  BOOST_CHECK(logits({}) == logits({"--cache", "f16"}));
+  BOOST_CHECK(logits({}) != logits({"--cache", "f32"}));
+  check_contains(run_ferrule({"--help", "generate"}).out, "--cache");
+  check_refused(hello() + Words{"--cache", "q8_0"}, "--cache");
+}
+
 BOOST_AUTO_TEST_CASE(plan_needs_no_tokenizer) {
   const Copy model;
   model.folder.write("tokenizer.json", "broken");

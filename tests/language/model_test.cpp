@@ -178,6 +178,24 @@ BOOST_AUTO_TEST_CASE(notes_in_a_config_are_harmless) {
   CHECK_VALUES(edited.load().feed(sample.tokens), sample.logits_at(39), 1e-4);
 }
 
+BOOST_AUTO_TEST_CASE(an_early_qwen_converters_stray_key_is_harmless) {
+  const Sample sample("qwen2");
+  const auto true_entry = [](const std::string& key) {
+    return static_cast<char>(key.size()) + std::string(7, '\0') + key +
+           std::string("\7\0\0\0\1", 5);
+  };
+  std::string bytes = test::read_file(fixture("qwen2.gguf"));
+  // The header's last field counts the entries. These two take 64 bytes, so tensors stay aligned.
+  bytes[16] += 2;
+  bytes.insert(24, true_entry("qwen2.use_parallel_residual") + true_entry("general.pad"));
+  const test::TempDir folder;
+  Model model = Model::load(sample.context, folder.write("early.gguf", bytes), kExact);
+  CHECK_VALUES(model.feed(sample.tokens), sample.logits_at(sample.tokens.shape(0) - 1), 1e-4);
+  bytes.replace(bytes.find("qwen2.rope.freq_base"), 5, "other");
+  CHECK_ERROR(Model::load(sample.context, folder.write("baseless.gguf", bytes)),
+              "'qwen2.rope.freq_base' is missing");
+}
+
 BOOST_AUTO_TEST_CASE(unsupported_configs_are_refused) {
   CHECK_ERROR(Edited("qwen3", R"("qwen3")", R"("mamba")").load(), "architecture 'mamba'");
   CHECK_ERROR(Edited("gemma3", "gemma3_text", "gemma3").load(), "multimodal");

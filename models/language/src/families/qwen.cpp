@@ -40,6 +40,9 @@ Description qwen2_from_config(const Source& source) {
 Description qwen2_from_gguf(const Source& source) {
   Description model = from_gguf(source);
   model.query_key_value_bias = true;
+  // Early converters set this, though no Qwen has such residuals. Some also left out the rope's
+  // base, which is not the default one, so their files must state it.
+  if (source.settings.has("use_parallel_residual")) source.settings.positive("rope.freq_base");
   return model;
 }
 
