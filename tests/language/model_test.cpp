@@ -196,9 +196,29 @@ BOOST_AUTO_TEST_CASE(an_early_qwen_converters_stray_key_is_harmless) {
               "'qwen2.rope.freq_base' is missing");
 }
 
+BOOST_AUTO_TEST_CASE(gemma3_with_vision_gives_its_text_model) {
+  const Sample sample("gemma3");
+  std::vector<NamedTensor> tensors{
+      {"vision_tower.vision_model.post_layernorm.weight", sample.context.ones({4})},
+      {"multi_modal_projector.mm_input_projection_weight", sample.context.ones({4, 16})}};
+  const TensorFile text = read_safetensors(sample.context, fixture("gemma3/model.safetensors"));
+  for (const TensorFile::Entry& entry : text.entries()) {
+    tensors.push_back({"language_model." + entry.name, text.tensor(entry.name)});
+  }
+  const test::TempDir folder;
+  write_safetensors(folder.path() / "model.safetensors", tensors);
+  const auto load_with = [&](const std::string& setting) {
+    folder.write("config.json", R"({"model_type": "gemma3", "text_config": {)" + setting +
+                                    test::read_file(fixture("gemma3/config.json")).substr(1) + "}");
+    return Model::load(sample.context, folder.path(), kExact);
+  };
+  CHECK_VALUES(load_with("").feed(sample.tokens, Logits::all), values_of(sample.logits), 1e-4);
+  CHECK_ERROR(load_with(R"("logit_scale": 2,)"), "'text_config.logit_scale' is not supported");
+}
+
 BOOST_AUTO_TEST_CASE(unsupported_configs_are_refused) {
   CHECK_ERROR(Edited("qwen3", R"("qwen3")", R"("mamba")").load(), "architecture 'mamba'");
-  CHECK_ERROR(Edited("gemma3", "gemma3_text", "gemma3").load(), "multimodal");
+  CHECK_ERROR(Edited("gemma3", "gemma3_text", "gemma3").load(), "'text_config' must be");
   CHECK_ERROR(Edited("qwen3", "silu", "mish").load(), "'hidden_act' is 'mish'");
   CHECK_ERROR(Edited("qwen3", "silu", "xielu").load(), "'hidden_act' is 'xielu'");
   CHECK_ERROR(Edited("qwen3", R"("default")", R"("longrope")").load(), "'longrope', a rope type");

@@ -82,7 +82,7 @@ Description describe_config(const Source& source, const ConfigDefaults& defaults
   model.activation = read_activation(config, defaults);
   // As in transformers, an output matrix in any shard overrules the setting.
   model.tied_output = config.flag("tie_word_embeddings", defaults.tied_output) &&
-                      source.find("lm_head.weight") == nullptr;
+                      source.find(source.prefix + "lm_head.weight") == nullptr;
   config.expect_flag("is_causal", true);
   config.expect("partial_rotary_factor", 1);
   return model;

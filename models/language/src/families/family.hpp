@@ -12,6 +12,8 @@ namespace ferrule::language {
 struct Source {
   Settings& settings;
   const std::vector<TensorFile>& files;
+  /// Begins the names of the language model's tensors, if the files hold other models too.
+  std::string prefix;
 
   /// Null if no file has it.
   const TensorFile::Entry* find(std::string_view tensor) const;

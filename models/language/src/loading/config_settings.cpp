@@ -52,7 +52,12 @@ Json parse(const std::string& path) {
 
 class ConfigSettings final : public Settings {
  public:
-  explicit ConfigSettings(const std::string& path) : Settings(path), root_(parse(path)) {
+  ConfigSettings(const std::string& path, const std::string& section)
+      : Settings(path), prefix_(section.empty() ? "" : section + "."), root_(parse(path)) {
+    if (!section.empty()) {
+      root_ = root_.value(section, Json());
+      if (!root_.is_object()) refuse("{}: the setting '{}' must be an object", path, section);
+    }
     for (const auto& [key, value] : root_.items()) {
       values_.emplace(key, &value);
       if (key != "rope_scaling" && key != "rope_parameters") continue;
@@ -84,6 +89,7 @@ class ConfigSettings final : public Settings {
     }
   }
 
+  std::string full_name(const std::string& key) const override { return prefix_ + key; }
   std::vector<std::string> significant_keys() const override {
     std::vector<std::string> keys;
     for (const auto& [key, value] : values_) {
@@ -109,14 +115,15 @@ class ConfigSettings final : public Settings {
     return read<std::vector<std::string>>(key, "a list of strings");
   }
 
+  std::string prefix_;
   Json root_;
   std::map<std::string, const Json*> values_;
 };
 
 }  // namespace
 
-std::unique_ptr<Settings> read_config(const std::string& path) {
-  return std::make_unique<ConfigSettings>(path);
+std::unique_ptr<Settings> read_config(const std::string& path, const std::string& section) {
+  return std::make_unique<ConfigSettings>(path, section);
 }
 
 }  // namespace ferrule::language

@@ -50,25 +50,28 @@ LoadedModel build(const Context& context, const std::string& path, const Source&
 LoadedModel load_folder(const Context& context, const std::string& path,
                         const ModelOptions& options) {
   const std::string config_path = std::filesystem::path(path) / "config.json";
-  const std::unique_ptr<Settings> config = read_config(config_path);
-  const std::string type = config->text("model_type");
-  if (type == "gemma3") {
-    refuse(
-        "{}: the architecture 'gemma3' is multimodal, which is not supported; use a "
-        "'gemma3_text' model, or a GGUF file of this one",
-        config_path);
-  }
-  const Family family = find_family(config_path, &Family::model_type, type);
+  std::unique_ptr<Settings> config = read_config(config_path);
+  // From 4B up, Gemma 3 has its text model beside one for images.
+  const bool has_vision = config->text("model_type") == "gemma3";
+  const std::string type = has_vision ? "gemma3_text" : config->text("model_type");
+  Family family = find_family(config_path, &Family::model_type, type);
   if (config->has("quantization_config")) {
     config->refuse_setting("quantization_config",
                            "is not supported; use unquantized weights, or a GGUF file");
   }
+  if (has_vision) {
+    config = read_config(config_path, "text_config");
+    family.other_tensors = {"vision_tower.*", "multi_modal_projector.*"};
+  }
   const std::vector<TensorFile> files = open_weight_folder(context, path);
-  const Source source{.settings = *config, .files = files};
+  const Source source{
+      .settings = *config, .files = files, .prefix = has_vision ? "language_model." : ""};
   LoadedModel model = build(context, path, source, family.from_config(source), options);
   model.description.family = family.architecture.empty() ? type : family.architecture;
-  map_weights(path, with_folder_names(model.network.named_parameters(), family.folder_names),
-              source, family.other_tensors);
+  std::vector<NamedParameter> parameters =
+      with_folder_names(model.network.named_parameters(), family.folder_names);
+  for (NamedParameter& named : parameters) named.name.insert(0, source.prefix);
+  map_weights(path, parameters, source, family.other_tensors);
   return model;
 }
 

@@ -68,8 +68,9 @@ class Settings {
   std::set<std::string> asked_;
 };
 
-/// The members of objects have dotted keys, such as "rope_scaling.factor".
-std::unique_ptr<Settings> read_config(const std::string& path);
+/// The members of objects have dotted keys, such as "rope_scaling.factor". With a `section`,
+/// the settings are those of that object alone.
+std::unique_ptr<Settings> read_config(const std::string& path, const std::string& section = "");
 /// Keys go without the architecture's prefix.
 std::unique_ptr<Settings> read_metadata(const GgufFile& file);
 
