@@ -60,7 +60,7 @@ class TensorFile {
   std::map<std::string, size_t, std::less<>> positions_;
 };
 
-/// Opens a safetensors or .npy file, whatever its name. The one tensor of "x.npy" is named "x".
+/// Opens a safetensors, GGUF or .npy file, whatever its name. The tensor of "x.npy" is named "x".
 TensorFile open_tensor_file(const Context& context, const std::string& path);
 
 /// Maps a safetensors file. A damaged one is an InputError that names the cause.

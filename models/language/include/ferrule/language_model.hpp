@@ -17,8 +17,8 @@ struct ModelOptions {
 /// A decoder over mapped weights, with the cache of the tokens that it has seen.
 class Model {
  public:
-  /// From a GGUF file or a Hugging Face folder. The network is built of placeholders, and the file's
-  /// tensors take their places unread. Anything that would be ignored is an InputError.
+  /// From a GGUF file or a Hugging Face folder. The network is built of placeholders, and the
+  /// file's tensors take their places unread. Anything that would be ignored is an InputError.
   static Model load(const Context& context, const std::string& path,
                     const ModelOptions& options = {});
   Model(Model&&) noexcept;
