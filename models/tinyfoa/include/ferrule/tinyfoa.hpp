@@ -98,6 +98,7 @@ struct TrainingPlan {
   size_t tensor_bytes = 0;
 
   int64_t epochs = 0;
+  /// The first layer's.
   double learning_rate = 0;
   int64_t slices = 0;
   int64_t batch = 0;

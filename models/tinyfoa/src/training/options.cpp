@@ -70,13 +70,27 @@ int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) 
 }
 
 double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,
-                         int64_t steps_per_block) {
+                         int64_t block_steps) {
   if (options.learning_rate != 0) return options.learning_rate;
   if (blueprint.architecture == Architecture::locally_connected) return 1e-2;
   // The head's logits grow with the root of the width, so a narrow layer's weights must grow more.
   const double narrowness = std::sqrt(2000 / static_cast<double>(blueprint.widths.front()));
-  const double haste = std::sqrt(150 / static_cast<double>(std::max<int64_t>(steps_per_block, 1)));
+  const double haste = std::sqrt(150 / static_cast<double>(block_steps));
   return 1.5e-3 * narrowness * std::clamp(haste, 1.0, 4.0);
+}
+
+// In a long run, a later dense layer overfits at the first one's rate.
+double later_rate_share(const TrainOptions& options, const Blueprint& blueprint,
+                        int64_t block_steps) {
+  if (options.learning_rate != 0 || blueprint.architecture != Architecture::fully_connected)
+    return 1;
+  return std::clamp(std::sqrt(300 / static_cast<double>(block_steps)), 0.5, 1.0);
+}
+
+int64_t steps_per_block(const TrainOptions& options, const TrainingPlan& plan, int64_t samples) {
+  const int64_t steps = plan.epochs * ((samples + plan.batch - 1) / plan.batch);
+  const int64_t turns = options.schedule == Schedule::slice ? plan.slices * plan.slices : 1;
+  return std::max<int64_t>(steps / turns, 1);
 }
 
 }  // namespace ferrule::tinyfoa

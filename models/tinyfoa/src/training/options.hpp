@@ -16,6 +16,10 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options);
 
 int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch);
 double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,
-                         int64_t steps_per_block);
+                         int64_t block_steps);
+/// The share of that rate which the layers after the first use.
+double later_rate_share(const TrainOptions& options, const Blueprint& blueprint,
+                        int64_t block_steps);
+int64_t steps_per_block(const TrainOptions& options, const TrainingPlan& plan, int64_t samples);
 
 }  // namespace ferrule::tinyfoa

@@ -96,14 +96,12 @@ class Planner {
 
   TrainingPlan rehearse(int64_t slices, int64_t batch, bool spills) const {
     batch = std::min(batch, samples_);
-    const int64_t epochs = epochs_for(options_, samples_, batch);
-    const int64_t steps = epochs * ((samples_ + batch - 1) / batch);
-    const int64_t turns = options_.schedule == Schedule::slice ? slices * slices : 1;
-    TrainingPlan plan{.epochs = epochs,
-                      .learning_rate = learning_rate_for(options_, blueprint_, steps / turns),
+    TrainingPlan plan{.epochs = epochs_for(options_, samples_, batch),
                       .slices = slices,
                       .batch = batch,
                       .spills = spills};
+    plan.learning_rate =
+        learning_rate_for(options_, blueprint_, steps_per_block(options_, plan, samples_));
     shapes_.reset_peak_bytes();
     const Blank data(blueprint_.schema, dtype_, batch);
     Model model(shapes_, blueprint_.schema, blueprint_.architecture);

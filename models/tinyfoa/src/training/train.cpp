@@ -91,8 +91,13 @@ class Run {
   }
 
   LayerTrainer trainer_for(int64_t index, const LayerInputs& inputs) {
+    Recipe recipe = recipe_;
+    if (index > 0) {
+      recipe.learning_rate *=
+          later_rate_share(options_, blueprint_, steps_per_block(options_, plan_, inputs.size()));
+    }
     if (checkpoint_ && position_.epochs_done > 0) {
-      return {model_->binary_layer(index), recipe_, *checkpoint_,
+      return {model_->binary_layer(index), recipe, *checkpoint_,
               position_.epochs_done * recipe_.steps_per_epoch};
     }
     // Each layer draws from a seed of its own, so that a resumed run draws the same.
@@ -102,7 +107,7 @@ class Run {
     if (options_.from) copy_parameters(options_.from->model().layer(index), model_->layer(index));
     layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
-    return {layer, recipe_,
+    return {layer, recipe,
             options_.from ? revived_weights(layer, seed)
                           : random_weights(context_, layer.geometry(), seed)};
   }
