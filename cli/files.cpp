@@ -1,5 +1,6 @@
 #include "files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -31,13 +32,17 @@ void check_writable(const std::string& flag, const std::string& path) {
 
   // Permissions alone do not tell whether a folder takes new files.
   const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
-  std::string probe = folder / ".ferrule-XXXXXX";
-  const int descriptor = mkstemp(probe.data());
+  // The probe has no name where the file system allows, so that a kill cannot leave it behind.
+  int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  if (descriptor < 0) {
+    std::string probe = folder / ".ferrule-XXXXXX";
+    descriptor = mkstemp(probe.data());
+    if (descriptor >= 0) unlink(probe.c_str());
+  }
   if (descriptor < 0) {
     error.assign(errno, std::generic_category());
     refuse_output(flag, path, fmt::format("the folder {}: {}", folder.string(), error.message()));
   }
-  unlink(probe.c_str());
   close(descriptor);
 }
 

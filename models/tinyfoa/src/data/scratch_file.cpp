@@ -42,6 +42,9 @@ bool transfer_all(int descriptor, uint64_t offset, std::span<Byte> bytes, Transf
 
 ScratchFile::ScratchFile(const std::string& folder)
     : folder_(folder.empty() ? default_folder() : folder) {
+  descriptor_ = open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (descriptor_ >= 0) return;
+  // Some file systems cannot make a file without a name.
   std::string path = folder_ + "/ferrule-scratch-XXXXXX";
   descriptor_ = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor_ < 0) throw InputError(failure(folder_, "create"));
