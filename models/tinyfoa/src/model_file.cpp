@@ -28,6 +28,10 @@ void add_names(Metadata& metadata, std::string_view prefix, const std::vector<st
 
 }  // namespace
 
+std::string architecture_name(Architecture architecture) {
+  return architecture == Architecture::fully_connected ? "fc" : "lc";
+}
+
 std::string comma_separated(std::span<const int64_t> numbers) {
   std::string text;
   for (const int64_t number : numbers) text += (text.empty() ? "" : ",") + std::to_string(number);
@@ -52,11 +56,10 @@ void FileContents::write(const std::string& path) const {
 
 FileContents contents_of(const Model& model, std::string_view format) {
   const Schema& schema = model.schema();
-  const bool is_dense = model.architecture() == Architecture::fully_connected;
   FileContents contents;
   contents.metadata = {{"format", std::string(format)},
                        {"version", std::to_string(kVersion)},
-                       {"architecture", is_dense ? "fc" : "lc"},
+                       {"architecture", architecture_name(model.architecture())},
                        {"widths", comma_separated(model.widths())},
                        {"sample_shape", comma_separated(schema.sample_shape)},
                        {"label_name", schema.label_name}};

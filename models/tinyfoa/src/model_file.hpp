@@ -45,6 +45,8 @@ class ModelFile {
   bool is_checkpoint_;
 };
 
+/// "fc" or "lc"
+std::string architecture_name(Architecture architecture);
 /// "16,32"
 std::string comma_separated(std::span<const int64_t> numbers);
 

@@ -24,6 +24,7 @@ class Order {
   uint64_t key_ = 0;
 };
 
+inline int64_t batch_count(int64_t samples, int64_t batch) { return (samples + batch - 1) / batch; }
 Shape batch_shape(int64_t count, const Shape& sample_shape);
 
 /// An index that the data lacks is an InputError.

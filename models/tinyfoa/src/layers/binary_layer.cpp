@@ -7,8 +7,6 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-constexpr int64_t kWordBits = 64;
-
 /// The whole words of a row of bits that cover a range.
 Range words_around(Range range, int64_t row_length) {
   return {range.start / kWordBits * kWordBits,

@@ -4,6 +4,9 @@
 
 namespace ferrule::tinyfoa {
 
+/// Rows of bits can be cut only between words.
+inline constexpr int64_t kWordBits = 64;
+
 struct Range {
   int64_t start = 0;
   int64_t stop = 0;

@@ -51,8 +51,7 @@ std::string fingerprint_of(const std::optional<Network>& network) {
 
 Metadata settings_of(const Context& context, const Dataset& training, const Blueprint& blueprint,
                      const TrainOptions& options, const TrainingPlan& plan) {
-  const bool is_dense = blueprint.architecture == Architecture::fully_connected;
-  return {{"arch", is_dense ? "fc" : "lc"},
+  return {{"arch", architecture_name(blueprint.architecture)},
           {"widths", comma_separated(blueprint.widths)},
           {"epochs", std::to_string(plan.epochs)},
           {"schedule", options.schedule == Schedule::slice ? "slice" : "freeze"},

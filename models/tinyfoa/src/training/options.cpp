@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/batches.hpp"
 #include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa {
@@ -65,7 +66,7 @@ int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) 
   constexpr int64_t kSteps = 600;
   constexpr int64_t kMaxEpochs = 100;
   if (options.epochs != 0) return options.epochs;
-  const int64_t steps_per_epoch = (samples + batch - 1) / batch;
+  const int64_t steps_per_epoch = batch_count(samples, batch);
   return std::min(kMaxEpochs, (kSteps + steps_per_epoch - 1) / steps_per_epoch);
 }
 
@@ -88,7 +89,7 @@ double later_rate_share(const TrainOptions& options, const Blueprint& blueprint,
 }
 
 int64_t steps_per_block(const TrainOptions& options, const TrainingPlan& plan, int64_t samples) {
-  const int64_t steps = plan.epochs * ((samples + plan.batch - 1) / plan.batch);
+  const int64_t steps = plan.epochs * batch_count(samples, plan.batch);
   const int64_t turns = options.schedule == Schedule::slice ? plan.slices * plan.slices : 1;
   return std::max<int64_t>(steps / turns, 1);
 }

@@ -3,10 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "data/batches.hpp"
+
 namespace ferrule::tinyfoa {
 namespace {
 
-constexpr int64_t kWordBits = 64;
 // Each turn starts Adam afresh, which wants some steps. Long turns would leave the last block only
 // the tail of the decay.
 constexpr int64_t kStepsPerTurn = 50;
@@ -28,7 +29,7 @@ Recipe recipe_for(const TrainOptions& options, const TrainingPlan& plan, int64_t
   return {.schedule = options.schedule,
           .slices = plan.slices,
           .epochs = plan.epochs,
-          .steps_per_epoch = (samples + plan.batch - 1) / plan.batch,
+          .steps_per_epoch = batch_count(samples, plan.batch),
           .learning_rate = plan.learning_rate,
           .decay = options.decay,
           .spills = plan.spills,
