@@ -174,4 +174,13 @@ BOOST_AUTO_TEST_CASE(a_bad_scratch_folder_is_refused_before_training) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(planning_ignores_a_registry_file_that_config_replaces) {
+  const TempDir settings;
+  setenv("FERRULE_CONFIG", settings.write("bad.toml", "bad = 1").c_str(), 1);
+  const Outcome outcome =
+      run_ferrule(command({"--plan", "--config", settings.write("good.toml", "threads = 1")}));
+  unsetenv("FERRULE_CONFIG");
+  BOOST_TEST(outcome.status == 0, outcome.err);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,7 @@
 #include "definition.hpp"
 #include "ferrule/context.hpp"
 #include "ferrule/gguf.hpp"
+#include "ferrule/plan.hpp"
 #include "refuse.hpp"
 #include "unicode.hpp"
 
@@ -60,7 +61,7 @@ std::string key(std::string_view name) { return std::string("tokenizer.ggml.").a
 class Reader {
  public:
   explicit Reader(const std::string& path)
-      : file_(GgufFile::open(Context::open({.backends = {"void"}, .threads = 1}), path)) {}
+      : file_(GgufFile::open(ferrule::Planner().context(), path)) {}
 
   Definition read() && {
     const std::string_view model = file_.text(key("model"));

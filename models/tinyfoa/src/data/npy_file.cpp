@@ -7,6 +7,7 @@
 #include "data/formats.hpp"
 #include "data/scratch_file.hpp"
 #include "ferrule/io.hpp"
+#include "ferrule/plan.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -112,8 +113,7 @@ StoredArray open_npy_file(const std::string& path, const std::string& scratch_fo
   const InputFile file(path);
   // Core checks the header against the file. Its tensor is not loaded, since that would map or
   // convert the whole array.
-  const TensorFile tensors =
-      open_tensor_file(Context::open({.backends = {"void"}, .threads = 1}), path);
+  const TensorFile tensors = open_tensor_file(ferrule::Planner().context(), path);
   const std::string header = header_text(file);
   if (!header.starts_with(kNpySignature)) throw InputError(path + ": it is not a .npy file");
   const TensorFile::Entry& entry = tensors.entries().front();

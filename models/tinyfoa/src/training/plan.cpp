@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "data/batches.hpp"
+#include "ferrule/plan.hpp"
 #include "layers/standardize.hpp"
 #include "training/layer_trainer.hpp"
 #include "training/options.hpp"
@@ -166,7 +167,7 @@ class Planner {
   Blueprint blueprint_;
   int64_t samples_;
   size_t fixed_bytes_;
-  Context shapes_ = Context::open({.backends = {"void"}});
+  Context shapes_ = ferrule::Planner().context();
   DType dtype_;
 };
 
