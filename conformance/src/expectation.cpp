@@ -35,7 +35,7 @@ void allow_for_rounding(Values& bounds, const Values& want, const Tensor& values
 Expectation bounded(const Context& reference, const Sample& wide, size_t output,
                     const Tensor& result, DType dtype) {
   const Values want = values_of(result);
-  Expectation expectation{result.cast(dtype)};
+  Expectation expectation{result.dtype() == dtype ? result : result.cast(dtype)};
   if (want.empty()) return expectation;
   Values bounds = bound_rule(wide.op->slot)({reference, wide, output, want});
   for (size_t i = 0; i < bounds.size(); ++i) {
@@ -65,6 +65,18 @@ bool agrees(double got, double want, std::optional<double> bound) {
   if (std::isnan(want)) return std::isnan(got);
   if (got == want) return bound || std::signbit(got) == std::signbit(want);
   return bound && std::abs(got - want) <= *bound;
+}
+
+/// A bit may have either state where its bound is infinite, as the sign of a result close to 0 may.
+void copy_unbounded_bits(std::span<const std::byte> from, const Expectation& expectation,
+                         std::span<std::byte> to) {
+  const auto width = static_cast<size_t>(expectation.values.shape(-1));
+  const size_t row_bytes = byte_size({expectation.values.shape(-1)}, DType::bits);
+  for (size_t i = 0; i < expectation.bounds.size(); ++i) {
+    if (expectation.bounds[i] != kInfinite) continue;
+    const size_t byte = i / width * row_bytes + i % width / 8;
+    to[byte] ^= (to[byte] ^ from[byte]) & (std::byte{1} << (i % width % 8));
+  }
 }
 
 }  // namespace
@@ -109,13 +121,15 @@ std::optional<std::string> first_mismatch(const Tensor& got, const Expectation& 
   if (detail::spec_of(got) != detail::spec_of(want)) {
     return fmt::format("got {}, want {}", to_string(got), to_string(want));
   }
-  const std::vector<std::byte> got_bytes = bytes_of(got);
+  std::vector<std::byte> got_bytes = bytes_of(got);
   const std::vector<std::byte> want_bytes = bytes_of(want);
   if (got_bytes.empty() ||
       std::memcmp(got_bytes.data(), want_bytes.data(), got_bytes.size()) == 0) {
     return std::nullopt;
   }
   if (block_elements(want.dtype()) > 1) {
+    if (want.dtype() == DType::bits) copy_unbounded_bits(want_bytes, expectation, got_bytes);
+    if (got_bytes == want_bytes) return std::nullopt;
     const auto [ours, theirs] = std::ranges::mismatch(got_bytes, want_bytes);
     return fmt::format("byte {}: got {:#04x}, want {:#04x} exactly", ours - got_bytes.begin(),
                        std::to_integer<int>(*ours), std::to_integer<int>(*theirs));

@@ -1,6 +1,4 @@
 // Conversions to and from packed bits.
-#include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "blocks.hpp"
@@ -12,14 +10,7 @@ void pack_bits(const Call& call, const FerruleNoAttrs& /*attrs*/) {
   const View input = call.input();
   const View output = call.output();
   for_each_line(input, input.last_dim(), [&](const Coordinates& start) {
-    const Line x = input.row(start);
-    for (int64_t first = 0; first < x.size; first += 64) {
-      uint64_t word = 0;
-      for (int64_t i = first; i < std::min(first + 64, x.size); ++i) {
-        if (x.read(i) > 0) word |= uint64_t{1} << (i - first);
-      }
-      std::memcpy(output.row(start).address(first / 64), &word, sizeof(word));
-    }
+    encode_bits(input.row(start), output.row(start));
   });
 }
 

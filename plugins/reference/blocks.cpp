@@ -1,6 +1,7 @@
 // The GGUF block types. Each struct is one block's bytes, and `decode` gives its elements.
 #include "blocks.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -259,6 +260,16 @@ void decode_bits(const Line& row, float zero, float one, std::vector<float>& val
     uint64_t word = 0;
     std::memcpy(&word, row.address(i / 64), sizeof(word));
     values[i] = ((word >> (i % 64)) & 1) != 0 ? one : zero;
+  }
+}
+
+void encode_bits(const Line& x, const Line& bits) {
+  for (int64_t first = 0; first < x.size; first += 64) {
+    uint64_t word = 0;
+    for (int64_t i = first; i < std::min(first + 64, x.size); ++i) {
+      if (x.read(i) > 0) word |= uint64_t{1} << (i - first);
+    }
+    std::memcpy(bits.address(first / 64), &word, sizeof(word));
   }
 }
 

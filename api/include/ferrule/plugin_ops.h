@@ -107,7 +107,9 @@
   X(rope, ROPE, FerruleRopeAttrs)                                                                  \
   X(attention, ATTENTION, FerruleAttentionAttrs)                                                   \
   X(pack_bits, PACK_BITS, FerruleNoAttrs)         /* plain -> bits: 1 where x > 0 */               \
-  X(unpack_bits, UNPACK_BITS, FerruleUnpackAttrs) /* bits -> floats */
+  X(unpack_bits, UNPACK_BITS, FerruleUnpackAttrs) /* bits -> floats */                             \
+  /* A whole training step for the weight of a linear on bits; see FerruleAdamAttrs. */            \
+  X(binary_adam_step, BINARY_ADAM_STEP, FerruleAdamAttrs)
 /* clang-format on */
 
 typedef struct FerruleNoAttrs {
@@ -203,7 +205,15 @@ typedef struct FerruleSgdAttrs {
  * decoupled: p *= 1 - learning_rate * weight_decay, and g = gradient
  * otherwise: g = gradient + weight_decay * p
  * m = beta1 * m + (1 - beta1) * g;  v = beta2 * v + (1 - beta2) * g * g
- * p -= learning_rate / (1 - beta1^t) * m / (sqrt(v / (1 - beta2^t)) + epsilon) */
+ * p -= learning_rate / (1 - beta1^t) * m / (sqrt(v / (1 - beta2^t)) + epsilon)
+ *
+ * binary_adam_step: (p [n, k], moments [2, n, k], signs bits [n, k], magnitudes [n], dy [rows, n],
+ * x [rows, k], x_offset [k], t i32 []) -> (p, moments, signs, magnitudes)
+ * x is f32, or bits that mean 0 and 1, and the other floats are f32. dy, x and x_offset are finite.
+ * Each output is the very same view as the input of its name; signs and magnitudes are not read.
+ *   gradient = dy^T * (x - x_offset), which may be summed as dy^T * x less the offset's part
+ *   adam_step, with m and v as moments[0] and moments[1]; then p = clamp(p, -1, 1)
+ *   signs = pack_bits(p);  magnitudes = the sum of |p| along each row */
 typedef struct FerruleAdamAttrs {
   uint32_t struct_size;
   double learning_rate;

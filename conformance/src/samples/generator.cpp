@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ferrule/ops.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::conformance {
@@ -147,7 +148,8 @@ Values values_of(const Tensor& tensor) {
     const auto integers = tensor.cast(DType::i32).to_vector<int32_t>();
     return {integers.begin(), integers.end()};
   }
-  const std::vector<float> floats = tensor.to_vector();
+  const std::vector<float> floats =
+      (tensor.dtype() == DType::bits ? unpack_bits(tensor) : tensor).to_vector();
   return {floats.begin(), floats.end()};
 }
 

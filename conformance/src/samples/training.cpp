@@ -1,3 +1,5 @@
+#include "samples/training.hpp"
+
 #include <cmath>
 #include <numeric>
 
@@ -41,11 +43,6 @@ Values binarize_bounds(const Evidence& evidence) {
   const double error = mean_bound(count, std::accumulate(x.begin(), x.end(), 0.0) / count);
   return each_element(
       evidence, [=](double value, double) { return value == 0 && error != kInfinite ? 0 : error; });
-}
-
-/// Updated tensors are outputs too, so they cannot be broadcast.
-Layout writable(Layout layout) {
-  return layout == Layout::broadcast || layout == Layout::repeated ? Layout::contiguous : layout;
 }
 
 Sample step_sample(Generator& generator, const Form& form, const detail::Attributes& attrs,
@@ -145,14 +142,36 @@ void add_adam(Suite& suite) {
   }
 }
 
-/// The errors of p, m and v for one element. Weight decay may cancel the gradient, and the new m
-/// its old value, so each error is carried through the formula, and through the quotient as an
-/// interval.
+Values adam_bounds(const Evidence& evidence) {
+  const auto attrs = evidence.sample.attrs.as<FerruleAdamAttrs>();
+  std::array<Values, 4> inputs;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    inputs[input] = evidence.input(input);
+    for (double& value : inputs[input]) value = std::isfinite(value) ? value : 0;
+  }
+  const double t = evidence.input(4)[0];
+  const auto& [p, gradient, m, v] = inputs;
+  Values bounds(p.size());
+  for (size_t i = 0; i < p.size(); ++i) {
+    bounds[i] = adam_errors(attrs, t, p[i], gradient[i], 0, m[i], v[i])[evidence.output];
+  }
+  return bounds;
+}
+
+const OpSamples kBinarize(FERRULE_OP_BINARIZE, add_binarize, binarize_bounds);
+const OpSamples kSgd(FERRULE_OP_SGD_STEP, add_sgd, sgd_bounds);
+const OpSamples kAdam(FERRULE_OP_ADAM_STEP, add_adam, adam_bounds);
+
+}  // namespace
+
+// Weight decay may cancel the gradient, and the new m its old value, so each error is carried
+// through the formula, and through the quotient as an interval.
 std::array<double, 3> adam_errors(const FerruleAdamAttrs& attrs, double t, double p,
-                                  double gradient, double old_m, double old_v) {
+                                  double gradient, double gradient_error, double old_m,
+                                  double old_v) {
   const double decay = attrs.decoupled != 0 ? 0 : attrs.weight_decay * p;
   const double g = gradient + decay;
-  const double g_error = summation_bound(1, std::abs(gradient) + std::abs(decay));
+  const double g_error = gradient_error + summation_bound(1, std::abs(gradient) + std::abs(decay));
   const double m = std::abs(attrs.beta1 * old_m + (1 - attrs.beta1) * g);
   // Also as m + (1 - beta1) * (g - m), which is how PyTorch has it.
   const double m_error = summation_bound(2, std::abs(old_m) + (1 - attrs.beta1) * std::abs(g)) +
@@ -177,25 +196,4 @@ std::array<double, 3> adam_errors(const FerruleAdamAttrs& attrs, double t, doubl
           m_error, v_error};
 }
 
-Values adam_bounds(const Evidence& evidence) {
-  const auto attrs = evidence.sample.attrs.as<FerruleAdamAttrs>();
-  std::array<Values, 4> inputs;
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    inputs[input] = evidence.input(input);
-    for (double& value : inputs[input]) value = std::isfinite(value) ? value : 0;
-  }
-  const double t = evidence.input(4)[0];
-  const auto& [p, gradient, m, v] = inputs;
-  Values bounds(p.size());
-  for (size_t i = 0; i < p.size(); ++i) {
-    bounds[i] = adam_errors(attrs, t, p[i], gradient[i], m[i], v[i])[evidence.output];
-  }
-  return bounds;
-}
-
-const OpSamples kBinarize(FERRULE_OP_BINARIZE, add_binarize, binarize_bounds);
-const OpSamples kSgd(FERRULE_OP_SGD_STEP, add_sgd, sgd_bounds);
-const OpSamples kAdam(FERRULE_OP_ADAM_STEP, add_adam, adam_bounds);
-
-}  // namespace
 }  // namespace ferrule::conformance

@@ -99,6 +99,24 @@ class AdamW : public Adam {
   explicit AdamW(const std::vector<Parameter>& trained, const AdamWOptions& options = {});
 };
 
+/// The f32 weights [n, k] behind a `linear` with a weight of bits. Each may be a view.
+struct BinaryWeights {
+  Tensor latent;
+  /// [2, n, k]: Adam's first and second moments, which start as zeros.
+  Tensor moments;
+  /// pack_bits(latent)
+  Tensor signs;
+  /// [n]: the sum of |latent| along each row.
+  Tensor magnitudes;
+};
+
+/// Takes a step of Adam with the gradient dy^T * (x - x_offset), clamps the latent weights to
+/// [-1, 1] and rewrites their signs and magnitudes, in one pass and without storing the gradient.
+/// dy is [rows, n], x is [rows, k] of f32 or bits, and x_offset is [k]; all must be finite. `step`
+/// is an i32 scalar that counts from 1. Tapes do not record this.
+void binary_adam_step(const BinaryWeights& weights, const Tensor& dy, const Tensor& x,
+                      const Tensor& x_offset, const Tensor& step, const AdamOptions& options = {});
+
 // Clipping. It covers every entry, reads no value on the host, and is not recorded.
 
 /// The Euclidean norm of all the gradients together, as an f32 scalar.

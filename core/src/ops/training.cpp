@@ -26,6 +26,47 @@ TensorSpec like_parameter(std::string_view op, std::span<const Tensor> tensors) 
   return spec_of(parameter);
 }
 
+TensorSpec infer_binary_adam_step(const OpCall& call) {
+  constexpr std::string_view kName = "binary_adam_step";
+  const Tensor& latent = call.inputs[0];
+  const Tensor& x = call.inputs[5];
+  require_rank(kName, "the latent weight", latent, 2);
+  require_rank(kName, "x", x, 2);
+  const int64_t n = latent.shape(0);
+  const int64_t k = latent.shape(1);
+  const auto require = [&](size_t index, std::string_view role, const Shape& shape, DType dtype) {
+    if (spec_of(call.inputs[index]) == TensorSpec{shape, dtype}) return;
+    refuse(kName, "{} must be {}{}, but is {}", role, dtype, shape, call.inputs[index]);
+  };
+  require(0, "the latent weight", {n, k}, DType::f32);
+  require(1, "moments", {2, n, k}, DType::f32);
+  require(2, "signs", {n, k}, DType::bits);
+  require(3, "magnitudes", {n}, DType::f32);
+  require(4, "dy", {x.shape(0), n}, DType::f32);
+  require(5, "x", {x.shape(0), k}, x.dtype() == DType::bits ? DType::bits : DType::f32);
+  require(6, "x_offset", {k}, DType::f32);
+  require(7, "the step", {}, DType::i32);
+  return spec_of(latent);
+}
+
+Tensor compose_binary_adam_step(const OpCall& call, const TensorSpec& /*result*/) {
+  const Tensor& latent = call.inputs[0];
+  const Tensor& x = call.inputs[5];
+  const auto moment = [&](int64_t index) {
+    return squeeze(slice(call.inputs[1], 0, index, index + 1), 0);
+  };
+  run(adam_step_op,
+      {latent,
+       matmul(transpose(call.inputs[4]),
+              (x.dtype() == DType::bits ? unpack_bits(x) : x) - call.inputs[6]),
+       moment(0), moment(1), call.inputs[7]},
+      call.attrs);
+  clamp_in_place(latent, -1, 1);
+  copy_into(call.inputs[2], pack_bits(latent));
+  copy_into(call.inputs[3], sum(abs(latent), {1}));
+  return latent;
+}
+
 }  // namespace
 
 constexpr OpDefinition binarize_op{
@@ -64,6 +105,21 @@ constexpr OpDefinition adam_step_op{
             refuse("adam_step", "the step must be i32[], but is {}", call.inputs[4]);
           }
           return like_parameter("adam_step", call.inputs.first(4));
+        },
+};
+
+constexpr OpDefinition binary_adam_step_op{
+    .name = "binary_adam_step",
+    .slot = FERRULE_OP_BINARY_ADAM_STEP,
+    .min_inputs = 8,
+    .attributes = kAdamFields,
+    .updates = kInput0 | kInput1 | kInput2 | kInput3,
+    .infer = infer_binary_adam_step,
+    .compose = compose_binary_adam_step,
+    .flops =
+        [](const FerruleCall& call) {
+          return 2 * static_cast<double>(ferrule_element_count(call.inputs)) *
+                 static_cast<double>(call.inputs[4].shape[0]);
         },
 };
 

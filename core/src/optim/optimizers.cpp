@@ -11,6 +11,14 @@ Tensor part(const Tensor& tensor, const Block& block) {
   return slice(tensor, block.start, block.stop);
 }
 
+void check_options(const AdamOptions& options) {
+  require_between("optimizer", "learning_rate", options.learning_rate);
+  require_between("optimizer", "beta1", options.beta1, 1);
+  require_between("optimizer", "beta2", options.beta2, 1);
+  require_between("optimizer", "epsilon", options.epsilon);
+  require_between("optimizer", "weight_decay", options.weight_decay);
+}
+
 }  // namespace
 
 Optimizer::Optimizer(const std::vector<Parameter>& parameters, double rate) {
@@ -91,10 +99,7 @@ Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options)
 
 Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bool decoupled)
     : Optimizer(trained, options.learning_rate), options_(options), decoupled_(decoupled) {
-  require_between("optimizer", "beta1", options.beta1, 1);
-  require_between("optimizer", "beta2", options.beta2, 1);
-  require_between("optimizer", "epsilon", options.epsilon);
-  require_between("optimizer", "weight_decay", options.weight_decay);
+  check_options(options);
   for (size_t index = 0; index < parameters().size(); ++index) {
     const Shape& shape = parameters()[index].value().shape();
     moments_.push_back({add_state(index, "first_moment", shape, DType::f32),
@@ -125,5 +130,19 @@ AdamW::AdamW(const std::vector<Parameter>& trained, const AdamWOptions& options)
            {options.learning_rate, options.beta1, options.beta2, options.epsilon,
             options.weight_decay},
            true) {}
+
+void binary_adam_step(const BinaryWeights& weights, const Tensor& dy, const Tensor& x,
+                      const Tensor& x_offset, const Tensor& step, const AdamOptions& options) {
+  check_options(options);
+  const Tape::Pause pause;
+  detail::run(
+      detail::binary_adam_step_op,
+      {weights.latent, weights.moments, weights.signs, weights.magnitudes, dy, x, x_offset, step},
+      FerruleAdamAttrs{.learning_rate = options.learning_rate,
+                       .beta1 = options.beta1,
+                       .beta2 = options.beta2,
+                       .epsilon = options.epsilon,
+                       .weight_decay = options.weight_decay});
+}
 
 }  // namespace ferrule::optim

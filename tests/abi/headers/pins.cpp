@@ -310,5 +310,6 @@ PIN_OP(rope, ROPE, 64, FerruleRopeAttrs);
 PIN_OP(attention, ATTENTION, 65, FerruleAttentionAttrs);
 PIN_OP(pack_bits, PACK_BITS, 66, FerruleNoAttrs);
 PIN_OP(unpack_bits, UNPACK_BITS, 67, FerruleUnpackAttrs);
+PIN_OP(binary_adam_step, BINARY_ADAM_STEP, 68, FerruleAdamAttrs);
 
 }  // namespace
