@@ -245,10 +245,11 @@ detail::Attributes read_fields(const detail::OpDefinition& op, AttributeReader& 
 
 Tensor laid_out(const Context& context, const detail::TensorSpec& spec, const Dims& strides,
                 size_t byte_offset) {
-  auto state = std::make_shared<detail::TensorState>(context, spec, strides, nullptr, byte_offset);
-  const auto bytes = static_cast<int64_t>(byte_offset + detail::spanned_bytes(*state));
-  state->storage = detail::state_of(detail::cleared(context, {{bytes}, DType::u8})).storage;
-  return detail::Access::wrap(std::move(state));
+  const detail::TensorState layout(context, spec, strides, {}, byte_offset);
+  const auto bytes = static_cast<int64_t>(byte_offset + detail::spanned_bytes(layout));
+  const Tensor buffer = detail::cleared(context, {{bytes}, DType::u8});
+  return detail::Access::make_tensor(context, spec, strides, detail::state_of(buffer).storage,
+                                     byte_offset);
 }
 
 Tensor copy_with_layout(const Tensor& tensor, const Context& context) {

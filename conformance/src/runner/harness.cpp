@@ -71,7 +71,7 @@ Harness::Harness(Bench& bench, const Sample& sample) : bench_(bench), sample_(sa
 
 void Harness::add_output(const detail::TensorSpec& spec, const Dims& strides,
                          std::optional<size_t> input) {
-  const detail::TensorState layout(bench_.reference, spec, strides, nullptr, 0);
+  const detail::TensorState layout(bench_.reference, spec, strides, {}, 0);
   Output output{spec, strides, input, detail::spanned_bytes(layout)};
   if (strides != detail::contiguous_strides(spec)) output.offsets = block_offsets(spec, strides);
   outputs_.push_back(std::move(output));

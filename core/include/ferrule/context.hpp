@@ -121,9 +121,9 @@ class Context {
 
  private:
   friend struct detail::Access;
-  explicit Context(std::shared_ptr<detail::ContextState> state) : state_(std::move(state)) {}
+  explicit Context(detail::Handle<detail::ContextState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<detail::ContextState> state_;
+  detail::Handle<detail::ContextState> state_;
 };
 
 }  // namespace ferrule

@@ -54,16 +54,26 @@ class Shape {
   int64_t& operator[](size_t dim) { return extents_[dim]; }
   const int64_t* begin() const { return extents_.data(); }
   const int64_t* end() const { return extents_.data() + rank_; }
-  void push_back(int64_t extent);
+  void push_back(int64_t extent) {
+    if (rank_ == FERRULE_MAX_RANK) refuse_another_extent();
+    extents_[rank_++] = extent;
+  }
 
   /// The product of the extents. A negative one or an overflow is an error.
   int64_t element_count() const;
 
   friend bool operator==(const Shape& a, const Shape& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    if (a.rank_ != b.rank_) return false;
+    // For so few numbers, a loop is cheaper than the memcmp that std::equal calls.
+    for (size_t dim = 0; dim < a.size(); ++dim) {
+      if (a[dim] != b[dim]) return false;
+    }
+    return true;
   }
 
  private:
+  [[noreturn]] void refuse_another_extent() const;
+
   // Zero from rank_ on, and the whole array may be copied into a FerruleTensor.
   std::array<int64_t, FERRULE_MAX_RANK> extents_{};
   int rank_ = 0;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "ferrule/handle.hpp"
 #include "ferrule/shape.hpp"
 
 namespace ferrule {
@@ -32,7 +33,7 @@ class Tensor {
  public:
   /// An undefined tensor, which stands for an absent optional input.
   Tensor() = default;
-  bool defined() const { return state_ != nullptr; }
+  bool defined() const { return static_cast<bool>(state_); }
 
   // Nothing in this group allocates or materializes.
   const Shape& shape() const;
@@ -94,9 +95,10 @@ class Tensor {
 
  private:
   friend struct detail::Access;
+  explicit Tensor(detail::Handle<detail::TensorState> state) : state_(std::move(state)) {}
   void read_as(DType element, std::span<std::byte> destination) const;
 
-  std::shared_ptr<detail::TensorState> state_;
+  detail::Handle<detail::TensorState> state_;
 };
 
 /// The dtype and shape, such as "f32[2, 3]".

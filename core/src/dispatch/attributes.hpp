@@ -13,27 +13,37 @@ namespace ferrule::detail {
 /// Any op's attribute struct, padded with zeros as the ABI promises.
 class Attributes {
  public:
-  Attributes() : Attributes(FerruleNoAttrs{}) {}
+  constexpr Attributes() : words_{sizeof(FerruleNoAttrs)} {}
   template <class Struct>
     requires requires(Struct attrs) { attrs.struct_size; }
   Attributes(Struct attrs) {
-    static_assert(std::is_trivially_copyable_v<Struct> && sizeof(Struct) <= sizeof(bytes_));
+    static_assert(std::is_trivially_copyable_v<Struct> && sizeof(Struct) <= sizeof(words_));
     attrs.struct_size = sizeof(Struct);
-    std::memcpy(bytes_.data(), &attrs, sizeof(Struct));
+    // In pieces, which compile to a few vector stores and not to a slow string instruction.
+    constexpr size_t kPiece = 64;
+#pragma GCC unroll 4
+    for (size_t done = 0; done < sizeof(words_); done += kPiece)
+      std::memset(data() + done, 0, kPiece);
+    std::memcpy(data(), &attrs, sizeof(Struct));
   }
 
   template <class Struct>
   Struct as() const {
     Struct attrs;
-    std::memcpy(static_cast<void*>(&attrs), bytes_.data(), sizeof(Struct));
+    std::memcpy(static_cast<void*>(&attrs), data(), sizeof(Struct));
     return attrs;
   }
-  const std::byte* data() const { return bytes_.data(); }
-  std::byte* data() { return bytes_.data(); }
+  const std::byte* data() const { return reinterpret_cast<const std::byte*>(words_.data()); }
+  std::byte* data() { return reinterpret_cast<std::byte*>(words_.data()); }
 
  private:
-  alignas(8) std::array<std::byte, FERRULE_ATTRS_CAPACITY> bytes_{};
+  alignas(8) std::array<uint32_t, FERRULE_ATTRS_CAPACITY / sizeof(uint32_t)> words_;
 };
+
+inline const Attributes& no_attributes() {
+  static constexpr Attributes kNone;
+  return kNone;
+}
 
 /// One member of an attribute struct: `count` doubles, or `count` int64_t.
 struct AttributeField {

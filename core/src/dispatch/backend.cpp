@@ -133,10 +133,10 @@ const void* Backend::extension(const char* id) const {
   return descriptor_.find_extension != nullptr ? descriptor_.find_extension(context_, id) : nullptr;
 }
 
-std::shared_ptr<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
+Handle<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
   const auto* offered =
       static_cast<const FerruleMemoryExtension*>(extension(FERRULE_MEMORY_EXTENSION));
-  if (offered == nullptr) return nullptr;
+  if (offered == nullptr) return {};
   FerruleMemoryExtension table{};
   std::memcpy(&table, offered, std::min<size_t>(offered->struct_size, sizeof(table)));
   if (table.allocate == nullptr || table.release == nullptr || table.copy_in == nullptr ||
@@ -147,7 +147,7 @@ std::shared_ptr<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> coun
                     "functions, and the kind FERRULE_MEMORY_DEVICE or FERRULE_MEMORY_NONE",
                     library_, name_));
   }
-  return std::make_shared<BackendMemory>(shared_from_this(), table, std::move(counters));
+  return Handle<BackendMemory>::make(shared_from_this(), table, std::move(counters));
 }
 
 }  // namespace ferrule::detail

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "dispatch/context_lock.hpp"
 #include "ferrule/context.hpp"
 #include "storage/memory.hpp"
 
@@ -25,12 +26,12 @@ class Host {
   Host& operator=(const Host&) = delete;
 
   const FerruleHost& services() const { return services_; }
-  std::recursive_mutex& mutex() { return mutex_; }
+  ContextLock& mutex() { return mutex_; }
 
  private:
   std::unique_ptr<ThreadPool> pool_;
   FerruleHost services_;
-  std::recursive_mutex mutex_;
+  ContextLock mutex_;
 };
 
 /// Room for a plugin to say why it failed.
@@ -67,7 +68,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   const void* extension(const char* id) const;
 
   /// The memory extension, which keeps this backend alive, or null if it works in host memory.
-  std::shared_ptr<Memory> own_memory(std::shared_ptr<MemoryCounters> counters);
+  Handle<Memory> own_memory(std::shared_ptr<MemoryCounters> counters);
 
  private:
   std::string name_;

@@ -21,7 +21,7 @@ void require_size(std::string_view action, const Shape& shape, DType dtype, size
 }  // namespace
 
 Context Context::open(const ContextOptions& options) {
-  return Context(std::make_shared<detail::ContextState>(
+  return Context(detail::Handle<detail::ContextState>::make(
       Registry::load(options.config, options.backends), options));
 }
 
@@ -31,7 +31,7 @@ Context Context::from_registry(const Registry& registry, const ContextOptions& o
   }
   Registry chosen = registry;
   if (!options.backends.empty()) chosen.set_chain(options.backends);
-  return Context(std::make_shared<detail::ContextState>(chosen, options));
+  return Context(detail::Handle<detail::ContextState>::make(chosen, options));
 }
 
 // Whatever ops a factory runs, a tape sees its result as a tensor from outside.

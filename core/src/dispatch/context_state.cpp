@@ -1,5 +1,6 @@
 #include "dispatch/context_state.hpp"
 
+#include "dispatch/op.hpp"
 #include "registry/loader.hpp"
 #include "storage/factory.hpp"
 #include "support/refuse.hpp"
@@ -15,6 +16,14 @@ int thread_count(const Registry& registry, const ContextOptions& options) {
     refuse("threads", "{} is not between 1 and {}", asked, kMaxThreads);
   }
   return asked != 0 ? asked : registry::usable_cpus();
+}
+
+bool takes_directly(const Link& link, uint32_t op) {
+  const auto is_known = [&](const AttributeField& field) {
+    return field.since_minor <= link.backend->descriptor().abi_minor;
+  };
+  return link.backend->kernel(op) != nullptr && link.memory->is_host() &&
+         std::ranges::all_of(slot_definition(op).attributes, is_known);
 }
 
 }  // namespace
@@ -34,7 +43,7 @@ ContextState::ContextState(const Registry& registry, const ContextOptions& optio
       profiled_(options.profile) {
   if (registry.chain.empty()) refuse("registry", "the chain is empty; name at least one backend");
   const auto counters = std::make_shared<MemoryCounters>();
-  host_memory_ = std::make_shared<HostMemory>(counters);
+  host_memory_ = Handle<HostMemory>::make(counters);
 
   std::vector<Link*> chain;
   chain.reserve(registry.chain.size());
@@ -63,6 +72,15 @@ ContextState::ContextState(const Registry& registry, const ContextOptions& optio
   if (strict_) {
     for (std::vector<Link*>& links : candidates_) links.resize(1);
   }
+  for (uint32_t op = 0; op < FERRULE_OP_COUNT; ++op) {
+    Link* first = candidates_[op].front();
+    if (!profiled_ && takes_directly(*first, op)) direct_links_[op] = first;
+  }
+}
+
+void ContextState::set_observer(std::shared_ptr<LaunchObserver> observer) {
+  observer_ = std::move(observer);
+  direct_links_.fill(nullptr);
 }
 
 Link& ContextState::link_for(const BackendEntry& entry,

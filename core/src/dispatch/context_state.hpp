@@ -18,7 +18,7 @@ struct OpCounters {
 /// A backend's place in one context. The host's mutex guards the workspace and the counters.
 struct Link {
   std::shared_ptr<Backend> backend;
-  std::shared_ptr<Memory> memory;
+  Handle<Memory> memory;
   void* workspace = nullptr;
   size_t workspace_bytes = 0;
   std::array<OpCounters, FERRULE_OP_COUNT> counters;
@@ -30,24 +30,27 @@ struct Link {
   void resize_workspace(size_t bytes);
 };
 
-class ContextState {
+class ContextState final : public Counted {
  public:
   ContextState(const Registry& registry, const ContextOptions& options);
 
   const std::vector<std::unique_ptr<Link>>& links() const { return links_; }
   /// The backends to try for an op, in order. In strict mode there is one.
   const std::vector<Link*>& candidates(uint32_t op) const { return candidates_[op]; }
+  /// The op's first candidate, if it has the op, knows all its attributes and works in host memory,
+  /// and nothing watches the context's calls. Otherwise null.
+  Link* direct_link(uint32_t op) const { return direct_links_[op]; }
   Host& host() const { return *host_; }
   bool is_strict() const { return strict_; }
   bool is_profiled() const { return profiled_; }
   LaunchObserver* observer() const { return observer_.get(); }
   /// Not while ops are running.
-  void set_observer(std::shared_ptr<LaunchObserver> observer) { observer_ = std::move(observer); }
+  void set_observer(std::shared_ptr<LaunchObserver> observer);
 
   StorageFactory& factory() const { return *factory_; }
-  const std::shared_ptr<HostMemory>& host_memory() const { return host_memory_; }
+  const Handle<HostMemory>& host_memory() const { return host_memory_; }
   /// Where new tensors live: the memory of the first backend.
-  const std::shared_ptr<Memory>& home_memory() const { return links_.front()->memory; }
+  const Handle<Memory>& home_memory() const { return links_.front()->memory; }
 
   void set_seed(uint64_t seed);
   Seed next_seed();
@@ -56,11 +59,12 @@ class ContextState {
   Link& link_for(const BackendEntry& entry, const std::shared_ptr<MemoryCounters>& counters);
 
   std::shared_ptr<Host> host_;
-  std::shared_ptr<HostMemory> host_memory_;
+  Handle<HostMemory> host_memory_;
   std::shared_ptr<StorageFactory> factory_;
   std::shared_ptr<LaunchObserver> observer_;
   std::vector<std::unique_ptr<Link>> links_;
   std::array<std::vector<Link*>, FERRULE_OP_COUNT> candidates_;
+  std::array<Link*, FERRULE_OP_COUNT> direct_links_{};
   bool strict_;
   bool profiled_;
   Seed next_seed_;

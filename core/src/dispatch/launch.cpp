@@ -1,6 +1,6 @@
 #include "dispatch/launch.hpp"
 
-#include "dispatch/kernel_call.hpp"
+#include "dispatch/offer.hpp"
 #include "support/refuse.hpp"
 #include "tensor/transfer.hpp"
 
@@ -133,18 +133,19 @@ bool can_widen(const Link& link, const Launch& launch) {
           std::ranges::any_of(launch.inputs, is_narrow, &Tensor::dtype));
 }
 
+bool try_staged(Link& link, const Launch& launch, Staging staging, bool is_fallback) {
+  return would_accept(link, launch, staging) && Stager(link, launch, staging, is_fallback).run();
+}
+
 bool try_backend(Link& link, const Launch& launch, bool is_fallback) {
   if (link.backend->kernel(launch.op.slot) == nullptr) return false;
-  const auto try_staged = [&](Staging staging) {
-    return would_accept(link, launch, staging) && Stager(link, launch, staging, is_fallback).run();
-  };
   if (is_resident(link, launch) ? call_kernel(link, launch, is_fallback)
-                                : try_staged(Staging::same_layout)) {
+                                : try_staged(link, launch, Staging::same_layout, is_fallback)) {
     return true;
   }
   if (launch.op.slot == FERRULE_OP_COPY) return false;  // staging would be the copy itself
-  return try_staged(Staging::contiguous) ||
-         (can_widen(link, launch) && try_staged(Staging::widened));
+  return try_staged(link, launch, Staging::contiguous, is_fallback) ||
+         (can_widen(link, launch) && try_staged(link, launch, Staging::widened, is_fallback));
 }
 
 const Backend* first_to_accept(const Launch& launch) {

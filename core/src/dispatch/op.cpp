@@ -10,7 +10,7 @@
 
 namespace ferrule::detail {
 
-constinit thread_local ThreadState thread_state;
+FERRULE_THREAD_LOCAL ThreadState thread_state;
 
 namespace {
 
@@ -81,11 +81,6 @@ const OpDefinition& slot_definition(uint32_t slot) {
       FERRULE_OPS(FERRULE_ADDRESS)};
 #undef FERRULE_ADDRESS
   return *kDefinitions.at(slot);
-}
-
-const Attributes& no_attributes() {
-  static const Attributes kNone;
-  return kNone;
 }
 
 TensorSpec infer(const OpCall& call) {

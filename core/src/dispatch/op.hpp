@@ -81,7 +81,6 @@ TensorSpec infer(const OpCall& call);
 /// The one way in for every op: checks the call, computes it, and records it on active tapes.
 Tensor run(const OpCall& call);
 
-const Attributes& no_attributes();
 inline Tensor run(const OpDefinition& op, std::initializer_list<Tensor> inputs,
                   const Attributes& attrs = no_attributes()) {
   return run({op, {inputs.begin(), inputs.size()}, attrs});

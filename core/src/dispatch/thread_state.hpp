@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "support/thread_local.hpp"
+
 namespace ferrule::detail {
 
 class Recording;
@@ -14,7 +16,7 @@ struct ThreadState {
   bool shapes_only = false;
 };
 
-extern constinit thread_local ThreadState thread_state;
+extern FERRULE_THREAD_LOCAL ThreadState thread_state;
 
 /// While this is on, ops check their arguments and return tensors that hold no values.
 class ShapesOnly {

@@ -128,10 +128,9 @@ Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
   }
 
   const auto owner = std::make_shared<Imported>();
-  auto storage = std::make_shared<detail::Storage>(detail::Access::state(context).host_memory(),
-                                                   layout.spanned_bytes, start, owner, false);
-  Tensor tensor = detail::Access::wrap(
-      std::make_shared<detail::TensorState>(context, spec, layout.strides, std::move(storage), 0));
+  auto storage = detail::Handle<detail::Storage>::make(detail::Access::state(context).host_memory(),
+                                                       layout.spanned_bytes, start, owner, false);
+  Tensor tensor = detail::Access::make_tensor(context, spec, layout.strides, std::move(storage), 0);
   owner->managed = managed;
   return tensor;
 }

@@ -46,7 +46,7 @@ void Parameter::assign(const Tensor& replacement) const {
   const Tape::Pause pause;
   const Tensor moved = replacement.to(value().context());
   // The tensor keeps its identity, by which tapes and gradients know it.
-  state_of(value()) = state_of(moved);
+  state_of(value()).become(state_of(moved));
   state_->update_requires_grad();
 }
 

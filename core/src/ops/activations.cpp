@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "dispatch/elementwise_call.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule {
@@ -130,30 +131,30 @@ constexpr OpDefinition log_softmax_op{
 
 using namespace detail;
 
-Tensor relu(const Tensor& x) { return run(relu_op, {x}); }
-Tensor sigmoid(const Tensor& x) { return run(sigmoid_op, {x}); }
-Tensor silu(const Tensor& x) { return run(silu_op, {x}); }
+Tensor relu(const Tensor& x) { return run_unary(relu_op, x); }
+Tensor sigmoid(const Tensor& x) { return run_unary(sigmoid_op, x); }
+Tensor silu(const Tensor& x) { return run_unary(silu_op, x); }
 Tensor softmax(const Tensor& x, int64_t dim) { return run_along_line(softmax_op, x, dim); }
 Tensor log_softmax(const Tensor& x, int64_t dim) { return run_along_line(log_softmax_op, x, dim); }
 
 Tensor leaky_relu(const Tensor& x, double negative_slope) {
-  return run(leaky_relu_op, {x}, FerruleLeakyReluAttrs{.negative_slope = negative_slope});
+  return run_unary(leaky_relu_op, x, FerruleLeakyReluAttrs{.negative_slope = negative_slope});
 }
 
 Tensor elu(const Tensor& x, double alpha) {
-  return run(elu_op, {x}, FerruleEluAttrs{.alpha = alpha});
+  return run_unary(elu_op, x, FerruleEluAttrs{.alpha = alpha});
 }
 
 Tensor gelu(const Tensor& x, Gelu form) {
-  return run(gelu_op, {x}, FerruleGeluAttrs{.approximate = form == Gelu::tanh ? 1 : 0});
+  return run_unary(gelu_op, x, FerruleGeluAttrs{.approximate = form == Gelu::tanh ? 1 : 0});
 }
 
 Tensor xielu(const Tensor& x, const XieluOptions& options) {
-  return run(xielu_op, {x},
-             FerruleXieluAttrs{.alpha_p = options.alpha_p,
-                               .alpha_n = options.alpha_n,
-                               .beta = options.beta,
-                               .eps = options.eps});
+  return run_unary(xielu_op, x,
+                   FerruleXieluAttrs{.alpha_p = options.alpha_p,
+                                     .alpha_n = options.alpha_n,
+                                     .beta = options.beta,
+                                     .eps = options.eps});
 }
 
 }  // namespace ferrule

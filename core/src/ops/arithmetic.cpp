@@ -1,3 +1,4 @@
+#include "dispatch/elementwise_call.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule {
@@ -35,15 +36,25 @@ Tensor as_tensor(std::string_view op, const Operand& operand, const Context& con
   return composed(op, [&] { return scalar(context, operand.number(), dtype); });
 }
 
-Tensor run_binary(const OpDefinition& op, const Operand& a, const Operand& b) {
-  if (a.tensor() != nullptr && b.tensor() != nullptr) return run(op, {*a.tensor(), *b.tensor()});
-  const Tensor* given = a.tensor() != nullptr ? a.tensor() : b.tensor();
-  if (given == nullptr) refuse(op.name, "at least one operand must be a tensor");
-  require_plain(op.name, *given);
+Tensor run_with_number(const OpDefinition& op, const Tensor& given, double number,
+                       size_t number_input) {
+  require_plain(op.name, given);
   // The number keeps f32 precision beside an f16 or bf16 tensor.
-  const Tensor x = widened(*given);
-  const Tensor number = as_tensor(op.name, a.tensor() != nullptr ? b : a, x.context(), x.dtype());
-  return cast(a.tensor() != nullptr ? run(op, {x, number}) : run(op, {number, x}), given->dtype());
+  const Tensor x = widened(given);
+  const Tensor repeated = as_tensor(op.name, number, x.context(), x.dtype());
+  return cast(number_input == 1 ? run(op, {x, repeated}) : run(op, {repeated, x}), given.dtype());
+}
+
+Tensor run_operands(const OpDefinition& op, const Operand& a, const Operand& b) {
+  if (a.tensor() != nullptr && b.tensor() != nullptr)
+    return run_binary(op, *a.tensor(), *b.tensor());
+  const size_t number_input = a.tensor() != nullptr ? 1 : 0;
+  const Tensor* given = number_input == 1 ? a.tensor() : b.tensor();
+  if (given == nullptr) refuse(op.name, "at least one operand must be a tensor");
+  const double number = number_input == 1 ? b.number() : a.number();
+  Tensor result = try_with_number(op, *given, static_cast<float>(number), number_input);
+  if (!result.defined()) result = run_with_number(op, *given, number, number_input);
+  return result;
 }
 
 }  // namespace
@@ -107,17 +118,17 @@ constexpr OpDefinition where_op{
 
 using namespace detail;
 
-Tensor neg(const Tensor& x) { return run(neg_op, {x}); }
-Tensor add(const Operand& a, const Operand& b) { return run_binary(add_op, a, b); }
-Tensor sub(const Operand& a, const Operand& b) { return run_binary(sub_op, a, b); }
-Tensor mul(const Operand& a, const Operand& b) { return run_binary(mul_op, a, b); }
-Tensor div(const Operand& a, const Operand& b) { return run_binary(div_op, a, b); }
-Tensor maximum(const Operand& a, const Operand& b) { return run_binary(maximum_op, a, b); }
-Tensor minimum(const Operand& a, const Operand& b) { return run_binary(minimum_op, a, b); }
-Tensor eq(const Operand& a, const Operand& b) { return run_binary(eq_op, a, b); }
+Tensor neg(const Tensor& x) { return run_unary(neg_op, x); }
+Tensor add(const Operand& a, const Operand& b) { return run_operands(add_op, a, b); }
+Tensor sub(const Operand& a, const Operand& b) { return run_operands(sub_op, a, b); }
+Tensor mul(const Operand& a, const Operand& b) { return run_operands(mul_op, a, b); }
+Tensor div(const Operand& a, const Operand& b) { return run_operands(div_op, a, b); }
+Tensor maximum(const Operand& a, const Operand& b) { return run_operands(maximum_op, a, b); }
+Tensor minimum(const Operand& a, const Operand& b) { return run_operands(minimum_op, a, b); }
+Tensor eq(const Operand& a, const Operand& b) { return run_operands(eq_op, a, b); }
 
 Tensor pow(const Operand& base, const Operand& exponent) {
-  return run_binary(pow_op, base, exponent);
+  return run_operands(pow_op, base, exponent);
 }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {

@@ -5,17 +5,27 @@
 #include "ferrule/tape.hpp"
 
 namespace ferrule::detail {
+namespace {
+
+constexpr bool is_plain(DType dtype) { return is_float(dtype) || is_integer(dtype); }
+
+[[noreturn]] void refuse_non_float(std::string_view op, const Tensor& x) {
+  refuse(op, "it needs f32, f16 or bf16, but got {}; cast it first", x);
+}
+
+[[noreturn]] void refuse_non_plain(std::string_view op, const Tensor& x) {
+  refuse(op, "it needs floats or integers, but got {}; {} it first", x,
+         x.dtype() == DType::bits ? "unpack" : "cast");
+}
+
+}  // namespace
 
 void require_float(std::string_view op, const Tensor& x) {
-  if (!is_float(x.dtype())) refuse(op, "it needs f32, f16 or bf16, but got {}; cast it first", x);
+  if (!is_float(spec_of(x).dtype)) refuse_non_float(op, x);
 }
 
 void require_plain(std::string_view op, const Tensor& x) {
-  const DType dtype = x.dtype();
-  if (!is_float(dtype) && !is_integer(dtype)) {
-    refuse(op, "it needs floats or integers, but got {}; {} it first", x,
-           dtype == DType::bits ? "unpack" : "cast");
-  }
+  if (!is_plain(spec_of(x).dtype)) refuse_non_plain(op, x);
 }
 
 void require_rank(std::string_view op, std::string_view role, const Tensor& x, int rank) {
@@ -87,14 +97,18 @@ Dims expand(std::string_view op, std::string_view role, const Extents& extents, 
   return result;
 }
 
+// These rules test before they touch the op's name, whose length takes a call to find.
+
 TensorSpec like_float_input(const OpCall& call) {
-  require_float(call.op.name, call.inputs[0]);
-  return spec_of(call.inputs[0]);
+  const TensorSpec& spec = spec_of(call.inputs[0]);
+  if (!is_float(spec.dtype)) refuse_non_float(call.op.name, call.inputs[0]);
+  return spec;
 }
 
 TensorSpec like_plain_input(const OpCall& call) {
-  require_plain(call.op.name, call.inputs[0]);
-  return spec_of(call.inputs[0]);
+  const TensorSpec& spec = spec_of(call.inputs[0]);
+  if (!is_plain(spec.dtype)) refuse_non_plain(call.op.name, call.inputs[0]);
+  return spec;
 }
 
 TensorSpec broadcast_plain_inputs(const OpCall& call) {
@@ -108,7 +122,7 @@ TensorSpec broadcast_plain_inputs(const OpCall& call) {
 }
 
 TensorSpec broadcast_float_inputs(const OpCall& call) {
-  require_float(call.op.name, call.inputs[0]);
+  if (!is_float(spec_of(call.inputs[0]).dtype)) refuse_non_float(call.op.name, call.inputs[0]);
   return broadcast_plain_inputs(call);
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "dispatch/elementwise_call.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule {
@@ -15,7 +16,7 @@ void check_range(const OpCall& call) {
     refuse(call.op.name, "a bound is NaN: min is {} and max is {}", min, max);
   }
   if (min > max) refuse(call.op.name, "min {} is greater than max {}", min, max);
-  if (is_integer(call.inputs[0].dtype()) && std::ceil(min) > std::floor(max)) {
+  if (is_integer(spec_of(call.inputs[0]).dtype) && std::ceil(min) > std::floor(max)) {
     refuse(call.op.name, "no integer lies between min {} and max {}, but the input is {}", min, max,
            call.inputs[0]);
   }
@@ -90,11 +91,11 @@ Tensor clamp_grad(const Tensor& upstream, const Tensor& x, double min, double ma
 
 using namespace detail;
 
-Tensor abs(const Tensor& x) { return run(abs_op, {x}); }
-Tensor sign(const Tensor& x) { return run(sign_op, {x}); }
+Tensor abs(const Tensor& x) { return run_unary(abs_op, x); }
+Tensor sign(const Tensor& x) { return run_unary(sign_op, x); }
 
 Tensor clamp(const Tensor& x, double min, double max) {
-  return run(clamp_op, {x}, FerruleRangeAttrs{.min = min, .max = max});
+  return run_unary(clamp_op, x, FerruleRangeAttrs{.min = min, .max = max});
 }
 
 void clamp_in_place(const Tensor& x, double min, double max) {
@@ -105,11 +106,11 @@ void clamp_in_place(const Tensor& x, double min, double max) {
 }
 
 Tensor lt(const Tensor& x, double value) {
-  return run(lt_op, {x}, FerruleValueAttrs{.value = value});
+  return run_unary(lt_op, x, FerruleValueAttrs{.value = value});
 }
 
 Tensor ge(const Tensor& x, double value) {
-  return run(ge_op, {x}, FerruleValueAttrs{.value = value});
+  return run_unary(ge_op, x, FerruleValueAttrs{.value = value});
 }
 
 }  // namespace ferrule

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "dispatch/elementwise_call.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule {
@@ -55,16 +56,16 @@ constexpr OpDefinition erf_op =
 
 using namespace detail;
 
-Tensor sqrt(const Tensor& x) { return run(sqrt_op, {x}); }
-Tensor rsqrt(const Tensor& x) { return run(rsqrt_op, {x}); }
-Tensor exp(const Tensor& x) { return run(exp_op, {x}); }
-Tensor expm1(const Tensor& x) { return run(expm1_op, {x}); }
-Tensor log(const Tensor& x) { return run(log_op, {x}); }
-Tensor log2(const Tensor& x) { return run(log2_op, {x}); }
-Tensor log10(const Tensor& x) { return run(log10_op, {x}); }
-Tensor sin(const Tensor& x) { return run(sin_op, {x}); }
-Tensor cos(const Tensor& x) { return run(cos_op, {x}); }
-Tensor tanh(const Tensor& x) { return run(tanh_op, {x}); }
-Tensor erf(const Tensor& x) { return run(erf_op, {x}); }
+Tensor sqrt(const Tensor& x) { return run_unary(sqrt_op, x); }
+Tensor rsqrt(const Tensor& x) { return run_unary(rsqrt_op, x); }
+Tensor exp(const Tensor& x) { return run_unary(exp_op, x); }
+Tensor expm1(const Tensor& x) { return run_unary(expm1_op, x); }
+Tensor log(const Tensor& x) { return run_unary(log_op, x); }
+Tensor log2(const Tensor& x) { return run_unary(log2_op, x); }
+Tensor log10(const Tensor& x) { return run_unary(log10_op, x); }
+Tensor sin(const Tensor& x) { return run_unary(sin_op, x); }
+Tensor cos(const Tensor& x) { return run_unary(cos_op, x); }
+Tensor tanh(const Tensor& x) { return run_unary(tanh_op, x); }
+Tensor erf(const Tensor& x) { return run_unary(erf_op, x); }
 
 }  // namespace ferrule

@@ -52,14 +52,14 @@ constexpr OpDefinition kTransfer{
         [](const OpCall& call, const TensorSpec& result) {
           const Tensor& x = call.inputs[0];
           const Context& target = call.context();
-          const std::shared_ptr<Memory>& memory = Access::state(target).home_memory();
+          const Handle<Memory>& memory = Access::state(target).home_memory();
           if (!memory->holds_bytes() && storage_of(x).memory().holds_bytes()) {
             return uninitialized(target, result);
           }
           const Tensor moved = resident_in(x, memory);
           const TensorState& state = state_of(moved);
-          return Access::wrap(std::make_shared<TensorState>(target, result, state.strides,
-                                                            state.storage, state.byte_offset));
+          return Access::make_tensor(target, result, state.strides, state.storage,
+                                     state.byte_offset);
         },
 };
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "ferrule/handle.hpp"
 #include "ferrule/plugin.h"
 
 namespace ferrule::detail {
@@ -29,11 +30,10 @@ struct MemoryCounters {
 };
 
 /// A place for buffers: the host, or a backend's memory extension. Thread-safe.
-class Memory {
+class Memory : public Counted {
  public:
   Memory(uint32_t kind, std::shared_ptr<MemoryCounters> counters)
       : kind_(kind), counters_(std::move(counters)) {}
-  virtual ~Memory() = default;
 
   uint32_t kind() const { return kind_; }
   bool is_host() const { return kind_ == FERRULE_MEMORY_HOST; }

@@ -87,9 +87,7 @@ Tensor starting_gradient(const Tensor& loss, const Tensor& upstream) {
 
 // Ops such as add hand one tensor to several inputs, but callers may change a gradient in place.
 Tensor unshared(const Tensor& gradient) {
-  const bool is_sole_view =
-      Access::pointer(gradient).use_count() == 1 && state_of(gradient).storage.use_count() == 1;
-  return is_sole_view ? contiguous(gradient) : copy(gradient);
+  return is_sole_view(gradient) ? contiguous(gradient) : copy(gradient);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ namespace ferrule::detail {
 namespace {
 
 Saved save(const Tensor& tensor) {
-  const std::shared_ptr<Storage>& storage = state_of(tensor).storage;
+  const Handle<Storage>& storage = state_of(tensor).storage;
   return {tensor, storage, storage->version()};
 }
 
@@ -44,20 +44,20 @@ std::vector<Recording*> active_recordings() {
 Recording::SeenTensor& Recording::define(const Tensor& tensor, Value value) {
   const size_t index = values_.size();
   values_.push_back(std::move(value));
-  const auto& pointer = Access::pointer(tensor);
-  SeenTensor& seen = seen_.try_emplace(pointer.get(), SeenTensor{pointer, index}).first->second;
+  const TensorState& state = state_of(tensor);
+  SeenTensor& seen = seen_.try_emplace(state.identity.get(), SeenTensor{index}).first->second;
   seen.latest = index;
-  seen.version = pointer->storage->version();
+  seen.version = state.storage->version();
   return seen;
 }
 
 size_t Recording::use(const Tensor& tensor) {
   const TensorState& state = state_of(tensor);
   const uint64_t version = state.storage->version();
-  const auto write = written_.find(state.storage.get());
+  const auto write = written_.find(state.storage->identity());
   const bool holds_tracked = write != written_.end() && write->second.holds_tracked;
 
-  const auto found = seen_.find(&state);
+  const auto found = seen_.find(state.identity.get());
   SeenTensor* seen = found != seen_.end() ? &found->second : nullptr;
   if (seen == nullptr) {
     seen = &define(tensor, {.spec = state.spec,
@@ -117,9 +117,9 @@ void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
   }
   for (size_t index = 0; index < std::min(call.inputs.size(), size_t{32}); ++index) {
     if (((call.updated_inputs() >> index) & 1) == 0) continue;
-    const std::shared_ptr<Storage>& storage = state_of(call.inputs[index]).storage;
-    WrittenStorage& write = written_[storage.get()];
-    write = {storage, storage->version(), write.holds_tracked || tracked};
+    const Handle<Storage>& storage = state_of(call.inputs[index]).storage;
+    WrittenStorage& write = written_[storage->identity()];
+    write = {storage->version(), write.holds_tracked || tracked};
   }
   const bool overwrites_source = node.writes_in_place() && output.requires_grad();
   node.output = define(output, {.spec = spec_of(output),
@@ -140,17 +140,17 @@ void Recording::override_gradient(BackwardFunction backward, std::span<const Ten
 }
 
 std::optional<size_t> Recording::first_value(const Tensor& tensor) const {
-  const auto found = seen_.find(&state_of(tensor));
+  const auto found = seen_.find(state_of(tensor).identity.get());
   return found != seen_.end() ? std::optional(found->second.first) : std::nullopt;
 }
 
 std::optional<size_t> Recording::latest_value(const Tensor& tensor) const {
-  const auto found = seen_.find(&state_of(tensor));
+  const auto found = seen_.find(state_of(tensor).identity.get());
   return found != seen_.end() ? std::optional(found->second.latest) : std::nullopt;
 }
 
 bool Recording::has_changed(const Tensor& tensor) const {
-  return seen_.at(&state_of(tensor)).version != storage_of(tensor).version();
+  return seen_.at(state_of(tensor).identity.get()).version != storage_of(tensor).version();
 }
 
 }  // namespace ferrule::detail

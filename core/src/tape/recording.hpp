@@ -25,7 +25,7 @@ struct Value {
 
 struct Saved {
   Tensor tensor;
-  std::shared_ptr<Storage> storage;
+  Handle<Storage> storage;
   uint64_t version = 0;
 };
 
@@ -73,16 +73,13 @@ class Recording {
  private:
   friend std::vector<Recording*> active_recordings();
 
-  // The weak pointers free no tensor, and keep each address from being reused as a key.
   struct SeenTensor {
-    std::weak_ptr<TensorState> pin;
     size_t first;
     size_t latest;
     uint64_t version;
     bool is_source = false;
   };
   struct WrittenStorage {
-    std::weak_ptr<Storage> pin;
     uint64_t version = 0;
     bool holds_tracked = false;
   };
@@ -92,8 +89,9 @@ class Recording {
 
   std::vector<Node> nodes_;
   std::vector<Value> values_;
-  std::unordered_map<const TensorState*, SeenTensor> seen_;
-  std::unordered_map<const Storage*, WrittenStorage> written_;
+  // By identity, which keeps no tensor alive.
+  std::unordered_map<uint64_t, SeenTensor> seen_;
+  std::unordered_map<uint64_t, WrittenStorage> written_;
 
   Recording* older_;
   int pause_depth_;

@@ -7,24 +7,19 @@
 namespace ferrule::detail {
 namespace {
 
-Tensor over(const Context& context, const TensorSpec& spec, std::shared_ptr<Storage> storage) {
-  return Access::wrap(std::make_shared<TensorState>(context, spec, contiguous_strides(spec),
-                                                    std::move(storage), 0));
-}
-
 // Placeholders must stay independent, so they take over only storage that nothing else can reach.
-bool is_sole_view(const Tensor& tensor, const Memory& memory) {
+bool can_take_over(const Tensor& tensor, const Memory& memory) {
   const TensorState& state = state_of(tensor);
-  return Access::pointer(tensor).use_count() == 1 && state.storage.use_count() == 1 &&
-         state.storage->owns_buffer() && &state.storage->memory() == &memory &&
-         state.storage->bytes() == tensor.byte_size() && tensor.is_contiguous();
+  return is_sole_view(tensor) && state.storage->owns_buffer() &&
+         &state.storage->memory() == &memory && state.storage->bytes() == tensor.byte_size() &&
+         tensor.is_contiguous();
 }
 
 }  // namespace
 
-Tensor uninitialized(const Context& context, const TensorSpec& spec,
-                     const std::shared_ptr<Memory>& memory) {
-  return over(context, spec, std::make_shared<Storage>(memory, byte_size(spec.shape, spec.dtype)));
+Tensor uninitialized(const Context& context, const TensorSpec& spec, const Handle<Memory>& memory) {
+  return Access::make_tensor(context, spec,
+                             Handle<Storage>::make(memory, byte_size(spec.shape, spec.dtype)));
 }
 
 Tensor uninitialized(const Context& context, const TensorSpec& spec) {
@@ -47,7 +42,12 @@ Tensor from_bytes(const Context& context, const TensorSpec& spec,
     });
   }
   Tensor result = uninitialized(context, spec);
-  result.write_bytes(bytes);
+  Storage& storage = storage_of(result);
+  if (storage.memory().is_host() && storage.bytes() == bytes.size()) {
+    std::ranges::copy(bytes, static_cast<std::byte*>(storage.buffer()));
+  } else {
+    result.write_bytes(bytes);
+  }
   return result;
 }
 
@@ -63,25 +63,25 @@ Tensor compute_deferred(const Deferred& values, const TensorSpec& spec) {
 }
 
 Tensor deferred(const Context& context, const TensorSpec& spec, Deferred values) {
-  const std::shared_ptr<Memory>& memory = Access::state(context).home_memory();
+  const Handle<Memory>& memory = Access::state(context).home_memory();
   auto make = [=, values = std::move(values)] {
     const Tensor made = compute_deferred(values, spec);
-    if (is_sole_view(made, *memory)) return state_of(made).storage;
+    if (can_take_over(made, *memory)) return state_of(made).storage;
     const Tensor own = uninitialized(context, spec, memory);
     copy_through_host(own, made);
     return state_of(own).storage;
   };
-  return over(
+  return Access::make_tensor(
       context, spec,
-      std::make_shared<Storage>(memory, byte_size(spec.shape, spec.dtype), std::move(make)));
+      Handle<Storage>::make(memory, byte_size(spec.shape, spec.dtype), std::move(make)));
 }
 
 Tensor borrowed(const Context& context, const TensorSpec& spec, void* start,
                 std::shared_ptr<void> owner, bool read_only) {
-  return over(context, spec,
-              std::make_shared<Storage>(Access::state(context).host_memory(),
-                                        byte_size(spec.shape, spec.dtype), start, std::move(owner),
-                                        read_only));
+  return Access::make_tensor(
+      context, spec,
+      Handle<Storage>::make(Access::state(context).host_memory(), byte_size(spec.shape, spec.dtype),
+                            start, std::move(owner), read_only));
 }
 
 Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
@@ -90,8 +90,8 @@ Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
   const DType dtype = state.spec.dtype;
   const size_t offset =
       shape.element_count() == 0 ? 0 : state.byte_offset + block_offset * block_bytes(dtype);
-  return Access::wrap(std::make_shared<TensorState>(state.context, TensorSpec{shape, dtype},
-                                                    strides, state.storage, offset));
+  return Access::make_tensor(state.context, TensorSpec{shape, dtype}, strides, state.storage,
+                             offset);
 }
 
 }  // namespace ferrule::detail

@@ -44,11 +44,8 @@ Shape::Shape(std::span<const int64_t> extents) {
   for (const int64_t extent : extents) push_back(extent);
 }
 
-void Shape::push_back(int64_t extent) {
-  if (rank_ == FERRULE_MAX_RANK) {
-    refuse("shape", "a tensor has at most {} dimensions, and {} is full", FERRULE_MAX_RANK, *this);
-  }
-  extents_[rank_++] = extent;
+void Shape::refuse_another_extent() const {
+  refuse("shape", "a tensor has at most {} dimensions, and {} is full", FERRULE_MAX_RANK, *this);
 }
 
 int64_t Shape::element_count() const {

@@ -12,31 +12,51 @@ struct TensorSpec {
   friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 
-struct TensorState {
+struct TensorState final : Counted, Recycled {
+  static constexpr size_t kNotPacked = SIZE_MAX;
+
+  /// Any view.
   TensorState(Context owner, const TensorSpec& tensor_spec, const Dims& block_strides,
-              std::shared_ptr<Storage> bytes, size_t offset)
-      : context(std::move(owner)),
-        spec(tensor_spec),
-        strides(block_strides),
-        storage(std::move(bytes)),
-        byte_offset(offset) {}
+              Handle<Storage> bytes, size_t offset);
+  /// All of `bytes`, packed.
+  TensorState(Context owner, const TensorSpec& tensor_spec, Handle<Storage> bytes);
+  /// All of `bytes`, in the context and the layout of a packed tensor.
+  TensorState(const TensorState& like, Handle<Storage> bytes)
+      : context(like.context),
+        spec(like.spec),
+        strides(like.strides),
+        packed_bytes(like.packed_bytes),
+        storage(std::move(bytes)) {}
+
+  /// Whether the strides are exactly contiguous_strides(spec).
+  bool is_packed() const { return packed_bytes != kNotPacked; }
+  /// Makes every handle of this tensor see the other's values. It keeps its identity.
+  void become(const TensorState& other);
 
   Context context;
   TensorSpec spec;
   Dims strides;
-  std::shared_ptr<Storage> storage;
-  size_t byte_offset;
+  size_t packed_bytes;
+  Handle<Storage> storage;
+  size_t byte_offset = 0;
+  Identity identity;
   bool requires_grad = false;
 };
+static_assert(sizeof(TensorState) <= Recycled::kBlockBytes);
 
 /// The core's way into the public handles.
 struct Access {
-  static const std::shared_ptr<TensorState>& pointer(const Tensor& tensor) { return tensor.state_; }
-  static ContextState& state(const Context& context) { return *context.state_; }
-  static Tensor wrap(std::shared_ptr<TensorState> state) {
-    Tensor tensor;
-    tensor.state_ = std::move(state);
-    return tensor;
+  static const Handle<TensorState>& handle(const Tensor& tensor) { return tensor.state_; }
+  /// A template, so that only its callers need the whole of ContextState.
+  template <class State = ContextState>
+  static State& state(const Context& context) {
+    const Handle<State>& handle = context.state_;
+    return *handle;
+  }
+  /// Takes the arguments of a constructor of TensorState.
+  template <class... Arguments>
+  static Tensor make_tensor(Arguments&&... arguments) {
+    return Tensor(Handle<TensorState>::make(std::forward<Arguments>(arguments)...));
   }
 };
 
@@ -44,12 +64,16 @@ struct Access {
 
 inline TensorState& state_of(const Tensor& tensor) {
   if (!tensor.defined()) refuse_undefined_tensor();
-  return *Access::pointer(tensor);
+  return *Access::handle(tensor);
 }
 inline const TensorSpec& spec_of(const Tensor& tensor) { return state_of(tensor).spec; }
 inline Storage& storage_of(const Tensor& tensor) { return *state_of(tensor).storage; }
 inline bool same_tensor(const Tensor& a, const Tensor& b) {
-  return Access::pointer(a) == Access::pointer(b);
+  return Access::handle(a) == Access::handle(b);
+}
+/// Whether this handle is the only way to reach its storage.
+inline bool is_sole_view(const Tensor& tensor) {
+  return state_of(tensor).storage.is_sole() && Access::handle(tensor).is_sole();
 }
 
 // Layout
@@ -67,8 +91,7 @@ bool overlaps_itself(const TensorState& tensor);
 
 // New tensors. These bypass the context's factory. No memory means that of the first backend.
 
-Tensor uninitialized(const Context& context, const TensorSpec& spec,
-                     const std::shared_ptr<Memory>& memory);
+Tensor uninitialized(const Context& context, const TensorSpec& spec, const Handle<Memory>& memory);
 Tensor uninitialized(const Context& context, const TensorSpec& spec);
 Tensor cleared(const Context& context, const TensorSpec& spec);
 Tensor from_bytes(const Context& context, const TensorSpec& spec, std::span<const std::byte> bytes);

@@ -69,6 +69,7 @@ const Context& Tensor::context() const { return state_of(*this).context; }
 bool Tensor::requires_grad() const { return state_of(*this).requires_grad; }
 
 bool Tensor::is_contiguous() const {
+  if (state_of(*this).is_packed()) return true;
   const Shape blocks = detail::shape_in_blocks(spec_of(*this));
   int64_t expected = 1;
   bool matches = true;

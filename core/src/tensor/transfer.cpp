@@ -50,14 +50,13 @@ struct StridedCopy {
 
 }  // namespace
 
-Tensor resident_in(const Tensor& tensor, const std::shared_ptr<Memory>& memory) {
+Tensor resident_in(const Tensor& tensor, const Handle<Memory>& memory) {
   const TensorState& source = state_of(tensor);
   if (memory->reaches(source.storage->memory())) return tensor;
-  auto moved =
-      std::make_shared<TensorState>(source.context, source.spec, source.strides,
-                                    std::make_shared<Storage>(memory, spanned_bytes(source)), 0);
-  copy_span(*moved, source);
-  return Access::wrap(std::move(moved));
+  Tensor moved = Access::make_tensor(source.context, source.spec, source.strides,
+                                     Handle<Storage>::make(memory, spanned_bytes(source)), 0);
+  copy_span(state_of(moved), source);
+  return moved;
 }
 
 void copy_through_host(const Tensor& destination, const Tensor& source) {
@@ -66,7 +65,7 @@ void copy_through_host(const Tensor& destination, const Tensor& source) {
     copy_span(state_of(destination), state_of(source));
     return;
   }
-  const std::shared_ptr<Memory> host = Access::state(destination.context()).host_memory();
+  const Handle<Memory> host = Access::state(destination.context()).host_memory();
   const Tensor from = resident_in(source, host);
   const Tensor to = resident_in(destination, host);
   const StridedCopy copy{shape_in_blocks(spec_of(from)), to.strides(), from.strides(),

@@ -6,7 +6,7 @@
 namespace ferrule::detail {
 
 /// The tensor itself if `memory` reaches it, and otherwise a copy there with the same strides.
-Tensor resident_in(const Tensor& tensor, const std::shared_ptr<Memory>& memory);
+Tensor resident_in(const Tensor& tensor, const Handle<Memory>& memory);
 
 /// Copies between tensors of one shape and dtype, in any memory and layout.
 void copy_through_host(const Tensor& destination, const Tensor& source);

@@ -1,0 +1,7 @@
+#include "ferrule/handle.hpp"
+
+namespace ferrule::detail {
+
+void Counted::destroy() noexcept { delete this; }
+
+}  // namespace ferrule::detail

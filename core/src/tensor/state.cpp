@@ -1,0 +1,39 @@
+#include "tensor/state.hpp"
+
+namespace ferrule::detail {
+namespace {
+
+size_t bytes_if_packed(const TensorSpec& spec, const Dims& strides) {
+  return strides == contiguous_strides(spec) ? byte_size(spec.shape, spec.dtype)
+                                             : TensorState::kNotPacked;
+}
+
+}  // namespace
+
+TensorState::TensorState(Context owner, const TensorSpec& tensor_spec, const Dims& block_strides,
+                         Handle<Storage> bytes, size_t offset)
+    : context(std::move(owner)),
+      spec(tensor_spec),
+      strides(block_strides),
+      packed_bytes(bytes_if_packed(spec, strides)),
+      storage(std::move(bytes)),
+      byte_offset(offset) {}
+
+TensorState::TensorState(Context owner, const TensorSpec& tensor_spec, Handle<Storage> bytes)
+    : context(std::move(owner)),
+      spec(tensor_spec),
+      strides(contiguous_strides(tensor_spec)),
+      packed_bytes(bytes->bytes()),
+      storage(std::move(bytes)) {}
+
+void TensorState::become(const TensorState& other) {
+  context = other.context;
+  spec = other.spec;
+  strides = other.strides;
+  packed_bytes = other.packed_bytes;
+  storage = other.storage;
+  byte_offset = other.byte_offset;
+  requires_grad = other.requires_grad;
+}
+
+}  // namespace ferrule::detail
