@@ -12,13 +12,14 @@ include(cmake/BuildSettings.cmake)
 include(cmake/Plugins.cmake)
 include(cmake/Targets.cmake)
 
-# Dependencies point one way: cli -> models, conformance -> core -> registry -> api <- plugins.
+# Dependencies point one way: cli -> models, conformance, bench -> core -> registry -> api <- plugins.
 add_subdirectory(api)
 add_subdirectory(plugins)
 add_subdirectory(registry)
 add_subdirectory(core)
 add_subdirectory(conformance)
 add_subdirectory(models)
+add_subdirectory(bench)
 add_subdirectory(cli)
 
 # Every shared library and plugin defined above is part of the product.

@@ -9,6 +9,7 @@
 // clang-format off
 #define FERRULE_COMMANDS(X) \
   X(backends)               \
+  X(bench)                  \
   X(conformance)            \
   X(eval)                   \
   X(generate)               \

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <memory>
 
+#include "chosen_backends.hpp"
 #include "command.hpp"
 #include "ferrule/registry.hpp"
 #include "json.hpp"
@@ -87,7 +88,7 @@ class Conformance : public Command {
   ExitStatus run(Invocation& invocation) override {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
-    const std::vector<std::string> names = chosen_backends(invocation, registry);
+    const std::vector<std::string> names = chosen_backends(backends_, invocation, registry);
     // A bad path is found before the run, and an earlier run's results cannot outlive an error.
     if (!junit_.empty()) write_junit(junit_, "");
 
@@ -120,16 +121,6 @@ class Conformance : public Command {
       Json::object({{"backends", backends}}).print();
     }
     if (!junit_.empty()) write_junit(junit_, conformance::junit(reports));
-  }
-
-  std::vector<std::string> chosen_backends(const Invocation& invocation, Registry registry) const {
-    std::vector<std::string> names = backends_.empty() ? invocation.backends() : backends_;
-    if (names.empty()) {
-      for (const BackendEntry& entry : registry.backends) names.push_back(entry.name);
-    }
-    // Refuses an unknown name before any backend has run.
-    for (const std::string& name : names) registry.set_chain({name});
-    return names;
   }
 
   Report check(const Registry& registry, const std::string& backend) const {
