@@ -58,7 +58,7 @@ FerruleStatus run_cast(const FerruleContext& context, const FerruleCall& call) {
     std::array<float, kChunk * kMaxLanes> by_block;
     unpack_rows(format, lanes, {from.data, count, from.column_stride, 1, block_bytes, block_bytes},
                 reinterpret_cast<uintptr_t>(from.data) + lanes * from.column_stride, panel);
-    format.widen(panel, elements, by_element.data());
+    format.widen(panel, by_element.data());
     matrices.transpose(by_element.data(), lanes, elements, count, by_block.data(), elements);
     for (int64_t block = 0; block < count; ++block) {
       store_floats(context, &by_block[block * elements], elements, destination.dtype,

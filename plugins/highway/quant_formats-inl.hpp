@@ -1,6 +1,10 @@
-// The GGUF block types. Each `unpack` reads one block from every row of a strip, and calls
-// `sink.add(group, quants, step, offset)` for its groups in order. An element's value is
-// step * (quant - kZero) - offset.
+// The GGUF block types. Each `unpack` reads one block from every row of a strip. It calls
+// `sink.add(group, quants, scales)` for the groups in order, and then
+// `sink.finish(unit, offset_unit, minimums)`. An element's value is
+// unit * scale * (quant - kZero) - offset_unit * minimum.
+//
+// Scales and minimums are 16-bit integers, two to a word: see pair_of and half_of. A block of one
+// group has neither, and both count as 1. A block with a zero point gives its scales as minimums.
 #if defined(FERRULE_QUANT_FORMATS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef FERRULE_QUANT_FORMATS_INL
 #undef FERRULE_QUANT_FORMATS_INL
@@ -13,15 +17,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
 
-/// The elements that share a step. A group has a zero point or an offset, never both.
-template <int kElements, int kQuantBits, int kZeroPoint, bool kOffset>
-struct GroupOf {
-  static constexpr int kWords = kElements / 4;
-  static constexpr int kPerSpan = 32 / kElements;
+/// A group is the elements that share a scale. A block has a zero point or an offset, never both.
+template <int kBlockElements, int kGroupElements, int kQuantBits, int kZeroPoint, bool kOffset>
+struct LayoutOf {
+  static constexpr int kElements = kBlockElements;
+  static constexpr int kGroups = kBlockElements / kGroupElements;
+  static constexpr int kPairs = kGroups / 2;
+  static constexpr int kWords = kGroupElements / 4;  ///< Of one group.
   static constexpr int kBits = kQuantBits;
   static constexpr int kZero = kZeroPoint;
   static constexpr bool kHasOffset = kOffset;
 };
+
+/// Where a group's scale lies. This is the order that costs least to make from bytes.
+constexpr unsigned pair_of(unsigned group) { return group / 4 * 2 + group % 2; }
+constexpr int half_of(unsigned group) { return static_cast<int>(group / 2 % 2); }
 
 /// kCount consecutive words of a block, from each row.
 template <int kCount>
@@ -48,8 +58,20 @@ HWY_INLINE Ints unsigned_byte(Words words, int index) {
                      hn::And(hn::ShiftRightSame(words, 8 * index), hn::Set(kWordTag, 0xff)));
 }
 
-HWY_INLINE Floats times(Floats unit, Ints count) {
-  return hn::Mul(unit, hn::ConvertTo(kFloatTag, count));
+/// Makes two pairs of the four bytes of each word.
+HWY_INLINE void widen_unsigned(Words bytes, Words* pairs) {
+  pairs[0] = hn::And(bytes, hn::Set(kWordTag, 0x00ff00ff));
+  pairs[1] = hn::And(hn::ShiftRight<8>(bytes), hn::Set(kWordTag, 0x00ff00ff));
+}
+
+/// The same, for bytes that hold a signed number plus `bias`.
+HWY_INLINE void widen_biased(Words bytes, uint32_t bias, Words* pairs) {
+  widen_unsigned(bytes, pairs);
+  // With 0x8000 added, the lower half cannot borrow from the upper.
+  const Words shift = hn::Set(kWordTag, (0x8000 - bias) * 0x00010001U);
+  FERRULE_UNROLLED for (int i = 0; i < 2; ++i) {
+    pairs[i] = hn::Xor(hn::Add(pairs[i], shift), hn::Set(kWordTag, 0x80008000U));
+  }
 }
 
 /// Exchanges the bits under `mask` with those `distance` above them.
@@ -62,10 +84,9 @@ HWY_INLINE Words swap_bits(Words words, uint32_t mask, int distance) {
 /// Q4_0, Q4_1, Q5_0 and Q5_1: a step, perhaps a minimum, perhaps 32 fifth bits, and nibbles.
 template <int kBits, bool kHasMinimum>
 struct SmallBlock {
-  using Group = GroupOf<32, kBits, kHasMinimum ? 0 : 1 << (kBits - 1), kHasMinimum>;
+  using Layout = LayoutOf<32, 32, kBits, kHasMinimum ? 0 : 1 << (kBits - 1), kHasMinimum>;
   static constexpr int kHeaderBytes = kHasMinimum ? 4 : 2;
   static constexpr int kBytes = kHeaderBytes + 4 * kBits;
-  static constexpr int kSpans = 1;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
@@ -81,14 +102,14 @@ struct SmallBlock {
       quants[i] = field(nibbles[i % 4], i / 4 * 4, 4);
       if constexpr (kBits == 5) quants[i] = hn::Or(quants[i], field(high, i % 2 * 4 + i / 2, 1, 4));
     }
-    sink.add(0, quants, lower_half(header[0]), hn::Neg(upper_half(header[0])));
+    sink.add(0, quants, nullptr);
+    sink.finish(lower_half(header[0]), hn::Neg(upper_half(header[0])), nullptr);
   }
 };
 
 struct BlockQ80 {
-  using Group = GroupOf<32, 8, kByteZero, false>;
+  using Layout = LayoutOf<32, 32, 8, kByteZero, false>;
   static constexpr int kBytes = 34;
-  static constexpr int kSpans = 1;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
@@ -97,14 +118,14 @@ struct BlockQ80 {
     FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
       quants[i] = hn::Xor(bytes[i], hn::Set(kWordTag, kByteZero * 0x01010101U));
     }
-    sink.add(0, quants, lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag));
+    sink.add(0, quants, nullptr);
+    sink.finish(lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag), nullptr);
   }
 };
 
 struct BlockIq4Nl {
-  using Group = BlockQ80::Group;
+  using Layout = BlockQ80::Layout;
   static constexpr int kBytes = 18;
-  static constexpr int kSpans = 1;
   alignas(16) static constexpr std::array<uint8_t, 16> kLevels = [] {
     std::array<uint8_t, 16> levels{};
     size_t count = 0;
@@ -122,49 +143,54 @@ struct BlockIq4Nl {
     FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
       quants[i] = look_up_bytes(kLevels.data(), field(nibbles[i % 4], i / 4 * 4, 4));
     }
-    sink.add(0, quants, lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag));
+    sink.add(0, quants, nullptr);
+    sink.finish(lower_half(Loaded<4>(block, stride)[0]), hn::Zero(kFloatTag), nullptr);
   }
 };
 
-/// 16 bytes of scales and offsets, 64 of quants, and two units.
+/// 16 bytes of scales and minimums, 64 of quants, and two units.
 struct BlockQ2K {
-  using Group = GroupOf<16, 2, 0, true>;
+  using Layout = LayoutOf<256, 16, 2, 0, true>;
   static constexpr int kBytes = 84;
-  static constexpr int kSpans = 8;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
-    const Loaded<4> scales(block, stride);
-    const Words units = Loaded<4>(block + kBytes - 16, stride)[3];
-    const Floats step_unit = lower_half(units);
-    const Floats offset_unit = upper_half(units);
+    const Loaded<4> header(block, stride);
+    Words scales[8];
+    Words minimums[8];
+    FERRULE_UNROLLED for (int64_t i = 0; i < 4; ++i) {
+      widen_unsigned(field(header.words[i], 0, 4), scales + 2 * i);
+      widen_unsigned(field(header.words[i], 4, 4), minimums + 2 * i);
+    }
     for (int half = 0; half < 2; ++half) {
-      const Loaded<8> pairs(block + 16 + int64_t{32} * half, stride);
+      const Loaded<8> low(block + 16 + int64_t{32} * half, stride);
       FERRULE_UNROLLED for (int group = 0; group < 8; ++group) {
         Words quants[4];
         FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
-          quants[i] = field(pairs[group % 2 * 4 + i], group / 2 * 2, 2);
+          quants[i] = field(low[group % 2 * 4 + i], group / 2 * 2, 2);
         }
-        const Words both = scales[2 * half + group / 4];
-        sink.add(8 * half + group, quants,
-                 times(step_unit, unsigned_byte(field(both, 0, 4), group % 4)),
-                 times(offset_unit, unsigned_byte(field(both, 4, 4), group % 4)));
+        sink.add(8 * half + group, quants, scales);
       }
     }
+    const Words units = Loaded<4>(block + kBytes - 16, stride)[3];
+    sink.finish(lower_half(units), upper_half(units), minimums);
   }
 };
 
 /// 32 bytes of third bits, 64 of lower bits, 12 of 6-bit scales, and their unit.
 struct BlockQ3K {
-  using Group = GroupOf<16, 3, 4, false>;
+  using Layout = LayoutOf<256, 16, 3, 4, false>;
   static constexpr int kBytes = 110;
-  static constexpr int kSpans = 8;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
+    const Loaded<4> header(block + 92, stride);
+    Words scales[8];
+    FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
+      widen_biased(hn::Or(field(header[1 + i % 2], i / 2 * 4, 4), field(header[3], 2 * i, 2, 4)),
+                   32, scales + int64_t{2} * i);
+    }
     Loaded<8> high(block, stride);
-    const Loaded<4> scales(block + 92, stride);
-    const Floats unit = upper_half(Loaded<4>(block + kBytes - 16, stride)[3]);
     for (int half = 0; half < 2; ++half) {
       const Loaded<8> low(block + 32 + int64_t{32} * half, stride);
       FERRULE_UNROLLED for (int group = 0; group < 8; ++group) {
@@ -174,31 +200,27 @@ struct BlockQ3K {
           quants[i] =
               hn::Or(field(low[word], group / 2 * 2, 2), field(high[word], group / 2, 1, 2));
         }
-        const Words four_scales = hn::Or(field(scales[1 + group / 4], 4 * half, 4),
-                                         field(scales[3], 4 * half + group / 4 * 2, 2, 4));
-        const Ints scale = hn::Sub(unsigned_byte(four_scales, group % 4), hn::Set(kIntTag, 32));
-        sink.add(8 * half + group, quants, times(unit, scale), hn::Zero(kFloatTag));
+        sink.add(8 * half + group, quants, scales);
       }
       FERRULE_UNROLLED for (Words& words : high.words) words = hn::ShiftRight<4>(words);
     }
+    sink.finish(upper_half(Loaded<4>(block + kBytes - 16, stride)[3]), hn::Zero(kFloatTag), scales);
   }
 };
 
-/// Q4_K and Q5_K: two units, 12 bytes of 6-bit scales and offsets, perhaps 32 bytes of fifth bits,
+/// Q4_K and Q5_K: two units, 12 bytes of 6-bit scales and minimums, perhaps 32 bytes of fifth bits,
 /// and 128 of nibbles.
 template <int kBits>
 struct NibbleBlockK {
-  using Group = GroupOf<32, kBits, 0, true>;
+  using Layout = LayoutOf<256, 32, kBits, 0, true>;
   static constexpr int kBytes = 16 + 32 * kBits;
-  static constexpr int kSpans = 8;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
     const Loaded<4> header(block, stride);
-    const Floats step_unit = lower_half(header[0]);
-    const Floats offset_unit = upper_half(header[0]);
-    Words scales = field(header[1], 0, 6);
-    Words offsets = field(header[2], 0, 6);
+    Words scales[4];
+    widen_unsigned(field(header[1], 0, 6), scales);
+    widen_unsigned(hn::Or(field(header[3], 0, 4), field(header[1], 6, 2, 4)), scales + 2);
     Loaded<8> high(block + 16, stride);
     for (int half = 0; half < 2; ++half) {
       FERRULE_UNROLLED for (int pair = 0; pair < 2; ++pair) {
@@ -210,27 +232,30 @@ struct NibbleBlockK {
             quants[i] = field(low[i], 4 * side, 4);
             if constexpr (kBits == 5) quants[i] = hn::Or(quants[i], field(high[i], group, 1, 4));
           }
-          sink.add(4 * half + group, quants, times(step_unit, unsigned_byte(scales, group)),
-                   times(offset_unit, unsigned_byte(offsets, group)));
+          sink.add(4 * half + group, quants, scales);
         }
       }
-      scales = hn::Or(field(header[3], 0, 4), field(header[1], 6, 2, 4));
-      offsets = hn::Or(field(header[3], 4, 4), field(header[2], 6, 2, 4));
       FERRULE_UNROLLED for (Words& words : high.words) words = hn::ShiftRight<4>(words);
     }
+    Words minimums[4];
+    widen_unsigned(field(header[2], 0, 6), minimums);
+    widen_unsigned(hn::Or(field(header[3], 4, 4), field(header[2], 6, 2, 4)), minimums + 2);
+    sink.finish(lower_half(header[0]), upper_half(header[0]), minimums);
   }
 };
 
 /// 128 bytes of nibbles, 64 of upper bits, 16 signed scales, and their unit.
 struct BlockQ6K {
-  using Group = GroupOf<16, 6, 32, false>;
+  using Layout = LayoutOf<256, 16, 6, 32, false>;
   static constexpr int kBytes = 210;
-  static constexpr int kSpans = 8;
 
   template <class Sink>
   static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
-    const Loaded<4> scales(block + 192, stride);
-    const Floats unit = upper_half(Loaded<4>(block + kBytes - 16, stride)[3]);
+    const Loaded<4> header(block + 192, stride);
+    Words scales[8];
+    FERRULE_UNROLLED for (int64_t i = 0; i < 4; ++i) {
+      widen_biased(hn::Xor(header.words[i], hn::Set(kWordTag, 0x80808080U)), 128, scales + 2 * i);
+    }
     for (int half = 0; half < 2; ++half) {
       const Loaded<8> high(block + 128 + int64_t{32} * half, stride);
       Words low[16];
@@ -243,10 +268,10 @@ struct BlockQ6K {
           quants[i] = hn::Or(field(low[first + i], group / 4 * 4, 4),
                              field(high[first % 8 + i], group / 2 * 2, 2, 4));
         }
-        const Ints scale = signed_byte(scales[2 * half + group / 4], group % 4);
-        sink.add(8 * half + group, quants, times(unit, scale), hn::Zero(kFloatTag));
+        sink.add(8 * half + group, quants, scales);
       }
     }
+    sink.finish(upper_half(Loaded<4>(block + kBytes - 16, stride)[3]), hn::Zero(kFloatTag), scales);
   }
 };
 

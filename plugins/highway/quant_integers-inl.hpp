@@ -12,7 +12,7 @@
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #undef FERRULE_UNROLLED
-#define FERRULE_UNROLLED _Pragma("GCC unroll 8")
+#define FERRULE_UNROLLED _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
@@ -31,6 +31,36 @@ constexpr int64_t kLanes = hn::MaxLanes(kWordTag);
 HWY_INLINE Ints signed_byte(Words words, int index) {
   return hn::ShiftRight<24>(hn::BitCast(kIntTag, hn::ShiftLeftSame(words, 24 - 8 * index)));
 }
+
+/// Half `index` of each word, as a signed number.
+HWY_INLINE Ints signed_half(Words words, int index) {
+  return hn::ShiftRight<16>(hn::BitCast(kIntTag, hn::ShiftLeftSame(words, 16 - 16 * index)));
+}
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+
+#undef FERRULE_X86
+#if HWY_TARGET == HWY_SSE4
+#define FERRULE_X86(name) _mm_##name
+#elif HWY_TARGET == HWY_AVX2
+#define FERRULE_X86(name) _mm256_##name
+#else
+#define FERRULE_X86(name) _mm512_##name
+#endif
+
+/// In each lane, the sum of the products of the signed halves.
+HWY_INLINE Ints dot_halves(Words left, Words right) {
+  return Ints{FERRULE_X86(madd_epi16)(left.raw, right.raw)};
+}
+
+#else
+
+HWY_INLINE Ints dot_halves(Words left, Words right) {
+  return hn::Add(hn::Mul(signed_half(left, 0), signed_half(right, 0)),
+                 hn::Mul(signed_half(left, 1), signed_half(right, 1)));
+}
+
+#endif
 
 // A DotSum<kBits> adds up, in each lane, the products of the bytes of up to eight pairs of words,
 // which are numbered by `step`. Activations are from -127 to 127. Weights are unsigned numbers of
@@ -58,15 +88,6 @@ struct DotSum {
 
 constexpr int kByteZero = 0;
 
-#undef FERRULE_X86
-#if HWY_TARGET == HWY_SSE4
-#define FERRULE_X86(name) _mm_##name
-#elif HWY_TARGET == HWY_AVX2
-#define FERRULE_X86(name) _mm256_##name
-#else
-#define FERRULE_X86(name) _mm512_##name
-#endif
-
 template <int kBits>
 struct DotSum {
   /// How many steps fit in 16 bits.
@@ -74,7 +95,7 @@ struct DotSum {
 
   HWY_INLINE void start(Ints first) {
     sum = first;
-    pairs = hn::Zero(kIntTag);
+    pairs = hn::Zero(kWordTag);
   }
   HWY_INLINE void add(int step, Words weights, Words activations) {
     if constexpr (kBits == 8) {
@@ -89,14 +110,17 @@ struct DotSum {
     }
     if (step > 0 && step % kShortSteps == 0) start(total());
     const auto products = FERRULE_X86(maddubs_epi16)(weights.raw, activations.raw);
-    pairs.raw = FERRULE_X86(add_epi16)(pairs.raw, products);
+    auto raw = FERRULE_X86(add_epi16)(pairs.raw, products);
+    // Otherwise GCC puts off the additions, and spills the products.
+    asm("" : "+v"(raw));
+    pairs.raw = raw;
   }
   HWY_INLINE Ints total() const {
-    return hn::Add(sum, Ints{FERRULE_X86(madd_epi16)(pairs.raw, FERRULE_X86(set1_epi16)(1))});
+    return hn::Add(sum, dot_halves(pairs, hn::Set(kWordTag, 0x00010001)));
   }
 
   Ints sum;
-  Ints pairs;
+  Words pairs;
 };
 
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
@@ -156,6 +180,63 @@ struct DotSum {
   HWY_INLINE Ints total() const { return sum; }
 
   Ints sum;
+};
+
+#endif
+
+// A ScaledSum<kBits> adds up DotSums that start at zero and have at most kSteps steps, each times
+// an integer scale. `scale` gives the form in which it takes half `index` of each word.
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 && HWY_TARGET != HWY_AVX3_DL
+
+/// The instruction that widens the 16-bit sums applies the scale at no cost.
+template <int kBits>
+struct ScaledSum {
+  static constexpr int kSteps = DotSum<kBits>::kShortSteps;
+
+  static HWY_INLINE Words scale(Words words, int index) {
+    alignas(16) static constexpr uint8_t kBothHalves[2][16] = {
+        {0, 1, 0, 1, 4, 5, 4, 5, 8, 9, 8, 9, 12, 13, 12, 13},
+        {2, 3, 2, 3, 6, 7, 6, 7, 10, 11, 10, 11, 14, 15, 14, 15}};
+    const hn::ScalableTag<uint8_t> bytes;
+    return hn::BitCast(kWordTag, hn::TableLookupBytes(hn::BitCast(bytes, words),
+                                                      hn::LoadDup128(bytes, kBothHalves[index])));
+  }
+  static HWY_INLINE Floats value_of(Words scale) {
+    return hn::ConvertTo(kFloatTag, signed_half(scale, 1));
+  }
+
+  HWY_INLINE void start() { sum = hn::Zero(kIntTag); }
+  HWY_INLINE void add(const DotSum<kBits>& dots, Words scale) {
+    auto raw = hn::Add(sum, dot_halves(dots.pairs, scale)).raw;
+    asm("" : "+v"(raw));
+    sum.raw = raw;
+  }
+  HWY_INLINE Floats total() const { return hn::ConvertTo(kFloatTag, sum); }
+
+  Ints sum;
+};
+
+#else
+
+template <int kBits>
+struct ScaledSum {
+  static constexpr int kSteps = 8;
+
+  static HWY_INLINE Words scale(Words words, int index) {
+    return hn::BitCast(kWordTag, hn::ConvertTo(kFloatTag, signed_half(words, index)));
+  }
+  static HWY_INLINE Floats value_of(Words scale) { return hn::BitCast(kFloatTag, scale); }
+
+  HWY_INLINE ScaledSum() : sum(hn::Zero(kFloatTag)) {}
+
+  HWY_INLINE void start() { sum = hn::Zero(kFloatTag); }
+  HWY_INLINE void add(const DotSum<kBits>& dots, Words scale) {
+    sum = hn::MulAdd(hn::ConvertTo(kFloatTag, dots.total()), value_of(scale), sum);
+  }
+  HWY_INLINE Floats total() const { return sum; }
+
+  Floats sum;
 };
 
 #endif

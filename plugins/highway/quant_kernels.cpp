@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "quant_activations-inl.hpp"
 #include "quant_formats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,251 +18,301 @@ namespace ferrule::highway::quant::HWY_NAMESPACE {
 namespace {
 
 static_assert(kLanes <= kMaxLanes);
-constexpr bool kHas32Registers = HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3;
-constexpr int kTileRows = kHas32Registers ? 4 : 2;
+constexpr int kTileRows = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 constexpr int64_t kTileColumns = kTileStrips * kLanes;
 
-// Activations
+/// The product of one block of weights in each lane with one row's activations. A group's words
+/// are taken in runs: `begin_run`, `add` for each word, and `end_run`.
+template <class Layout>
+class BlockProduct {
+ public:
+  static constexpr bool kIsScaled = Layout::kGroups > 1;
+  static constexpr int kRunWords =
+      kIsScaled ? std::min(Layout::kWords, ScaledSum<Layout::kBits>::kSteps) : Layout::kWords;
 
-/// Fills in the span's integers and step, and gives the sum of each half's integers.
-void round_span(const float* values, Span& span, std::array<int32_t, 2>& sums) {
-  // Magnitudes order as their bits do, with NaN on top, so a NaN reaches the result by the step.
-  Ints largest_bits = hn::Zero(kIntTag);
-  for (int64_t i = 0; i < kSpan; i += kLanes) {
-    const Floats magnitudes = hn::Abs(hn::LoadU(kFloatTag, values + i));
-    largest_bits = hn::Max(largest_bits, hn::BitCast(kIntTag, magnitudes));
-  }
-  const auto largest = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(kIntTag, largest_bits)));
-  span.step = largest / 127;
-  // Its reciprocal could overflow.
-  const Floats divisor = hn::Set(kFloatTag, largest == 0 ? 1.0F : largest);
-  const hn::Rebind<int8_t, hn::ScalableTag<int32_t>> bytes;
-  auto* rounded = reinterpret_cast<int8_t*>(span.words.data());
-  for (int64_t half = 0; half < 2; ++half) {
-    Ints sum = hn::Zero(kIntTag);
-    for (int64_t i = half * kSpan / 2; i < (half + 1) * kSpan / 2; i += kLanes) {
-      const Floats ratios = hn::Div(hn::LoadU(kFloatTag, values + i), divisor);
-      const Floats finite = hn::IfThenZeroElse(hn::IsNaN(ratios), ratios);
-      const Ints integers = hn::NearestInt(hn::Mul(finite, hn::Set(kFloatTag, 127.0F)));
-      hn::StoreU(hn::DemoteTo(bytes, integers), bytes, rounded + i);
-      sum = hn::Add(sum, integers);
-    }
-    sums[half] = hn::GetLane(hn::SumOfLanes(kIntTag, sum));
-  }
-}
+  // An implicit constructor would lack the target's attributes, and GCC could not inline into it.
+  HWY_INLINE BlockProduct() { scaled_.start(); }
 
-template <class Group>
-void quantize(const float* values, int64_t count, Span* spans) {
-  for (int64_t index = 0; index < count; ++index) {
-    Span& span = spans[index];
-    std::array<int32_t, 2> sums{};
-    round_span(values + index * kSpan, span, sums);
-    if (Group::kPerSpan == 1) sums[0] += sums[1];
-    for (int part = 0; part < Group::kPerSpan; ++part) {
-      if constexpr (Group::kHasOffset) {
-        span.corrections[part].sum = span.step * static_cast<float>(sums[part]);
-      } else {
-        span.corrections[part].start = -Group::kZero * sums[part];
+  HWY_INLINE void begin_run(const Chunk& chunk, int64_t block) {
+    const bool starts_at_zero = kIsScaled || Layout::kZero == 0;
+    dots_.start(starts_at_zero ? hn::Zero(kIntTag)
+                               : hn::Set(kIntTag, chunk.corrections[block].start));
+  }
+  HWY_INLINE void add(int step, Words quants, Words activations) {
+    dots_.add(step, quants, activations);
+  }
+  HWY_INLINE void end_run(Words scale) {
+    if constexpr (kIsScaled) scaled_.add(dots_, scale);
+  }
+
+  HWY_INLINE Floats added_to(Floats total, Floats unit, Floats offset_unit, const Words* minimums,
+                             const Chunk& chunk, int64_t block) const {
+    const Floats step = hn::Set(kFloatTag, chunk.steps[block]);
+    if constexpr (kIsScaled) {
+      Ints sums = hn::Zero(kIntTag);
+      FERRULE_UNROLLED for (int i = 0; i < Layout::kPairs; ++i) {
+        sums = hn::Add(sums, dot_halves(minimums[i], hn::Set(kWordTag, chunk.corrections[i].pair)));
       }
+      const Floats offsets = hn::ConvertTo(kFloatTag, sums);
+      const Floats product =
+          Layout::kHasOffset
+              ? hn::NegMulAdd(offsets, offset_unit, hn::Mul(scaled_.total(), unit))
+              : hn::Mul(hn::NegMulAdd(offsets, hn::Set(kFloatTag, Layout::kZero), scaled_.total()),
+                        unit);
+      return hn::MulAdd(product, step, total);
+    } else {
+      total = hn::MulAdd(hn::ConvertTo(kFloatTag, dots_.total()), hn::Mul(unit, step), total);
+      if constexpr (!Layout::kHasOffset) return total;
+      return hn::NegMulAdd(offset_unit, hn::Set(kFloatTag, chunk.corrections[block].sum), total);
     }
   }
+
+ private:
+  DotSum<Layout::kBits> dots_;
+  ScaledSum<Layout::kBits> scaled_;
+};
+
+template <class Layout>
+HWY_INLINE Words scale_of(unsigned group, [[maybe_unused]] const Words* scales) {
+  if constexpr (Layout::kGroups == 1) return hn::Zero(kWordTag);
+  return ScaledSum<Layout::kBits>::scale(scales[pair_of(group)], half_of(group));
 }
 
-// The product of a group of weights with the part of a span that it covers
-
-template <class Group>
-HWY_INLINE Ints first_sum(const Span& span, int part) {
-  return Group::kZero == 0 ? hn::Zero(kIntTag) : hn::Set(kIntTag, span.corrections[part].start);
+/// The first of a group's words in a chunk.
+template <class Layout>
+constexpr int64_t first_word(int64_t block, int64_t group) {
+  return (block * Layout::kGroups + group) * Layout::kWords;
 }
 
-template <class Group>
-HWY_INLINE Floats add_scaled(Floats total, Ints sum, Floats step, Floats offset, const Span& span,
-                             int part) {
-  const Floats both_steps = hn::Mul(step, hn::Set(kFloatTag, span.step));
-  total = hn::MulAdd(hn::ConvertTo(kFloatTag, sum), both_steps, total);
-  if constexpr (Group::kHasOffset) {
-    total = hn::NegMulAdd(offset, hn::Set(kFloatTag, span.corrections[part].sum), total);
-  }
-  return total;
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(std::bit_cast<const char*>(address), 0, 2);
 }
 
-/// Asks for one group's share of the upcoming bytes. A burst for a whole block would stall.
-template <class Block>
-HWY_INLINE void prefetch_share(uintptr_t& upcoming) {
-  constexpr int64_t kShare =
-      divide_up(kLanes * Block::kBytes, Block::kSpans * Block::Group::kPerSpan);
-  FERRULE_UNROLLED for (int64_t done = 0; done < kShare; done += 64) {
-    __builtin_prefetch(std::bit_cast<const char*>(upcoming + done), 0, 2);
-  }
-  upcoming += kShare;
-}
-
-// Few rows of activations
+// One row of activations
 
 template <class Block>
 struct DotSink {
-  using Group = typename Block::Group;
+  using Layout = typename Block::Layout;
+  using Product = BlockProduct<Layout>;
+  /// How far each lane prefetches ahead. Together the lanes cover the latency of memory.
+  static constexpr int64_t kPrefetchBytes = 4096 / kLanes;
 
-  HWY_INLINE void add(unsigned group, const Words* quants, Floats step, Floats offset) {
-    prefetch_share<Block>(upcoming);
-    const Span* span = activations + group / Group::kPerSpan;
-    const auto part = static_cast<int>(group % Group::kPerSpan);
-    float* total = totals;
-    do {
-      DotSum<Group::kBits> sum;
-      sum.start(first_sum<Group>(*span, part));
-      FERRULE_UNROLLED for (int i = 0; i < Group::kWords; ++i) {
-        sum.add(i, quants[i], hn::Set(kWordTag, span->words[part * Group::kWords + i]));
+  HWY_INLINE void add(unsigned group, const Words* quants, const Words* scales) {
+    prefetch_share(group);
+    const uint32_t* words = &chunk.words[first_word<Layout>(block, group)];
+    const Words scale = scale_of<Layout>(group, scales);
+    FERRULE_UNROLLED for (int run = 0; run < Layout::kWords; run += Product::kRunWords) {
+      product.begin_run(chunk, block);
+      FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
+        product.add(i, quants[run + i], hn::Set(kWordTag, words[run + i]));
       }
-      const Floats before = hn::LoadU(kFloatTag, total);
-      hn::StoreU(add_scaled<Group>(before, sum.total(), step, offset, *span, part), kFloatTag,
-                 total);
-      span += kChunkSpans;
-      total += kTileColumns;
-    } while (total != totals_end);
+      product.end_run(scale);
+    }
+  }
+  HWY_INLINE void finish(Floats unit, Floats offset_unit, const Words* minimums) {
+    total = product.added_to(total, unit, offset_unit, minimums, chunk, block);
   }
 
-  float* totals;
-  const float* totals_end;
-  const Span* activations;
-  uintptr_t upcoming;
+  /// Prefetches for one group's share of the lanes. A burst for a whole block would stall.
+  HWY_INLINE void prefetch_share(unsigned group) {
+    constexpr int64_t kShare = divide_up(kLanes, Layout::kGroups);
+    constexpr unsigned kGroupsPerShare = divide_up(Layout::kGroups, kLanes);
+    if (group % kGroupsPerShare != 0) return;
+    FERRULE_UNROLLED for (int64_t lane = 0; lane < kShare; ++lane) {
+      FERRULE_UNROLLED for (int64_t done = 0; done < Block::kBytes; done += 64) {
+        prefetch(lane_start + kPrefetchBytes + done);
+      }
+      lane_start += row_stride;
+    }
+  }
+
+  const Chunk& chunk;
+  int64_t block;
+  uintptr_t lane_start;
+  int64_t row_stride;
+  Floats& total;
+  Product& product;
 };
 
 template <class Block>
-void add_dots(const Strip& source, const Span* activations, int64_t rows, float* totals) {
-  const Strip strip = source;  // A store to the totals could alias the original.
-  DotSink<Block> sink{totals, totals + rows * kTileColumns, activations, strip.upcoming};
-  for (int64_t block = 0; block < strip.blocks; ++block) {
-    Block::unpack(strip.data + block * Block::kBytes, strip.row_stride, sink);
-    sink.activations += Block::kSpans;
-    if ((block + 1) * Block::kSpans % kChunkSpans == 0)
-      sink.activations += (rows - 1) * kChunkSpans;
+void dot(const Strip& strip, const Chunk* activations, float* totals) {
+  constexpr uint64_t kChunkBlocks = kChunk / Block::Layout::kElements;
+  Floats total = hn::Zero(kFloatTag);
+  for (uint64_t block = 0; block < static_cast<uint64_t>(strip.blocks); ++block) {
+    const char* data = strip.data + block * Block::kBytes;
+    BlockProduct<typename Block::Layout> product;
+    DotSink<Block> sink{activations[block / kChunkBlocks],
+                        static_cast<int64_t>(block % kChunkBlocks),
+                        reinterpret_cast<uintptr_t>(data),
+                        strip.row_stride,
+                        total,
+                        product};
+    Block::unpack(data, strip.row_stride, sink);
   }
+  hn::StoreU(total, kFloatTag, totals);
 }
 
 // Panels
 
-/// Where vector `index` of a group lies in a panel. The step and the offset follow the quants.
-template <class Group>
-constexpr int64_t place_of(int64_t group, int index) {
-  return (group * (Group::kWords + 2) + index) * kLanes;
-}
+/// One block in a panel, as vectors: each group's quants and scale, the minimums, and two units.
+template <class Layout, class Word>
+struct Unpacked {
+  static constexpr int64_t kGroupVectors = Layout::kWords + (Layout::kGroups > 1 ? 1 : 0);
+  static constexpr int64_t kMinimums = Layout::kGroups * kGroupVectors;
+  static constexpr int64_t kUnits = kMinimums + Layout::kPairs;
+  static constexpr int64_t kVectors = kUnits + 2;
+  static_assert(kChunk / Layout::kElements * kVectors * kLanes * 4 <= sizeof(Panel));
 
-template <class Group>
-HWY_INLINE Words quants_of(const Panel& panel, int64_t group, int index) {
-  return hn::Load(kWordTag, &panel.words[place_of<Group>(group, index)]);
-}
+  HWY_INLINE Unpacked(Word* panel, int64_t block) : words(panel + block * kVectors * kLanes) {}
 
-template <class Group>
-HWY_INLINE Floats step_of(const Panel& panel, int64_t group) {
-  return hn::BitCast(kFloatTag, quants_of<Group>(panel, group, Group::kWords));
-}
-
-template <class Group>
-HWY_INLINE Floats offset_of(const Panel& panel, int64_t group) {
-  if constexpr (!Group::kHasOffset) return hn::Zero(kFloatTag);
-  return hn::BitCast(kFloatTag, quants_of<Group>(panel, group, Group::kWords + 1));
-}
-
-template <class Block>
-struct PanelSink {
-  using Group = typename Block::Group;
-
-  HWY_INLINE void add(unsigned /*group*/, const Words* quants, Floats step, Floats offset) {
-    prefetch_share<Block>(upcoming);
-    FERRULE_UNROLLED for (int i = 0; i < Group::kWords; ++i) store(i, quants[i]);
-    store(Group::kWords, hn::BitCast(kWordTag, step));
-    if constexpr (Group::kHasOffset) store(Group::kWords + 1, hn::BitCast(kWordTag, offset));
-    next += place_of<Group>(1, 0);
+  HWY_INLINE Words load(int64_t vector) const {
+    return hn::Load(kWordTag, words + vector * kLanes);
   }
-  HWY_INLINE void store(int index, Words words) const {
-    hn::Store(words, kWordTag, next + place_of<Group>(0, index));
+  HWY_INLINE Words quants(int64_t group, int word) const {
+    return load(group * kGroupVectors + word);
   }
+  HWY_INLINE Words scale(int64_t group) const { return quants(group, Layout::kWords); }
+  HWY_INLINE Words minimums(int64_t pair) const { return load(kMinimums + pair); }
+  HWY_INLINE Floats unit() const { return hn::BitCast(kFloatTag, load(kUnits)); }
+  HWY_INLINE Floats offset_unit() const { return hn::BitCast(kFloatTag, load(kUnits + 1)); }
 
-  uint32_t* next;
-  uintptr_t upcoming;
+  Word* words;
 };
 
 template <class Block>
-void unpack(const Strip& source, Panel& panel) {
+struct PanelSink {
+  using Layout = typename Block::Layout;
+  using Target = Unpacked<Layout, uint32_t>;
+
+  HWY_INLINE void add(unsigned group, const Words* quants, const Words* scales) {
+    // One group's share of the upcoming bytes. A burst for a whole block would stall.
+    constexpr int64_t kShare = divide_up(kLanes * Block::kBytes, Layout::kGroups);
+    FERRULE_UNROLLED for (int64_t done = 0; done < kShare; done += 64) prefetch(upcoming + done);
+    upcoming += kShare;
+
+    const int64_t first = group * Target::kGroupVectors;
+    FERRULE_UNROLLED for (int i = 0; i < Layout::kWords; ++i) store(first + i, quants[i]);
+    if constexpr (Layout::kGroups > 1)
+      store(first + Layout::kWords, scale_of<Layout>(group, scales));
+  }
+  HWY_INLINE void finish(Floats unit, Floats offset_unit, const Words* minimums) {
+    FERRULE_UNROLLED for (int i = 0; i < Layout::kPairs; ++i) {
+      store(Target::kMinimums + i, minimums[i]);
+    }
+    store(Target::kUnits, hn::BitCast(kWordTag, unit));
+    store(Target::kUnits + 1, hn::BitCast(kWordTag, offset_unit));
+  }
+  HWY_INLINE void store(int64_t vector, Words words) const {
+    hn::Store(words, kWordTag, target.words + vector * kLanes);
+  }
+
+  Target target;
+  uintptr_t& upcoming;
+};
+
+template <class Block>
+void unpack(const Strip& source, uintptr_t upcoming, Panel& panel) {
   const Strip strip = source;  // A store to the panel could alias the original.
-  PanelSink<Block> sink{panel.words.data(), strip.upcoming};
   for (int64_t block = 0; block < strip.blocks; ++block) {
+    PanelSink<Block> sink{{panel.words.data(), block}, upcoming};
     Block::unpack(strip.data + block * Block::kBytes, strip.row_stride, sink);
   }
 }
 
-template <class Group, int kRows>
-HWY_INLINE void multiply_group(const Panel* panels, int64_t group, const Span* spans, int part,
-                               Floats (&totals)[kRows][kTileStrips]) {
-  DotSum<Group::kBits> sums[kRows][kTileStrips];
-  FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-    FERRULE_UNROLLED for (auto& sum : sums[row]) {
-      sum.start(first_sum<Group>(spans[row * kChunkSpans], part));
-    }
-  }
-  FERRULE_UNROLLED for (int i = 0; i < Group::kWords; ++i) {
-    FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-      const Words activations =
-          hn::Set(kWordTag, spans[row * kChunkSpans].words[part * Group::kWords + i]);
+/// Adds one block's products for kRows rows to their totals.
+template <class Layout, int kRows>
+HWY_INLINE void multiply_block(const Panel* panels, const Chunk* chunks, int64_t block,
+                               float* totals) {
+  using Product = BlockProduct<Layout>;
+  static_assert(kTileStrips == 2);
+  const Unpacked<Layout, const uint32_t> strips[] = {{panels[0].words.data(), block},
+                                                     {panels[1].words.data(), block}};
+  Product products[kRows][kTileStrips];
+  for (int64_t group = 0; group < Layout::kGroups; ++group) {
+    const int64_t first = first_word<Layout>(block, group);
+    FERRULE_UNROLLED for (int run = 0; run < Layout::kWords; run += Product::kRunWords) {
+      FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+        FERRULE_UNROLLED for (Product& product : products[row])
+            product.begin_run(chunks[row], block);
+      }
+      FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
+        const Words quants[] = {strips[0].quants(group, run + i), strips[1].quants(group, run + i)};
+        FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+          const Words activations = hn::Set(kWordTag, chunks[row].words[first + run + i]);
+          FERRULE_UNROLLED for (int strip = 0; strip < kTileStrips; ++strip) {
+            products[row][strip].add(i, quants[strip], activations);
+          }
+        }
+      }
       FERRULE_UNROLLED for (int strip = 0; strip < kTileStrips; ++strip) {
-        sums[row][strip].add(i, quants_of<Group>(panels[strip], group, i), activations);
+        const Words scale = strips[strip].scale(group);
+        FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) products[row][strip].end_run(scale);
       }
     }
   }
-  FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-    FERRULE_UNROLLED for (int strip = 0; strip < kTileStrips; ++strip) {
-      totals[row][strip] = add_scaled<Group>(
-          totals[row][strip], sums[row][strip].total(), step_of<Group>(panels[strip], group),
-          offset_of<Group>(panels[strip], group), spans[row * kChunkSpans], part);
+  FERRULE_UNROLLED for (int strip = 0; strip < kTileStrips; ++strip) {
+    Words minimums[std::max(Layout::kPairs, 1)];
+    FERRULE_UNROLLED for (int i = 0; i < Layout::kPairs; ++i) minimums[i] =
+        strips[strip].minimums(i);
+    const Floats unit = strips[strip].unit();
+    const Floats offset_unit = strips[strip].offset_unit();
+    FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+      float* total = totals + row * kTileColumns + strip * kLanes;
+      hn::StoreU(products[row][strip].added_to(hn::LoadU(kFloatTag, total), unit, offset_unit,
+                                               minimums, chunks[row], block),
+                 kFloatTag, total);
     }
   }
 }
 
-template <class Group, int kRows>
-HWY_INLINE void multiply_rows(const Tile& tile, int64_t first_row) {
-  float* stored = tile.totals + first_row * kTileColumns;
-  Floats totals[kRows][kTileStrips];
-  FERRULE_UNROLLED for (int i = 0; i < kRows * kTileStrips; ++i) {
-    totals[i / kTileStrips][i % kTileStrips] = hn::LoadU(kFloatTag, stored + i * kLanes);
-  }
-  const Span* spans = tile.activations + first_row * kChunkSpans;
-  for (int64_t span = 0; span < tile.spans; ++span) {
-    for (int part = 0; part < Group::kPerSpan; ++part) {
-      multiply_group<Group>(tile.panels, span * Group::kPerSpan + part, spans + span, part, totals);
-    }
-  }
-  FERRULE_UNROLLED for (int i = 0; i < kRows * kTileStrips; ++i) {
-    hn::StoreU(totals[i / kTileStrips][i % kTileStrips], kFloatTag, stored + i * kLanes);
+template <class Layout, int kRows>
+HWY_INLINE void multiply_rows(const Tile& tile, int64_t row) {
+  const int64_t blocks = Layout::kElements == kChunk ? 1 : tile.blocks;
+  for (int64_t block = 0; block < blocks; ++block) {
+    multiply_block<Layout, kRows>(tile.panels, tile.activations + row, block,
+                                  tile.totals + row * kTileColumns);
   }
 }
 
-template <class Group>
-void multiply(const Tile& tile) {
+template <class Layout>
+void multiply(const Tile& source) {
+  const Tile tile = source;  // A store to the totals could alias the original.
   int64_t row = 0;
-  for (; row + kTileRows <= tile.rows; row += kTileRows) multiply_rows<Group, kTileRows>(tile, row);
-  for (; row < tile.rows; ++row) multiply_rows<Group, 1>(tile, row);
+  for (; row + kTileRows <= tile.rows; row += kTileRows)
+    multiply_rows<Layout, kTileRows>(tile, row);
+  for (; row < tile.rows; ++row) multiply_rows<Layout, 1>(tile, row);
 }
 
-template <class Group>
-void widen(const Panel& panel, int64_t depth, float* values) {
-  for (int64_t word = 0; word < depth / 4; ++word) {
-    const int64_t group = word / Group::kWords;
-    const Words quants = quants_of<Group>(panel, group, static_cast<int>(word % Group::kWords));
-    FERRULE_UNROLLED for (int byte = 0; byte < 4; ++byte) {
-      const Ints integers =
-          Group::kZero == 0 ? signed_byte(quants, byte)
-                            : hn::Sub(unsigned_byte(quants, byte), hn::Set(kIntTag, Group::kZero));
-      const Floats scaled = times(step_of<Group>(panel, group), integers);
-      hn::StoreU(hn::Sub(scaled, offset_of<Group>(panel, group)), kFloatTag,
-                 values + (4 * word + byte) * kLanes);
+template <class Layout>
+void widen(const Panel& panel, float* values) {
+  const Unpacked<Layout, const uint32_t> block(panel.words.data(), 0);
+  for (unsigned group = 0; group < Layout::kGroups; ++group) {
+    Floats step = block.unit();
+    Floats offset = Layout::kHasOffset ? block.offset_unit() : hn::Zero(kFloatTag);
+    if constexpr (Layout::kGroups > 1) {
+      step = hn::Mul(step, ScaledSum<Layout::kBits>::value_of(block.scale(group)));
+    }
+    if constexpr (Layout::kGroups > 1 && Layout::kHasOffset) {
+      const Ints minimum = signed_half(block.minimums(pair_of(group)), half_of(group));
+      offset = hn::Mul(offset, hn::ConvertTo(kFloatTag, minimum));
+    }
+    for (int word = 0; word < Layout::kWords; ++word) {
+      const Words quants = block.quants(group, word);
+      FERRULE_UNROLLED for (int byte = 0; byte < 4; ++byte) {
+        const Ints integers = Layout::kZero == 0 ? signed_byte(quants, byte)
+                                                 : hn::Sub(unsigned_byte(quants, byte),
+                                                           hn::Set(kIntTag, Layout::kZero));
+        hn::StoreU(hn::Sub(hn::Mul(step, hn::ConvertTo(kFloatTag, integers)), offset), kFloatTag,
+                   values);
+        values += kLanes;
+      }
     }
   }
 }
 
-template <class Block, class Group = typename Block::Group>
-constexpr Format kFormat = {quantize<Group>, add_dots<Block>, unpack<Block>, multiply<Group>,
-                            widen<Group>};
+template <class Block, class Layout = typename Block::Layout>
+constexpr Format kFormat = {quantize<Layout>, dot<Block>, unpack<Block>, multiply<Layout>,
+                            widen<Layout>};
 
 const Format& format(int32_t dtype) {
   switch (dtype) {
@@ -317,10 +368,10 @@ const Kernels& kernels_for(const FerruleContext& context) {
 void unpack_rows(const Format& format, int64_t lanes, const BlockRows& source, uintptr_t upcoming,
                  Panel& panel) {
   if (source.rows == lanes && (source.blocks == 1 || source.block_stride == source.block_bytes)) {
-    format.unpack({source.data, source.row_stride, source.blocks, upcoming}, panel);
+    format.unpack({source.data, source.row_stride, source.blocks}, upcoming, panel);
     return;
   }
-  constexpr int64_t kMaxRowBytes = kChunkSpans * 34;  // Those of Q8_0.
+  constexpr int64_t kMaxRowBytes = kMaxChunkBlocks * 34;  // Those of Q8_0.
   std::array<char, kMaxLanes * kMaxRowBytes> gathered{};
   for (int64_t row = 0; row < source.rows; ++row) {
     for (int64_t block = 0; block < source.blocks; ++block) {
@@ -329,7 +380,7 @@ void unpack_rows(const Format& format, int64_t lanes, const BlockRows& source, u
                   source.block_bytes);
     }
   }
-  format.unpack({gathered.data(), kMaxRowBytes, source.blocks, upcoming}, panel);
+  format.unpack({gathered.data(), kMaxRowBytes, source.blocks}, upcoming, panel);
 }
 
 }  // namespace ferrule::highway::quant

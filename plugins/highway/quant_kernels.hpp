@@ -11,25 +11,24 @@
 namespace ferrule::highway::quant {
 
 inline constexpr int64_t kMaxLanes = 16;
-/// How many activations share a step.
-inline constexpr int64_t kSpan = 32;
 /// The depth that is unpacked at once: a whole number of blocks of any type.
 inline constexpr int64_t kChunk = 256;
-inline constexpr int64_t kChunkSpans = kChunk / kSpan;
+inline constexpr int64_t kMaxChunkBlocks = 8;
 /// How many strips Format::multiply takes side by side.
 inline constexpr int64_t kTileStrips = 2;
 
-/// Activations rounded to multiples of `step`, from -127 to 127.
-struct Span {
-  /// What the sum of the activations contributes to the product with one group of weights.
+/// Activations as integers from -127 to 127. Those that meet one block of weights share a step.
+struct Chunk {
+  /// What sums of the integers contribute to the product.
   union Correction {
-    int32_t start;  ///< For weights with a zero point: -zero * the sum of the integers.
-    float sum;      ///< For weights with an offset: step * the sum of the integers.
+    int32_t start;  ///< For a block of one group with a zero point: -zero * the sum.
+    float sum;      ///< For a block of one group with an offset: step * the sum.
+    uint32_t pair;  ///< For a block of many groups: the sums of two of them, in 16 bits each.
   };
 
-  std::array<uint32_t, kSpan / 4> words;
-  float step;
-  std::array<Correction, 2> corrections;
+  std::array<uint32_t, kChunk / 4> words;
+  std::array<float, kMaxChunkBlocks> steps;
+  std::array<Correction, kMaxChunkBlocks> corrections;
 };
 
 /// Consecutive blocks from each of Kernels::lanes rows.
@@ -37,34 +36,33 @@ struct Strip {
   const char* data;
   int64_t row_stride;
   int64_t blocks;
-  /// As many bytes as the strip has are prefetched from this address, which need not be valid.
-  uintptr_t upcoming;
 };
 
-/// Up to a chunk of a strip, unpacked: for every group its integers, its step and its offset.
+/// Up to a chunk of a strip, unpacked.
 struct alignas(64) Panel {
   std::array<uint32_t, (kChunk / 4 + 2 * kChunk / 16) * kMaxLanes> words;
 };
 
-/// totals [rows, kTileStrips * lanes] += activations [rows, kChunkSpans] * panels^T
+/// totals [rows, kTileStrips * lanes] += activations [rows] * panels^T
 struct Tile {
   const Panel* panels;
-  const Span* activations;
+  const Chunk* activations;
   int64_t rows;
-  int64_t spans;
+  int64_t blocks;
   float* totals;
 };
 
 struct Format {
-  /// Rounds `count` spans of floats.
-  void (*quantize)(const float* values, int64_t count, Span* spans);
-  /// totals [rows, kTileStrips * lanes] += activations [chunks, rows, kChunkSpans] * strip^T, in
-  /// the first `lanes` columns. The weights go straight from memory to the registers.
-  void (*add_dots)(const Strip& strip, const Span* activations, int64_t rows, float* totals);
-  void (*unpack)(const Strip& strip, Panel& panel);
+  /// Rounds the floats that meet up to a chunk's blocks.
+  void (*quantize)(const float* values, int64_t blocks, Chunk& chunk);
+  /// totals [lanes] = activations [chunks] * strip^T. The weights go straight from memory to the
+  /// registers, and each lane prefetches what follows it.
+  void (*dot)(const Strip& strip, const Chunk* activations, float* totals);
+  /// Prefetches as many bytes as the strip has from `upcoming`, which need not be valid.
+  void (*unpack)(const Strip& strip, uintptr_t upcoming, Panel& panel);
   void (*multiply)(const Tile& tile);
-  /// Writes the panel's first `depth` elements to values [depth, lanes].
-  void (*widen)(const Panel& panel, int64_t depth, float* values);
+  /// Writes the panel's first block to values [elements, lanes].
+  void (*widen)(const Panel& panel, float* values);
 };
 
 struct Kernels {

@@ -11,20 +11,18 @@ using gemm::Range;
 
 /// The most rows of x that are held in 8 bits at once, which bounds the workspace.
 constexpr int64_t kBatchRows = 128;
-/// Up to this many rows, the time goes to reading the weight, and a panel does not pay.
-constexpr int64_t kFewRows = 7;
 /// From this many rows on, several tiles share each chunk of activations while it is in the cache.
 constexpr int64_t kManyRows = 16;
 constexpr int64_t kSharingTiles = 4;
 /// Multiplications that are worth handing to another thread.
 constexpr int64_t kGrainWork = int64_t{256} * 1024;
 
-/// The workspace holds activations [chunks, rows, kChunkSpans], then each thread's totals.
+/// The workspace holds activations [chunks, rows], then each thread's totals.
 struct Workspace {
   Workspace(const FerruleContext& context, const FerruleTensor& x) {
     const int64_t rows = std::min(x.shape[0], kBatchRows);
-    const int64_t spans = rows * divide_up(x.shape[1], kChunk) * kChunkSpans;
-    activation_bytes = round_up(spans * int64_t{sizeof(Span)}, FERRULE_WORKSPACE_ALIGNMENT);
+    const int64_t chunks = rows * divide_up(x.shape[1], kChunk);
+    activation_bytes = round_up(chunks * int64_t{sizeof(Chunk)}, FERRULE_WORKSPACE_ALIGNMENT);
     totals_per_thread = rows * kSharingTiles * kTileStrips * kMaxLanes;
     bytes = activation_bytes + thread_count(context) * totals_per_thread * int64_t{sizeof(float)};
   }
@@ -52,7 +50,7 @@ class Batch {
         block_elements_(ferrule_block_elements(weight_.dtype)),
         block_bytes_(ferrule_block_bytes(weight_.dtype)),
         row_bytes_(weight_.strides[0] * block_bytes_),
-        activations_(static_cast<Span*>(call.workspace)) {}
+        activations_(static_cast<Chunk*>(call.workspace)) {}
 
   void run() const {
     parallel_ranges(context_, rows_.count, divide_up(kGrainWork / 16, depth_ + 1),
@@ -64,10 +62,14 @@ class Batch {
                                                 workspace.activation_bytes);
     const Range all{0, weight_.shape[0]};
     const int64_t grain = round_up(divide_up(kGrainWork, rows_.count * depth_ + 1), pass_columns_);
-    const int64_t length = range_length(context_, all.count, grain);
+    int64_t length = range_length(context_, all.count, grain);
+    const bool streams = rows_.count == 1 && weight_.strides[1] == 1;
+    // An odd number of rows for each lane spreads the lanes over the sets of the cache.
+    if (streams) length = (divide_up(length, lanes_) | 1) * lanes_;
     parallel_for(context_, divide_up(all.count, length), [&](int64_t index, uint32_t worker) {
       const Range columns = all.from(index * length, length);
-      for (int64_t first = columns.begin; first < columns.end(); first += pass_columns_) {
+      int64_t first = columns.begin + (streams ? stream(columns) : 0);
+      for (; first < columns.end(); first += pass_columns_) {
         run_pass(columns.from(first, pass_columns_),
                  all_totals + worker * workspace.totals_per_thread);
       }
@@ -75,8 +77,8 @@ class Batch {
   }
 
  private:
-  Span* activations_at(int64_t k, int64_t row) const {
-    return activations_ + (k / kChunk * rows_.count + row) * kChunkSpans;
+  Chunk* activations_at(int64_t k, int64_t row) const {
+    return activations_ + k / kChunk * rows_.count + row;
   }
 
   const char* weight_row(int64_t column) const {
@@ -93,29 +95,35 @@ class Batch {
         for (int64_t i = 0; i < count; ++i) gathered[i] = values[i * stride];
         values = gathered.data();
       }
-      format_.quantize(values, count / kSpan, activations_at(k, row));
+      format_.quantize(values, count / block_elements_, *activations_at(k, row));
     }
+  }
+
+  /// For one row of x, where the time goes to reading the weight. Each lane walks through its own
+  /// run of rows, since memory serves several streams faster than one. Returns how many of the
+  /// columns it has computed: all but a remainder that does not fill the lanes.
+  int64_t stream(Range columns) const {
+    const int64_t run = columns.count / lanes_;
+    float* result = data_of<float>(result_) + rows_.begin * result_.strides[0];
+    std::array<float, kMaxLanes> totals;
+    for (int64_t first = columns.begin; first < columns.begin + run; ++first) {
+      format_.dot({weight_row(first), run * row_bytes_, depth_ / block_elements_}, activations_,
+                  totals.data());
+      for (int64_t lane = 0; lane < lanes_; ++lane) {
+        const int64_t column = first + lane * run;
+        if (bias_ != nullptr) totals[lane] += data_of<float>(*bias_)[column * bias_->strides[0]];
+        result[column * result_.strides[1]] = totals[lane];
+      }
+    }
+    return run * lanes_;
   }
 
   /// Computes up to pass_columns_ columns, in totals [tiles, rows, tile_columns_].
   void run_pass(Range columns, float* totals) const {
     std::fill_n(totals, rows_.count * pass_columns_, 0.0F);
-    if (rows_.count <= kFewRows && columns.count == pass_columns_ && weight_.strides[1] == 1) {
-      add_dots(columns, totals);
-    } else {
-      add_tiles(columns, totals);
-    }
+    add_tiles(columns, totals);
     for (int64_t done = 0; done < columns.count; done += tile_columns_) {
       store_tile(columns.from(columns.begin + done, tile_columns_), totals + done * rows_.count);
-    }
-  }
-
-  void add_dots(Range columns, float* totals) const {
-    for (int64_t done = 0; done < columns.count; done += lanes_) {
-      const char* rows = weight_row(columns.begin + done);
-      const uintptr_t upcoming = reinterpret_cast<uintptr_t>(rows) + lanes_ * row_bytes_;
-      format_.add_dots({rows, row_bytes_, depth_ / block_elements_, upcoming}, activations_,
-                       rows_.count, totals + done);
     }
   }
 
@@ -138,7 +146,7 @@ class Batch {
                       panels[strip]);
           upcoming += lanes_ * blocks * block_bytes_;
         }
-        format_.multiply({panels.data(), activations_at(k, 0), rows_.count, count / kSpan,
+        format_.multiply({panels.data(), activations_at(k, 0), rows_.count, blocks,
                           totals + done * rows_.count});
       }
     }
@@ -175,7 +183,7 @@ class Batch {
   int64_t block_elements_;
   int64_t block_bytes_;
   int64_t row_bytes_;
-  Span* activations_;
+  Chunk* activations_;
 };
 
 }  // namespace

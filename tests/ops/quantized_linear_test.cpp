@@ -48,23 +48,54 @@ void for_each_block_type(const Check& check) {
   }
 }
 
+void check_close(const Tensor& result, const Tensor& expected) {
+  const std::vector<float> got = result.to_vector();
+  const std::vector<float> want = expected.to_vector();
+  float largest = 0;
+  float error = 0;
+  for (size_t i = 0; i < want.size(); ++i) {
+    largest = std::max(largest, std::abs(want[i]));
+    if (!(std::abs(got[i] - want[i]) <= error)) error = std::abs(got[i] - want[i]);
+    BOOST_REQUIRE(std::isfinite(error));
+  }
+  BOOST_TEST(error < 1e-5F * largest);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(quantized_linear_test)
 
 BOOST_AUTO_TEST_CASE(activations_that_fit_in_8_bits_lose_nothing) {
   for_each_block_type([](DType dtype) {
-    const std::vector<float> got = product(highway("", 2), dtype, 0, kRows).to_vector();
-    const std::vector<float> want = product(test::context(), dtype, 0, kRows).to_vector();
-    float largest = 0;
-    float error = 0;
-    for (size_t i = 0; i < want.size(); ++i) {
-      largest = std::max(largest, std::abs(want[i]));
-      if (!(std::abs(got[i] - want[i]) <= error)) error = std::abs(got[i] - want[i]);
-      BOOST_REQUIRE(std::isfinite(error));
-    }
-    BOOST_TEST(error < 1e-5F * largest);
+    check_close(product(highway("", 2), dtype, 0, kRows),
+                product(test::context(), dtype, 0, kRows));
   });
+}
+
+BOOST_AUTO_TEST_CASE(the_largest_integers_do_not_overflow) {
+  // All ones make the largest quants and scales; 0xfb in the odd bytes keeps each f16 finite.
+  const auto largest_product = [](const Context& context, DType dtype, int64_t rows) {
+    std::vector<std::byte> bytes(kColumns * 256 / block_elements(dtype) * block_bytes(dtype));
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = std::byte{i % 2 == 0 ? uint8_t{0xff} : uint8_t{0xfb}};
+    return linear(context.full({rows, 256}, -3), context.from_data({kColumns, 256}, dtype, bytes));
+  };
+  for (const char* max_target : {"", "scalar"}) {
+    for_each_block_type([&](DType dtype) {
+      for (const int64_t rows : {1, 5}) {
+        check_close(largest_product(highway(max_target, 2), dtype, rows),
+                    largest_product(test::context(), dtype, rows));
+      }
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(activations_too_small_to_invert_keep_their_precision) {
+  const auto tiny_product = [](const Context& context) {
+    return linear(exact_activations(context, 256) * 0x1p-129,
+                  random_weight(context, DType::q4_k, 256));
+  };
+  check_close(tiny_product(highway("", 2)), tiny_product(test::context()));
 }
 
 BOOST_AUTO_TEST_CASE(a_row_depends_on_neither_other_rows_nor_threads) {

@@ -126,6 +126,11 @@ void add_quantized_linear(Suite& suite, DType weight) {
   for (const int64_t count : {1, 2, 3, 4, 5, 9}) {
     forms.push_back({numbered("blocks", count), {count, count * block, 19 - count / 2}});
   }
+  // One row is how a language model decodes, and is likely to have a kernel of its own.
+  for (Form form : layout_forms({1, 2 * block, 51})) {
+    form.label += "_row";
+    forms.push_back(form);
+  }
   for (const Form& form : forms) add_linear_form(suite, DType::f32, weight, form);
 
   // The allowance for 8-bit activations could hide one wrong weight in a dense row. These rows each
