@@ -1,15 +1,11 @@
-// Activation functions, softmax and log_softmax.
-#include <cmath>
-
+// Activation functions.
 #include "family.hpp"
-#include "lines.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "activations.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "folds-inl.hpp"
 #include "math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -122,47 +118,6 @@ struct GeluTanh {
   }
 };
 
-/// The sum of exp(x - largest), whose terms go to `output` if kKeepTerms. The lines that must give
-/// NaN need no test: each makes some difference NaN.
-template <bool kKeepTerms>
-HWY_INLINE double sum_of_exponentials(const float* input, float* output, int64_t length,
-                                      Floats largest) {
-  constexpr int64_t kBlock = kSumBlock / 2;
-  double total = 0;
-  for (int64_t i = 0; i < length; i += kBlock) {
-    Floats lanes = splat(0.0F);
-    for_each_vector(std::min(kBlock, length - i), [&](auto at) FERRULE_SIMD_LAMBDA {
-      const Floats term = bounded_exp(at.load_or(input + i, -kInfinity) - largest);
-      if constexpr (kKeepTerms) at.store(term, output + i);
-      lanes = lanes + term;
-    });
-    total += hn::GetLane(hn::SumOfLanes(FloatTag(), lanes));
-  }
-  return total;
-}
-
-void softmax_line(const float* input, float* output, int64_t length) {
-  const double total =
-      sum_of_exponentials<true>(input, output, length, splat(max_of_row(input, length)));
-  const Floats scale = splat(static_cast<float>(1 / total));
-  for_each_vector(length,
-                  [&](auto at) FERRULE_SIMD_LAMBDA { at.store(at.load(output) * scale, output); });
-}
-
-void log_softmax_line(const float* input, float* output, int64_t length) {
-  const Floats largest = splat(max_of_row(input, length));
-  const double total = sum_of_exponentials<false>(input, output, length, largest);
-  const Floats log_total = splat(static_cast<float>(std::log(total)));
-  for_each_vector(length, [&](auto at) FERRULE_SIMD_LAMBDA {
-    at.store(at.load(input) - largest - log_total, output);
-  });
-}
-
-template <LineFunction kFunction>
-FerruleStatus run_on_lines(const FerruleContext& context, const FerruleCall& call) {
-  return map_lines(context, call, kFunction);
-}
-
 FerruleStatus run_leaky_relu(const FerruleContext& context, const FerruleCall& call) {
   const LeakyRelu op{static_cast<float>(attrs_of<FerruleLeakyReluAttrs>(call).negative_slope)};
   return map<1, float>(context, call, op);
@@ -187,15 +142,13 @@ FerruleStatus run_xielu(const FerruleContext& context, const FerruleCall& call) 
 }
 
 void install(KernelTable& kernels) {
-  kernels[FERRULE_OP_RELU] = {supports_floats, run_on_floats<Relu>};
-  kernels[FERRULE_OP_LEAKY_RELU] = {supports_floats, run_leaky_relu};
-  kernels[FERRULE_OP_ELU] = {supports_floats, run_elu};
-  kernels[FERRULE_OP_SIGMOID] = {supports_floats, run_on_floats<Sigmoid, 1, kCostlyGrain>};
-  kernels[FERRULE_OP_SILU] = {supports_floats, run_on_floats<Silu, 1, kCostlyGrain>};
-  kernels[FERRULE_OP_GELU] = {supports_floats, run_gelu};
-  kernels[FERRULE_OP_XIELU] = {supports_floats, run_xielu};
-  kernels[FERRULE_OP_SOFTMAX] = {supports_lines, run_on_lines<softmax_line>};
-  kernels[FERRULE_OP_LOG_SOFTMAX] = {supports_lines, run_on_lines<log_softmax_line>};
+  kernels[FERRULE_OP_RELU] = {supports_float_result, run_on_floats<Relu>};
+  kernels[FERRULE_OP_LEAKY_RELU] = {supports_float_result, run_leaky_relu};
+  kernels[FERRULE_OP_ELU] = {supports_float_result, run_elu};
+  kernels[FERRULE_OP_SIGMOID] = {supports_float_result, run_on_floats<Sigmoid, 1, kCostlyGrain>};
+  kernels[FERRULE_OP_SILU] = {supports_float_result, run_on_floats<Silu, 1, kCostlyGrain>};
+  kernels[FERRULE_OP_GELU] = {supports_float_result, run_gelu};
+  kernels[FERRULE_OP_XIELU] = {supports_float_result, run_xielu};
 }
 
 }  // namespace

@@ -108,14 +108,14 @@ FerruleStatus run_div(const FerruleContext& context, const FerruleCall& call) {
 }
 
 void install(KernelTable& kernels) {
-  kernels[FERRULE_OP_NEG] = {supports_plain, run_on_plain<Negate>};
-  kernels[FERRULE_OP_ADD] = {supports_plain, run_on_plain<Add, 2>};
-  kernels[FERRULE_OP_SUB] = {supports_plain, run_on_plain<Subtract, 2>};
-  kernels[FERRULE_OP_MUL] = {supports_plain, run_on_plain<Multiply, 2>};
-  kernels[FERRULE_OP_DIV] = {supports_plain, run_div};
-  kernels[FERRULE_OP_MAXIMUM] = {supports_plain, run_on_plain<Maximum, 2>};
-  kernels[FERRULE_OP_MINIMUM] = {supports_plain, run_on_plain<Minimum, 2>};
-  kernels[FERRULE_OP_EQ] = {supports_plain, run_on_plain<Equal, 2>};
+  kernels[FERRULE_OP_NEG] = {supports_plain_result, run_on_plain<Negate>};
+  kernels[FERRULE_OP_ADD] = {supports_plain_result, run_on_plain<Add, 2>};
+  kernels[FERRULE_OP_SUB] = {supports_plain_result, run_on_plain<Subtract, 2>};
+  kernels[FERRULE_OP_MUL] = {supports_plain_result, run_on_plain<Multiply, 2>};
+  kernels[FERRULE_OP_DIV] = {supports_plain_result, run_div};
+  kernels[FERRULE_OP_MAXIMUM] = {supports_plain_result, run_on_plain<Maximum, 2>};
+  kernels[FERRULE_OP_MINIMUM] = {supports_plain_result, run_on_plain<Minimum, 2>};
+  kernels[FERRULE_OP_EQ] = {supports_plain_result, run_on_plain<Equal, 2>};
   kernels[FERRULE_OP_WHERE] = {supports_plain, run_where};
 }
 

@@ -107,12 +107,12 @@ FerruleStatus run_comparison(const FerruleContext& context, const FerruleCall& c
 }
 
 void install(KernelTable& kernels) {
-  kernels[FERRULE_OP_ABS] = {supports_plain, run_on_plain<Abs>};
-  kernels[FERRULE_OP_SIGN] = {supports_plain, run_on_plain<Sign>};
-  kernels[FERRULE_OP_CLAMP] = {supports_plain, run_clamp};
-  kernels[FERRULE_OP_CLAMP_GRAD] = {supports_floats, run_clamp_grad};
-  kernels[FERRULE_OP_LT] = {supports_plain, run_comparison<Less, 1>};
-  kernels[FERRULE_OP_GE] = {supports_plain, run_comparison<GreaterOrEqual, 0>};
+  kernels[FERRULE_OP_ABS] = {supports_plain_result, run_on_plain<Abs>};
+  kernels[FERRULE_OP_SIGN] = {supports_plain_result, run_on_plain<Sign>};
+  kernels[FERRULE_OP_CLAMP] = {supports_plain_result, run_clamp};
+  kernels[FERRULE_OP_CLAMP_GRAD] = {supports_float_result, run_clamp_grad};
+  kernels[FERRULE_OP_LT] = {supports_plain_result, run_comparison<Less, 1>};
+  kernels[FERRULE_OP_GE] = {supports_plain_result, run_comparison<GreaterOrEqual, 0>};
 }
 
 }  // namespace

@@ -1,78 +1,165 @@
 #include "lines.hpp"
 
-#include "tiles.hpp"
+#include "streaming.hpp"
 
 namespace ferrule::highway {
 namespace {
 
 enum Operand { kInput, kOutput, kOperandCount };
 
-bool has_wide_lines(const FerruleTensor& tensor, int64_t dim) {
-  return is_wide(tensor.dtype) && (tensor.strides[dim] == 1 || tensor.shape[dim] == 1);
-}
-
-bool needs_staging(const FerruleCall& call, int64_t dim) {
-  return !has_wide_lines(call.inputs[0], dim) || !has_wide_lines(call.outputs[0], dim);
-}
-
 /// Each worker stages a line on cache lines of its own.
 int64_t staging_bytes(int64_t length) {
   return round_up(length * kWideBytes, FERRULE_WORKSPACE_ALIGNMENT);
 }
 
-void run_staged(const FerruleContext& context, int32_t dtype, const Block& input,
-                const Block& output, int64_t length, LineFunction function, float* line) {
-  for (int64_t i = 0; i < length; i += kTileSize) {
-    load_tile(context, dtype, input.from(i, 0), {std::min(kTileSize, length - i), 1}, line + i);
-  }
-  function(line, line, length);
-  for (int64_t i = 0; i < length; i += kTileSize) {
-    store_tile(context, dtype, line + i, {std::min(kTileSize, length - i), 1}, output.from(i, 0));
-  }
+bool has_wide_lines(const FerruleCall& call) {
+  const int64_t dim = attrs_of<FerruleDimAttrs>(call).dim;
+  const FerruleTensor& input = call.inputs[0];
+  return is_wide(input.dtype) &&
+         (input.shape[dim] == 1 || (input.strides[dim] == 1 && call.outputs[0].strides[dim] == 1));
 }
+
+/// The lines of one call. How they are computed depends on shapes and strides alone.
+class Lines {
+ public:
+  Lines(const FerruleContext& context, const FerruleCall& call)
+      : context_(context),
+        call_(call),
+        dim_(attrs_of<FerruleDimAttrs>(call).dim),
+        length_(call.inputs[0].shape[dim_]),
+        starts_(std::array{call.inputs, call.outputs}.data(), kOperandCount, kOutput,
+                ~(int64_t{1} << dim_)) {}
+
+  /// Whether vectors can run across neighbouring lines.
+  bool are_columns() const {
+    constexpr int64_t kFewestColumns = 8;
+    const IndexSpace::Dim& neighbours = starts_.dims[0];
+    return is_wide(call_.inputs[0].dtype) && neighbours.extent >= kFewestColumns &&
+           neighbours.strides[kInput] == kWideBytes && neighbours.strides[kOutput] == kWideBytes;
+  }
+
+  void run(const LineFunctions& functions) const {
+    if (starts_.size == 0 || length_ == 0) return;
+    if (are_columns()) {
+      run_columns(functions);
+    } else if (!has_wide_lines(call_)) {
+      run_staged(functions);
+    } else if (SharedLine::suits(starts_.size, length_)) {
+      run_shared(functions);
+    } else {
+      run_whole(functions);
+    }
+  }
+
+ private:
+  Line line_at(const BlockCursor& cursor) const {
+    return {reinterpret_cast<const float*>(cursor.block(kInput).data),
+            reinterpret_cast<float*>(cursor.block(kOutput).data), length_};
+  }
+
+  /// Runs `task(cursor, count, worker)` over runs of lines.
+  template <class Task>
+  void share_lines(const Task& task) const {
+    const int64_t per_task = range_length(context_, starts_.size, divide_up(kCostlyGrain, length_));
+    parallel_for(context_, divide_up(starts_.size, per_task), [&](int64_t index, uint32_t worker) {
+      BlockCursor cursor(starts_, {1, 1}, index * per_task);
+      task(cursor, std::min(per_task, starts_.size - index * per_task), worker);
+    });
+  }
+
+  void run_whole(const LineFunctions& functions) const {
+    // A longer line would push itself out of the cache by prefetching the next.
+    constexpr int64_t kLongestPrefetch = 16384;
+    share_lines([&](BlockCursor& cursor, int64_t count, uint32_t /*worker*/) {
+      for (Line next = line_at(cursor); count > 0; --count) {
+        Line line = next;
+        cursor.advance();
+        next = line_at(cursor);
+        if (count > 1 && length_ <= kLongestPrefetch) {
+          line.next_input = next.input;
+          line.next_output = next.output;
+        }
+        functions.line(WholeLine(line));
+      }
+    });
+  }
+
+  void run_shared(const LineFunctions& functions) const {
+    BlockCursor cursor(starts_, {1, 1}, 0);
+    for (int64_t index = 0; index < starts_.size; ++index, cursor.advance()) {
+      functions.shared_line(SharedLine(context_, line_at(cursor)));
+    }
+  }
+
+  void run_columns(const LineFunctions& functions) const {
+    // As wide as leaves each thread a group, since memory is fastest in long runs.
+    const int64_t extent = starts_.dims[0].extent;
+    const int64_t groups = std::max(divide_up(extent, kTileSize),
+                                    divide_up(thread_count(context_), starts_.size / extent));
+    const BlockShape group{round_up(divide_up(extent, groups), kCacheLineValues), 1};
+    parallel_blocks(context_, starts_, group, divide_up(2 * kCostlyGrain, length_),
+                    [&](const BlockCursor& cursor) {
+                      const Line first = line_at(cursor);
+                      functions.columns({.input = first.input,
+                                         .output = first.output,
+                                         .input_stride = call_.inputs[0].strides[dim_],
+                                         .output_stride = call_.outputs[0].strides[dim_],
+                                         .length = length_,
+                                         .count = cursor.shape().columns});
+                    });
+  }
+
+  void run_staged(const LineFunctions& functions) const {
+    const int32_t dtype = call_.inputs[0].dtype;
+    const int64_t bytes = ferrule_block_bytes(dtype);
+    share_lines([&](BlockCursor& cursor, int64_t count, uint32_t worker) {
+      auto* line = reinterpret_cast<float*>(static_cast<char*>(call_.workspace) +
+                                            worker * staging_bytes(length_));
+      for (; count > 0; --count, cursor.advance()) {
+        const Block input{cursor.block(kInput).data, call_.inputs[0].strides[dim_] * bytes, 0};
+        const Block output{cursor.block(kOutput).data, call_.outputs[0].strides[dim_] * bytes, 0};
+        for (int64_t i = 0; i < length_; i += kTileSize) {
+          load_tile(context_, dtype, input.from(i, 0), piece_from(i), line + i);
+        }
+        functions.line(WholeLine({line, line, length_}));
+        for (int64_t i = 0; i < length_; i += kTileSize) {
+          store_tile(context_, dtype, line + i, piece_from(i), output.from(i, 0));
+        }
+      }
+    });
+  }
+
+  BlockShape piece_from(int64_t first) const { return {std::min(kTileSize, length_ - first), 1}; }
+
+  const FerruleContext& context_;
+  const FerruleCall& call_;
+  int64_t dim_;
+  int64_t length_;
+  IndexSpace starts_;
+};
 
 }  // namespace
 
 bool supports_lines(const FerruleContext& context, const FerruleCall& call,
                     uint64_t& workspace_bytes) {
-  const int64_t dim = attrs_of<FerruleDimAttrs>(call).dim;
-  if (needs_staging(call, dim)) {
-    workspace_bytes = thread_count(context) * staging_bytes(call.inputs[0].shape[dim]);
+  if (!has_wide_lines(call) && !Lines(context, call).are_columns()) {
+    const int64_t length = call.inputs[0].shape[attrs_of<FerruleDimAttrs>(call).dim];
+    workspace_bytes = thread_count(context) * staging_bytes(length);
   }
   return is_float(call.inputs[0].dtype);
 }
 
 FerruleStatus map_lines(const FerruleContext& context, const FerruleCall& call,
-                        LineFunction function) {
-  const int64_t dim = attrs_of<FerruleDimAttrs>(call).dim;
-  const FerruleTensor& input = call.inputs[0];
-  const FerruleTensor& output = call.outputs[0];
-  const FerruleTensor* operands[] = {&input, &output};
-  const IndexSpace lines(operands, kOperandCount, kOutput, ~(int64_t{1} << dim));
-  const int64_t length = input.shape[dim];
-  if (lines.size == 0 || length == 0) return FERRULE_OK;
-
-  const bool staged = needs_staging(call, dim);
-  const int64_t bytes = ferrule_block_bytes(input.dtype);
-  const auto run_lines = [&](int64_t begin, int64_t end, uint32_t worker) {
-    BlockCursor cursor(lines, {1, 1}, begin);
-    for (int64_t i = begin; i < end; ++i, cursor.advance()) {
-      char* from = cursor.block(kInput).data;
-      char* to = cursor.block(kOutput).data;
-      if (staged) {
-        char* line = static_cast<char*>(call.workspace) + worker * staging_bytes(length);
-        run_staged(context, input.dtype, {from, input.strides[dim] * bytes, 0},
-                   {to, output.strides[dim] * bytes, 0}, length, function,
-                   reinterpret_cast<float*>(line));
-      } else {
-        function(reinterpret_cast<const float*>(from), reinterpret_cast<float*>(to), length);
-      }
-    }
-  };
-  const int64_t per_task = range_length(context, lines.size, divide_up(kCostlyGrain, length));
-  parallel_for(context, divide_up(lines.size, per_task), [&](int64_t task, uint32_t worker) {
-    run_lines(task * per_task, std::min(lines.size, (task + 1) * per_task), worker);
-  });
+                        const LineFunctions& functions) {
+  // One short line skips all planning.
+  const int64_t length = call.inputs[0].shape[attrs_of<FerruleDimAttrs>(call).dim];
+  if (length > 0 && length < kCheapGrain && wide_row_length(call.inputs[0]) == length &&
+      wide_row_length(call.outputs[0]) == length) {
+    functions.line(
+        WholeLine({data_of<float>(call.inputs[0]), data_of<float>(call.outputs[0]), length}));
+  } else {
+    Lines(context, call).run(functions);
+  }
   return FERRULE_OK;
 }
 

@@ -1,6 +1,10 @@
 #include "map.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <cstring>
+
+#include "streaming.hpp"
 
 namespace ferrule::highway {
 namespace {
@@ -27,13 +31,38 @@ BlockShape block_shape(const Operands& operands, const IndexSpace& space, int64_
   return {std::min(space.dims[0].extent, grain), 1};
 }
 
+/// What to do with each row.
+struct RowWork {
+  void run(void* const* rows, int row_count, int64_t count) const {
+    if (streaming == nullptr) {
+      function(rows, count, parameters);
+      return;
+    }
+    const auto run_part = [&](RowFunction chosen, int64_t begin, int64_t end) {
+      if (begin == end) return;
+      void* parts[kMaxOperands];
+      for (int i = 0; i < row_count; ++i)
+        parts[i] = static_cast<char*>(rows[i]) + begin * kWideBytes;
+      chosen(parts, end - begin, parameters);
+    };
+    const WholeLines lines(rows[row_count - 1], count);
+    run_part(function, 0, lines.begin);
+    run_part(streaming, lines.begin, lines.end);
+    run_part(function, lines.end, count);
+  }
+
+  RowFunction function;
+  RowFunction streaming;  ///< Null unless this call streams.
+  const void* parameters;
+};
+
 /// One thread's tiles.
 class Stage {
  public:
-  Stage(const FerruleContext& context, const Operands& operands)
-      : context_(context), operands_(operands) {}
+  Stage(const FerruleContext& context, const Operands& operands, const RowWork& work)
+      : context_(context), operands_(operands), work_(work) {}
 
-  void run(const BlockCursor& cursor, RowFunction function, const void* parameters) {
+  void run(const BlockCursor& cursor) {
     const BlockShape shape = cursor.shape();
     void* rows[kMaxOperands];
     for (int i = 0; i < operands_.count; ++i) {
@@ -42,7 +71,7 @@ class Stage {
       rows[i] = in_place ? block.data : tiles_[i].bytes;
       if (!in_place && i < operands_.input_count) load(i, block, shape);
     }
-    function(rows, shape.size(), parameters);
+    work_.run(rows, operands_.count, shape.size());
     for (int i = operands_.input_count; i < operands_.count; ++i) {
       if (rows[i] != &tiles_[i]) continue;
       store_tile(context_, operands_.tensors[i]->dtype, rows[i], shape, cursor.block(i));
@@ -62,22 +91,58 @@ class Stage {
   Tile tiles_[kMaxOperands];
   const FerruleContext& context_;
   const Operands& operands_;
+  const RowWork& work_;
   const char* loaded_from_[kMaxOperands] = {};
   int64_t loaded_size_[kMaxOperands] = {};
 };
 
-[[gnu::noinline]] FerruleStatus map_blocks(const FerruleContext& context, const FerruleCall& call,
-                                           RowFunction function, const void* parameters,
-                                           int64_t grain) {
+/// Whether every element is the same wide value, as for a number in `x + 1`.
+bool is_wide_scalar(const FerruleTensor& tensor) {
+  for (int64_t dim = tensor.rank; dim-- > 0;) {
+    if (tensor.strides[dim] != 0) return false;
+  }
+  return is_wide(tensor.dtype);
+}
+
+/// Whether the input lies as the wide `output` does.
+bool is_wide_like(const FerruleTensor& input, const FerruleTensor& output) {
+  for (int64_t dim = output.rank; dim-- > 0;) {
+    if (input.strides[dim] != output.strides[dim]) return false;
+  }
+  return input.dtype == output.dtype || is_wide(input.dtype);
+}
+
+/// Of a tensor that is not empty.
+char* first_element(const FerruleTensor& tensor) {
+  return static_cast<char*>(tensor.buffer) + tensor.byte_offset;
+}
+
+void repeat(const void* value, int64_t count, Tile& tile) {
+  constexpr int64_t kChunk = 8;  // A fixed count, which the compiler turns into vector stores.
+  uint32_t bits = 0;
+  std::memcpy(&bits, value, sizeof(bits));
+  for (int64_t done = 0; done < count; done += kChunk) {
+    std::fill_n(tile.as<uint32_t>() + done, kChunk, bits);
+  }
+}
+
+}  // namespace
+
+FerruleStatus map_rows(const FerruleContext& context, const FerruleCall& call, RowFunction function,
+                       const void* parameters, int64_t grain, RowFunction streaming) {
   const Operands operands(call);
   const IndexSpace space(operands.tensors, operands.count, operands.input_count);
   if (space.size == 0) return FERRULE_OK;
   const BlockShape shape = block_shape(operands, space, grain);
   const int64_t count = space.block_count(shape);
+  const bool streams =
+      streaming != nullptr && shape.size() >= kShortestStream && should_stream(call);
+  const RowWork work{function, streams ? streaming : nullptr, parameters};
   const auto run_blocks = [&](int64_t begin, int64_t end) {
-    Stage stage(context, operands);
+    Stage stage(context, operands, work);
     BlockCursor cursor(space, shape, begin);
-    for (int64_t i = begin; i < end; ++i, cursor.advance()) stage.run(cursor, function, parameters);
+    for (int64_t i = begin; i < end; ++i, cursor.advance()) stage.run(cursor);
+    if (streams) hwy::FlushStream();
   };
   if (space.size < 2 * grain) {
     run_blocks(0, count);
@@ -87,65 +152,46 @@ class Stage {
   return FERRULE_OK;
 }
 
-/// Whether every element is the same wide value, as for a number in `x + 1`.
-bool is_wide_scalar(const FerruleTensor& tensor) {
-  for (int64_t dim = 0; dim < tensor.rank; ++dim) {
-    if (tensor.strides[dim] != 0 && tensor.shape[dim] != 1) return false;
+template <int kInputs>
+FerruleStatus map_to_one(const FerruleContext& context, const FerruleCall& call,
+                         RowFunction function, const void* parameters, int64_t grain,
+                         RowFunction streaming) {
+  const FerruleTensor& output = call.outputs[0];
+  const int64_t length = wide_row_length(output);
+  if (length <= 0 || length >= 2 * grain) {
+    return map_rows(context, call, function, parameters, grain, streaming);
   }
-  return is_wide(tensor.dtype);
-}
-
-/// Skips planning for a small call whose inputs are contiguous or scalars, and plans any other.
-[[gnu::noinline]] FerruleStatus map_with_scalars(const FerruleContext& context,
-                                                 const FerruleCall& call, RowFunction function,
-                                                 const void* parameters, int64_t grain) {
-  const int64_t length = call.output_count == 1 ? wide_row_length(call.outputs[0]) : -1;
-  if (length <= 0 || length > kTileSize)
-    return map_blocks(context, call, function, parameters, grain);
-  void* rows[kMaxOperands];
-  Tile repeated;
-  bool tile_is_free = true;
-  for (uint32_t i = 0; i < call.input_count; ++i) {
-    rows[i] = ferrule_data(&call.inputs[i]);
-    if (wide_row_length(call.inputs[i]) == length) continue;
-    if (!tile_is_free || !is_wide_scalar(call.inputs[i])) {
-      return map_blocks(context, call, function, parameters, grain);
+  void* rows[kInputs + 1];
+  Tile repeated[std::max(kInputs, 1)];
+#pragma GCC unroll 4
+  for (int i = 0; i < kInputs; ++i) {
+    const FerruleTensor& input = call.inputs[i];
+    rows[i] = first_element(input);
+    if (is_wide_like(input, output)) continue;
+    if (kInputs == 1 || length > kTileSize || !is_wide_scalar(input)) {
+      return map_rows(context, call, function, parameters, grain, streaming);
     }
-    constexpr int64_t kChunk = 8;  // A fixed count, which the compiler turns into vector stores.
-    uint32_t bits = 0;
-    std::memcpy(&bits, rows[i], sizeof(bits));
-    for (int64_t done = 0; done < length; done += kChunk)
-      std::fill_n(repeated.as<uint32_t>() + done, kChunk, bits);
-    rows[i] = &repeated;
-    tile_is_free = false;
+    repeat(rows[i], length, repeated[i]);
+    rows[i] = &repeated[i];
   }
-  rows[call.input_count] = ferrule_data(&call.outputs[0]);
+  rows[kInputs] = first_element(output);
   function(rows, length, parameters);
   return FERRULE_OK;
 }
 
-}  // namespace
+template decltype(map_to_one<0>) map_to_one<0>;
+template decltype(map_to_one<1>) map_to_one<1>;
+template decltype(map_to_one<2>) map_to_one<2>;
+template decltype(map_to_one<3>) map_to_one<3>;
 
-FerruleStatus map_rows(const FerruleContext& context, const FerruleCall& call, RowFunction function,
-                       const void* parameters, int64_t grain) {
-  // Small contiguous calls are common, and skip all planning.
-  void* rows[kMaxOperands];
-  void** row = rows;
-  int64_t length = 0;
-  const auto collect = [&](const FerruleTensor* tensor, uint32_t count) {
-    for (; count != 0; --count, ++tensor) {
-      length = wide_row_length(*tensor);
-      if (length <= 0) return false;
-      *row++ = static_cast<char*>(tensor->buffer) + tensor->byte_offset;
-    }
-    return true;
-  };
-  if (!collect(call.inputs, call.input_count) || !collect(call.outputs, call.output_count) ||
-      length >= 2 * grain) {
-    return map_with_scalars(context, call, function, parameters, grain);
-  }
-  function(rows, length, parameters);
-  return FERRULE_OK;
+bool supports_float_result(const FerruleContext& /*context*/, const FerruleCall& call,
+                           uint64_t& /*workspace_bytes*/) {
+  return is_float(call.outputs[0].dtype);
+}
+
+bool supports_plain_result(const FerruleContext& /*context*/, const FerruleCall& call,
+                           uint64_t& /*workspace_bytes*/) {
+  return is_plain(call.outputs[0].dtype);
 }
 
 }  // namespace ferrule::highway

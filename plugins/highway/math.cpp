@@ -189,14 +189,15 @@ struct Pow {
 
 FerruleStatus run_pow(const FerruleContext& context, const FerruleCall& call) {
   const Pow op;
-  return map_rows(context, call, row_function<Pow, 2, float, float, PowTag>, &op, kCostlyGrain);
+  return map_to_one<2>(context, call, row_function<Pow, 2, float, float, PowTag>, &op, kCostlyGrain,
+                       nullptr);
 }
 
 template <class Op>
-constexpr Kernel kUnary = {supports_floats, run_on_floats<Op, 1, kCostlyGrain>};
+constexpr Kernel kUnary = {supports_float_result, run_on_floats<Op, 1, kCostlyGrain>};
 
 void install(KernelTable& kernels) {
-  kernels[FERRULE_OP_POW] = {supports_floats, run_pow};
+  kernels[FERRULE_OP_POW] = {supports_float_result, run_pow};
   kernels[FERRULE_OP_SQRT] = kUnary<Sqrt>;
   kernels[FERRULE_OP_RSQRT] = kUnary<Rsqrt>;
   kernels[FERRULE_OP_EXP] = kUnary<Exp>;

@@ -1,12 +1,16 @@
 // layer_norm and rms_norm. A row comes from memory once, and later passes find it in the cache.
 #include "family.hpp"
+#include "lines.hpp"
+#include "streaming.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "normalization.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 #include <cmath>
+#include <functional>
 
 #include "folds-inl.hpp"
 #include "staged_rows.hpp"
@@ -21,15 +25,18 @@ struct Norm {
   /// Either may be null.
   const float* weight;
   const float* bias;
+  bool streams;
 };
 
 struct SquareFold {
   static HWY_INLINE Floats take(Floats total, Floats x) { return hn::MulAdd(x, x, total); }
 };
 
-/// The mean of what `Fold` makes of each element's distance from `center`.
+/// The sum of what `Fold` makes of each element's distance from `center`.
 template <class Fold>
-HWY_INLINE double mean_about(const float* row, int64_t length, float center) {
+double sum_about(const Line& line, float center) {
+  const float* row = line.input;
+  const int64_t length = line.length;
   const FloatTag d;
   const Floats origin = splat(center);
   double total = 0;
@@ -47,7 +54,7 @@ HWY_INLINE double mean_about(const float* row, int64_t length, float center) {
     });
     total += hn::GetLane(hn::SumOfLanes(d, even + odd));
   }
-  return total / static_cast<double>(length);
+  return total;
 }
 
 /// For the rare row whose squares leave the range of f32.
@@ -65,35 +72,64 @@ void normalize_in_double(const float* x, float* y, const Norm& norm, bool center
   }
 }
 
-/// `y` may be `x`. The next row to be normalized starts at `upcoming`.
+/// y = (x - mean - rest_of_mean) * factor, before the weight and the bias.
+struct Standardizer {
+  float mean;
+  float rest_of_mean;
+  float factor;
+};
+
+/// `line` starts at element `first` of its row.
 template <bool kCentered>
-void normalize(const float* x, float* y, const Norm norm, const float* upcoming) {
+void write_normalized(const Line line, int64_t first, const Norm& norm, const Standardizer how) {
+  const float* weight = norm.weight != nullptr ? norm.weight + first : nullptr;
+  const float* bias = norm.bias != nullptr ? norm.bias + first : nullptr;
+  const auto body = [&](auto at) FERRULE_SIMD_LAMBDA {
+    // Reading the next row while this one is written keeps memory busy in both directions.
+    __builtin_prefetch(line.next_input + at.index);
+    Floats value = at.load(line.input);
+    if constexpr (kCentered) value = value - splat(how.mean) - splat(how.rest_of_mean);
+    value = value * splat(how.factor);
+    if (weight != nullptr) value = value * at.load(weight);
+    if (kCentered && bias != nullptr) value = value + at.load(bias);
+    at.store(value, line.output);
+  };
+  int64_t done = 0;
+  if (norm.streams) {
+    const WholeLines lines(line.output, line.length);
+    for_each_vector(lines.begin, body);
+    stream_vectors(lines.begin, lines.end, body);
+    done = lines.end;
+  }
+  for_each_vector(done, line.length, body);
+}
+
+/// `parts` is the row as a WholeLine or a SharedLine.
+template <bool kCentered, class Parts>
+void normalize(const Line& row, const Parts& parts, const Norm& norm) {
   constexpr double kLeastSafeVariance = 0x1p-100;
+  const auto mean_about = [&](double (*sum)(const Line&, float), float center) {
+    return parts.fold([=](const Line& part) { return sum(part, center); }, std::plus()) /
+           static_cast<double>(norm.length);
+  };
   float mean = 0;
   double rest_of_mean = 0;
   if constexpr (kCentered) {
-    mean = static_cast<float>(sum_of_row(x, norm.length) / static_cast<double>(norm.length));
+    mean = static_cast<float>(mean_about(sum_about<SumFold<float>>, 0));
     // What the first sum lost matters when a row is nearly constant.
-    rest_of_mean = mean_about<SumFold<float>>(x, norm.length, mean);
+    rest_of_mean = mean_about(sum_about<SumFold<float>>, mean);
   }
   const double variance =
-      mean_about<SquareFold>(x, norm.length, mean) - rest_of_mean * rest_of_mean + norm.eps;
+      mean_about(sum_about<SquareFold>, mean) - rest_of_mean * rest_of_mean + norm.eps;
   if (!std::isfinite(variance) || variance < kLeastSafeVariance) {
-    normalize_in_double(x, y, norm, kCentered);
+    normalize_in_double(row.input, row.output, norm, kCentered);
     return;
   }
-  const Floats factor = splat(static_cast<float>(1 / std::sqrt(variance)));
-  const Floats center = splat(mean);
-  const Floats rest = splat(static_cast<float>(rest_of_mean));
-  for_each_vector(norm.length, [&](auto at) FERRULE_SIMD_LAMBDA {
-    // Reading the next row while this one is written keeps memory busy in both directions.
-    __builtin_prefetch(upcoming + at.index);
-    Floats value = at.load(x);
-    if constexpr (kCentered) value = value - center - rest;
-    value = value * factor;
-    if (norm.weight != nullptr) value = value * at.load(norm.weight);
-    if (kCentered && norm.bias != nullptr) value = value + at.load(norm.bias);
-    at.store(value, y);
+  const Standardizer how{mean, static_cast<float>(rest_of_mean),
+                         static_cast<float>(1 / std::sqrt(variance))};
+  parts.for_each([&](const Line& part) {
+    write_normalized<kCentered>(part, part.input - row.input, norm, how);
+    if (norm.streams && std::is_same_v<Parts, SharedLine>) hwy::FlushStream();
   });
 }
 
@@ -137,7 +173,18 @@ FerruleStatus run_norm(const FerruleContext& context, const FerruleCall& call) {
   const Norm norm{.length = length,
                   .eps = static_cast<float>(attrs_of<FerruleNormAttrs>(call).eps),
                   .weight = affine(1),
-                  .bias = affine(2)};
+                  .bias = affine(2),
+                  .streams = length >= kShortestStream && should_stream(call)};
+
+  if (input.is_wide() && output.is_wide() && SharedLine::suits(rows.size, length)) {
+    BlockCursor cursor(rows, {1, 1}, 0);
+    for (int64_t left = rows.size; left > 0; --left, cursor.advance()) {
+      const Line row{input.read(cursor.block(kInput).data, nullptr),
+                     output.destination(cursor.block(kOutput).data, nullptr), length};
+      normalize<kCentered>(row, SharedLine(context, row), norm);
+    }
+    return FERRULE_OK;
+  }
 
   const int64_t per_task = range_length(context, rows.size, divide_up(kCheapGrain / 2, length));
   parallel_for(context, divide_up(rows.size, per_task), [&](int64_t task, uint32_t worker) {
@@ -148,9 +195,11 @@ FerruleStatus run_norm(const FerruleContext& context, const FerruleCall& call) {
       char* to = cursor.block(kOutput).data;
       cursor.advance();
       const float* upcoming = input.is_wide() ? input.read(cursor.block(kInput).data, line) : x;
-      normalize<kCentered>(x, output.destination(to, line), norm, upcoming);
+      const Line row{x, output.destination(to, line), length, upcoming};
+      normalize<kCentered>(row, WholeLine(row), norm);
       output.commit(line, to);
     }
+    if (norm.streams) hwy::FlushStream();
   });
   return FERRULE_OK;
 }

@@ -15,8 +15,28 @@ namespace {
 
 using Kind = Reducer::Kind;
 
-Partial sum_floats(const void* row, int64_t count) {
-  return {sum_of_row(static_cast<const float*>(row), count), 0};
+/// Reads the four quarters of a long row together, which keeps more of memory's answers on the way.
+Partial sum_floats(const void* data, int64_t count) {
+  constexpr int64_t kRun = kSumBlock / 4;
+  constexpr int64_t kLongRow = 8192;
+  const FloatTag d;
+  const auto* row = static_cast<const float*>(data);
+  const int64_t quarter = count < kLongRow ? 0 : count / kSumBlock * kRun;
+  double total = 0;
+  for (const float* run = row; run < row + quarter; run += kRun) {
+    Floats first = hn::Zero(d);
+    Floats second = first;
+    Floats third = first;
+    Floats fourth = first;
+    for (int64_t i = 0; i < kRun; i += kWideLanes) {
+      first = first + hn::LoadU(d, run + i);
+      second = second + hn::LoadU(d, run + quarter + i);
+      third = third + hn::LoadU(d, run + 2 * quarter + i);
+      fourth = fourth + hn::LoadU(d, run + 3 * quarter + i);
+    }
+    total += hn::GetLane(hn::SumOfLanes(d, (first + second) + (third + fourth)));
+  }
+  return {total + sum_of_row(row + 4 * quarter, count - 4 * quarter), 0};
 }
 
 Partial sum_integers(const void* row, int64_t count) {

@@ -129,20 +129,51 @@ struct Access {
 
 /// Calls `body(access)` for each vector's worth of a row. A lambda needs FERRULE_SIMD_LAMBDA.
 template <class D = FloatTag, class Body>
-HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
+HWY_INLINE void for_each_vector(int64_t begin, int64_t end, const Body& body) {
   constexpr auto kStep = static_cast<int64_t>(hn::MaxLanes(D()));
-  int64_t index = 0;
-  for (; index + kStep <= count; index += kStep) body(Access<D, false>{index, kStep});
+  int64_t index = begin;
+  for (; index + kStep <= end; index += kStep) body(Access<D, false>{index, kStep});
   if constexpr (kStep > 1) {
-    if (index < count) body(Access<D, true>{index, count - index});
+    if (index < end) body(Access<D, true>{index, end - index});
   }
+}
+
+template <class D = FloatTag, class Body>
+HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
+  for_each_vector<D>(0, count, body);
+}
+
+/// Access to wide rows that are far larger than the caches; see streaming.hpp.
+struct StreamingAccess {
+  template <class T>
+  HWY_INLINE Vector<T> load(const T* row) const {
+    constexpr uintptr_t kBytesAhead = 2048;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not pass the end of its row
+    __builtin_prefetch(
+        reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(row + index) + kBytesAhead));
+    return hn::LoadU(hn::ScalableTag<T>(), row + index);
+  }
+
+  template <class T>
+  HWY_INLINE void store(Vector<T> values, T* row) const {
+    hn::Stream(values, hn::ScalableTag<T>(), row + index);
+  }
+
+  int64_t index;
+};
+
+/// As for_each_vector, over whole cache lines of the output. The task must end with FlushStream.
+template <class Body>
+HWY_INLINE void stream_vectors(int64_t begin, int64_t end, const Body& body) {
+  for (int64_t index = begin; index < end; index += kWideLanes) body(StreamingAccess{index});
 }
 
 #undef FERRULE_SIMD_LAMBDA
 #define FERRULE_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 /// The RowFunction for a functor that takes `kInputs` vectors of In and gives one of Out.
-template <class Op, int kInputs, class In, class Out = In, class D = FloatTag>
+template <class Op, int kInputs, class In, class Out = In, class D = FloatTag,
+          bool kStreams = false>
 void row_function(void* const* rows, int64_t count, const void* parameters) {
   // Local copies, which the stores cannot alias, stay in registers.
   const Op op = *static_cast<const Op*>(parameters);
@@ -150,7 +181,7 @@ void row_function(void* const* rows, int64_t count, const void* parameters) {
   const auto* second = static_cast<const In*>(rows[std::min(1, kInputs)]);
   const auto* third = static_cast<const In*>(rows[std::min(2, kInputs)]);
   auto* output = static_cast<Out*>(rows[kInputs]);
-  for_each_vector<D>(count, [&](auto at) FERRULE_SIMD_LAMBDA {
+  const auto body = [&](auto at) FERRULE_SIMD_LAMBDA {
     if constexpr (kInputs == 0) {
       at.store(op(), output);
     } else if constexpr (kInputs == 1) {
@@ -160,14 +191,20 @@ void row_function(void* const* rows, int64_t count, const void* parameters) {
     } else {
       at.store(op(at.load(first), at.load(second), at.load(third)), output);
     }
-  });
+  };
+  if constexpr (kStreams) {
+    stream_vectors(0, count, body);
+  } else {
+    for_each_vector<D>(count, body);
+  }
 }
 
 /// Applies `op` to every element of a call whose operands compute in In and Out.
 template <int kInputs, class In, class Out = In, class Op>
 HWY_INLINE FerruleStatus map(const FerruleContext& context, const FerruleCall& call, const Op& op,
                              int64_t grain = kCheapGrain) {
-  return map_rows(context, call, row_function<Op, kInputs, In, Out>, &op, grain);
+  return map_to_one<kInputs>(context, call, row_function<Op, kInputs, In, Out>, &op, grain,
+                             row_function<Op, kInputs, In, Out, FloatTag, true>);
 }
 
 /// Kernel::run for a functor without attributes, on floats.

@@ -102,6 +102,12 @@ void add_softmax(Suite& suite) {
       });
     }
   }
+  // Threads that share a line may get parts that are masked throughout.
+  suite.add(DType::f32, "long_masked_line", [=](Generator& generator) {
+    Values values = generator.whole(70001, {-5, 5});
+    std::fill_n(values.begin(), 50000, -kInfinite);
+    return Sample{.attrs = along(0), .inputs = {generator.tensor({70001}, values)}};
+  });
 }
 
 /// The relative error of a line's total: its additions, and the exp of each term, whose argument

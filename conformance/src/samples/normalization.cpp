@@ -45,6 +45,7 @@ void add_norm(Suite& suite) {
     add_form(suite, dtype, {"zeros", {3, 37}}, all_inputs, {0, 0});
     suite.add(dtype, "non_finite", non_finite_rows);
   }
+  add_form(suite, DType::f32, {"long_rows", {2, 70001}}, all_inputs);
   // mean(x^2) - mean(x)^2 cancels here.
   add_form(suite, DType::f32, {"far_from_zero", {5, 37}}, 1, {1000, 1002});
   add_form(suite, DType::f32, {"below_eps", {5, 37}}, 1, {-1e-3, 1e-3});

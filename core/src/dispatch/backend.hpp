@@ -37,10 +37,11 @@ class Host {
 /// Room for a plugin to say why it failed.
 class ErrorBuffer {
  public:
-  ErrorBuffer() { text_[0] = '\0'; }
+  ErrorBuffer() { clear(); }
   ErrorBuffer(const ErrorBuffer&) = delete;
   ErrorBuffer& operator=(const ErrorBuffer&) = delete;
 
+  void clear() { text_[0] = '\0'; }
   FerruleError* get() { return &error_; }
   /// Throws InputError for FERRULE_INVALID_ARGUMENT, and Error for any other status.
   [[noreturn]] void raise(FerruleStatus status, std::string_view subject, std::string_view backend);

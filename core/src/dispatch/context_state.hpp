@@ -15,12 +15,21 @@ struct OpCounters {
   double flops = 0;
 };
 
-/// A backend's place in one context. The host's mutex guards the workspace and the counters.
+/// What a backend's calls have in common is written once, and each call fills in the rest.
+struct CallFrame {
+  ErrorBuffer error;
+  FerruleCall call{.struct_size = sizeof(FerruleCall), .error = error.get()};
+  /// For elementwise calls in host memory: the output, and then the inputs.
+  std::array<FerruleTensor, 3> uniform_operands{};
+};
+
+/// A backend's place in one context. The host's mutex guards all but the first two members.
 struct Link {
   std::shared_ptr<Backend> backend;
   Handle<Memory> memory;
   void* workspace = nullptr;
   size_t workspace_bytes = 0;
+  CallFrame frame;
   std::array<OpCounters, FERRULE_OP_COUNT> counters;
 
   Link() = default;

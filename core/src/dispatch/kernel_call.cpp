@@ -4,35 +4,32 @@
 
 namespace ferrule::detail {
 
-void KernelCall::execute_profiled() {
+void KernelCall::execute_profiled() const {
   wait();
   const auto start = std::chrono::steady_clock::now();
   execute();
   wait();
-  OpCounters& counters = link_.counters[call_.op];
+  OpCounters& counters = link_.counters[op_.slot];
   counters.seconds +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   counters.flops += flops();
 }
 
-void KernelCall::fail(FerruleStatus status) {
-  error_.raise(status, op_.name, link_.backend->name());
-}
-
 /// A backend with its own memory may only have queued its calls.
-void KernelCall::wait() {
+void KernelCall::wait() const {
   if (link_.memory->kind() != FERRULE_MEMORY_DEVICE) return;
   const Backend& backend = *link_.backend;
   const auto* memory =
       static_cast<const FerruleMemoryExtension*>(backend.extension(FERRULE_MEMORY_EXTENSION));
-  const FerruleStatus status = memory->synchronize(backend.context(), error_.get());
+  const FerruleStatus status = memory->synchronize(backend.context(), link_.frame.error.get());
   if (status != FERRULE_OK) fail(status);
 }
 
 double KernelCall::flops() const {
-  if (op_.flops != nullptr) return op_.flops(call_);
-  const int64_t read = call_.input_count != 0 ? ferrule_element_count(call_.inputs) : 0;
-  return static_cast<double>(std::max(read, ferrule_element_count(call_.outputs)));
+  const FerruleCall& call = link_.frame.call;
+  if (op_.flops != nullptr) return op_.flops(call);
+  const int64_t read = call.input_count != 0 ? ferrule_element_count(call.inputs) : 0;
+  return static_cast<double>(std::max(read, ferrule_element_count(call.outputs)));
 }
 
 }  // namespace ferrule::detail

@@ -1,85 +1,74 @@
 #pragma once
 
+#include <optional>
+
 #include "dispatch/context_state.hpp"
 #include "dispatch/op.hpp"
 
 namespace ferrule::detail {
 
-/// Fills in all of a descriptor but its buffer, which stays null.
-inline void describe(FerruleTensor& view, const TensorSpec& spec, const Dims& strides,
-                     uint32_t memory) {
-  std::memcpy(view.shape, spec.shape.begin(), sizeof(view.shape));
-  std::memcpy(view.strides, strides.begin(), sizeof(view.strides));
-  view.buffer = nullptr;
-  view.byte_offset = 0;
-  view.rank = spec.shape.rank();
-  view.dtype = static_cast<int32_t>(spec.dtype);
-  view.memory = memory;
-  view.flags = 0;
-  view.layout = 0;
-  std::memset(view.reserved, 0, sizeof(view.reserved));
-}
-
-/// Materializes a placeholder, so the context must not be locked for an input.
-inline void attach(FerruleTensor& view, const TensorState& tensor) {
-  Storage& storage = *tensor.storage;
-  view.buffer = storage.buffer();
-  view.byte_offset = tensor.byte_offset;
-  view.flags = storage.is_read_only() ? FERRULE_TENSOR_READ_ONLY : 0;
-}
-
-/// One call in the ABI's terms. Its steps need the context's lock.
+/// One call in the ABI's terms. It holds the context's lock, so no op may run while it lives.
 class KernelCall {
  public:
   KernelCall(Link& link, const OpDefinition& op, const Attributes& attrs,
              std::span<const FerruleTensor> inputs, std::span<const FerruleTensor> outputs)
-      : link_(link),
-        op_(op),
-        call_{.struct_size = sizeof(FerruleCall),
-              .op = static_cast<uint32_t>(op.slot),
-              .input_count = static_cast<uint32_t>(inputs.size()),
-              .output_count = static_cast<uint32_t>(outputs.size()),
-              .inputs = inputs.data(),
-              .outputs = outputs.data(),
-              .attrs = attrs.data(),
-              .error = error_.get()} {}
+      : link_(link), op_(op), lock_(link.backend->host().mutex()) {
+    FerruleCall& call = link.frame.call;
+    call.op = static_cast<uint32_t>(op.slot);
+    call.input_count = static_cast<uint32_t>(inputs.size());
+    call.output_count = static_cast<uint32_t>(outputs.size());
+    call.inputs = inputs.data();
+    call.outputs = outputs.data();
+    call.attrs = attrs.data();
+    call.workspace = nullptr;
+    call.workspace_bytes = 0;
+    link.frame.error.clear();
+  }
 
-  bool is_supported() {
+  /// Asks the backend, and gives the bytes of workspace that it wants if it accepts.
+  std::optional<uint64_t> query() const {
     const Backend& backend = *link_.backend;
+    uint64_t workspace_bytes = 0;
     const FerruleStatus status =
-        backend.descriptor().supports(backend.context(), &call_, &workspace_bytes_);
-    if (status == FERRULE_OK) return true;
+        backend.descriptor().supports(backend.context(), &link_.frame.call, &workspace_bytes);
+    if (status == FERRULE_OK) return workspace_bytes;
     if (status != FERRULE_UNSUPPORTED) fail(status);
-    return false;
+    return std::nullopt;
   }
 
-  /// After the backend has accepted the call.
-  void provide_workspace() {
-    if (workspace_bytes_ > link_.workspace_bytes) link_.resize_workspace(workspace_bytes_);
-    call_.workspace = link_.workspace;
-    call_.workspace_bytes = workspace_bytes_;
+  /// Asks the backend, and if it accepts, provides the workspace.
+  bool prepare() const {
+    const std::optional<uint64_t> workspace_bytes = query();
+    if (!workspace_bytes) return false;
+    if (*workspace_bytes != 0) {
+      if (*workspace_bytes > link_.workspace_bytes) link_.resize_workspace(*workspace_bytes);
+      link_.frame.call.workspace_bytes = *workspace_bytes;
+    }
+    link_.frame.call.workspace = link_.workspace;
+    return true;
   }
 
-  void execute() {
-    ++link_.counters[call_.op].calls;
+  void execute() const {
+    const auto slot = static_cast<uint32_t>(op_.slot);
+    ++link_.counters[slot].calls;
     const Backend& backend = *link_.backend;
-    const FerruleStatus status = backend.kernel(call_.op)(backend.context(), &call_);
+    const FerruleStatus status = backend.kernel(slot)(backend.context(), &link_.frame.call);
     if (status != FERRULE_OK) fail(status);
   }
 
   /// As execute(), and adds the call's time and FLOPs to the counters.
-  void execute_profiled();
+  void execute_profiled() const;
 
  private:
-  [[noreturn]] void fail(FerruleStatus status);
-  void wait();
+  [[noreturn]] void fail(FerruleStatus status) const {
+    link_.frame.error.raise(status, op_.name, link_.backend->name());
+  }
+  void wait() const;
   double flops() const;
 
   Link& link_;
   const OpDefinition& op_;
-  ErrorBuffer error_;
-  FerruleCall call_;
-  uint64_t workspace_bytes_ = 0;
+  std::scoped_lock<ContextLock> lock_;
 };
 
 }  // namespace ferrule::detail

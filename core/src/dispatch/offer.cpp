@@ -5,6 +5,27 @@
 namespace ferrule::detail {
 namespace {
 
+/// Fills in all of a descriptor but its buffer, which stays null.
+void describe(FerruleTensor& view, const TensorSpec& spec, const Dims& strides, uint32_t memory) {
+  std::memcpy(view.shape, spec.shape.begin(), sizeof(view.shape));
+  std::memcpy(view.strides, strides.begin(), sizeof(view.strides));
+  view.buffer = nullptr;
+  view.byte_offset = 0;
+  view.rank = spec.shape.rank();
+  view.dtype = static_cast<int32_t>(spec.dtype);
+  view.memory = memory;
+  view.flags = 0;
+  view.layout = 0;
+  std::memset(view.reserved, 0, sizeof(view.reserved));
+}
+
+void attach(FerruleTensor& view, const TensorState& tensor) {
+  Storage& storage = *tensor.storage;
+  view.buffer = storage.buffer();
+  view.byte_offset = tensor.byte_offset;
+  view.flags = storage.is_read_only() ? FERRULE_TENSOR_READ_ONLY : 0;
+}
+
 /// A launch's operands in the ABI's terms, without buffers until attach_buffers().
 class Operands {
  public:
@@ -73,9 +94,8 @@ bool knows_attributes(const Link& link, const Launch& launch) {
 bool would_accept(Link& link, const Launch& launch, Staging staging) {
   if (!knows_attributes(link, launch)) return false;
   const Operands operands(link, launch, staging);
-  KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
-  const std::scoped_lock lock(link.backend->host().mutex());
-  return call.is_supported();
+  const KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
+  return call.query().has_value();
 }
 
 [[gnu::flatten]] bool call_kernel(Link& link, const Launch& launch, bool is_fallback) {
@@ -86,10 +106,8 @@ bool would_accept(Link& link, const Launch& launch, Staging staging) {
   operands.attach_inputs();
   if (!allocates) operands.attach_outputs();
 
-  KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
-  const std::scoped_lock lock(link.backend->host().mutex());
-  if (!call.is_supported()) return false;
-  call.provide_workspace();
+  const KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
+  if (!call.prepare()) return false;
   if (allocates) {
     launch.outputs[0] = uninitialized(launch.context, launch.result, link.memory);
     operands.attach_outputs();

@@ -36,25 +36,14 @@ Tensor as_tensor(std::string_view op, const Operand& operand, const Context& con
   return composed(op, [&] { return scalar(context, operand.number(), dtype); });
 }
 
-Tensor run_with_number(const OpDefinition& op, const Tensor& given, double number,
-                       size_t number_input) {
-  require_plain(op.name, given);
-  // The number keeps f32 precision beside an f16 or bf16 tensor.
-  const Tensor x = widened(given);
-  const Tensor repeated = as_tensor(op.name, number, x.context(), x.dtype());
-  return cast(number_input == 1 ? run(op, {x, repeated}) : run(op, {repeated, x}), given.dtype());
-}
-
-Tensor run_operands(const OpDefinition& op, const Operand& a, const Operand& b) {
-  if (a.tensor() != nullptr && b.tensor() != nullptr)
-    return run_binary(op, *a.tensor(), *b.tensor());
-  const size_t number_input = a.tensor() != nullptr ? 1 : 0;
-  const Tensor* given = number_input == 1 ? a.tensor() : b.tensor();
-  if (given == nullptr) refuse(op.name, "at least one operand must be a tensor");
-  const double number = number_input == 1 ? b.number() : a.number();
-  Tensor result = try_with_number(op, *given, static_cast<float>(number), number_input);
-  if (!result.defined()) result = run_with_number(op, *given, number, number_input);
-  return result;
+[[gnu::always_inline]] inline Tensor run_operands(const OpDefinition& op, const Operand& a,
+                                                  const Operand& b) {
+  if (a.tensor() != nullptr) {
+    return b.tensor() != nullptr ? run_binary(op, *a.tensor(), *b.tensor())
+                                 : run_with_number(op, *a.tensor(), b.number(), 1);
+  }
+  if (b.tensor() == nullptr) refuse(op.name, "at least one operand must be a tensor");
+  return run_with_number(op, *b.tensor(), a.number(), 0);
 }
 
 }  // namespace

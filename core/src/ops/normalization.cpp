@@ -78,6 +78,8 @@ Tensor run_norm(const OpDefinition& op, const Tensor& x, Tensor weight, const Te
       (bias.defined() && bias.shape() != shape)) {
     refuse(op.name, "weight {} and bias {} must match the last dimensions of {}", weight, bias, x);
   }
+  if (shape.rank() == 1)
+    return bias.defined() ? run(op, {x, weight, bias}, attrs) : run(op, {x, weight}, attrs);
   std::vector<Tensor> inputs{flatten(x, -shape.rank()), flatten(weight)};
   if (bias.defined()) inputs.push_back(flatten(bias));
   return reshape(run({op, inputs, attrs}), x.shape());

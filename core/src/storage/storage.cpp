@@ -19,7 +19,7 @@ Storage::Storage(Handle<Memory> memory, size_t bytes, void* start, std::shared_p
   source_->owner = std::move(owner);
 }
 
-Storage::~Storage() {
+[[gnu::flatten]] Storage::~Storage() {
   if (!owns_buffer_) return;
   if (buffer_ != inline_bytes_.data() && bytes_ != 0) memory_->release(buffer_, bytes_);
   memory_->counters().count_release(bytes_);

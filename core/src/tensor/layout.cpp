@@ -20,7 +20,7 @@ Shape shape_in_blocks(const TensorSpec& spec) {
   return shape;
 }
 
-Dims contiguous_strides(const TensorSpec& spec) {
+[[gnu::flatten]] Dims contiguous_strides(const TensorSpec& spec) {
   Dims strides = shape_in_blocks(spec);
   int64_t stride = 1;
   for (size_t dim = strides.size(); dim-- > 0;) {

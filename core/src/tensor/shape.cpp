@@ -75,7 +75,7 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   return stream << to_string(shape);
 }
 
-size_t byte_size(const Shape& shape, DType dtype) {
+[[gnu::flatten]] size_t byte_size(const Shape& shape, DType dtype) {
   const int64_t count = shape.element_count();
   const int64_t block = block_elements(dtype);
   if (block == 1) return count * block_bytes(dtype);

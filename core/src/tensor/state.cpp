@@ -4,8 +4,15 @@ namespace ferrule::detail {
 namespace {
 
 size_t bytes_if_packed(const TensorSpec& spec, const Dims& strides) {
-  return strides == contiguous_strides(spec) ? byte_size(spec.shape, spec.dtype)
-                                             : TensorState::kNotPacked;
+  const Shape blocks = shape_in_blocks(spec);
+  int64_t stride = 1;
+  auto bytes = static_cast<size_t>(block_bytes(spec.dtype));
+  for (size_t dim = blocks.size(); dim-- > 0;) {
+    if (strides[dim] != stride) return TensorState::kNotPacked;
+    stride *= std::max<int64_t>(blocks[dim], 1);
+    bytes *= blocks[dim];
+  }
+  return bytes;
 }
 
 }  // namespace
