@@ -1,6 +1,4 @@
 // binarize, and the optimizers' steps.
-#include <cmath>
-
 #include "family.hpp"
 #include "reduce.hpp"
 
@@ -9,6 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "adam-inl.hpp"
 #include "folds-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -79,30 +78,6 @@ FerruleStatus run_sgd_step(const FerruleContext& context, const FerruleCall& cal
                   kCheapGrain / 2);
 }
 
-struct AdamFactors {
-  AdamFactors(const FerruleAdamAttrs& attrs, int32_t step)
-      : decoupled(attrs.decoupled != 0),
-        decay(static_cast<float>(decoupled ? 1 - attrs.learning_rate * attrs.weight_decay
-                                           : attrs.weight_decay)),
-        beta1(static_cast<float>(attrs.beta1)),
-        beta2(static_cast<float>(attrs.beta2)),
-        gain1(static_cast<float>(1 - attrs.beta1)),
-        gain2(static_cast<float>(1 - attrs.beta2)),
-        step_size(static_cast<float>(attrs.learning_rate / (1 - std::pow(attrs.beta1, step)))),
-        root_correction(static_cast<float>(1 / std::sqrt(1 - std::pow(attrs.beta2, step)))),
-        epsilon(static_cast<float>(attrs.epsilon)) {}
-
-  bool decoupled;
-  float decay;  ///< Of the weight itself if decoupled, and otherwise its share in the gradient.
-  float beta1;
-  float beta2;
-  float gain1;
-  float gain2;
-  float step_size;
-  float root_correction;
-  float epsilon;
-};
-
 void adam_row(void* const* rows, int64_t count, const void* parameters) {
   const AdamFactors factors = *static_cast<const AdamFactors*>(parameters);
   const auto* weights = static_cast<const float*>(rows[0]);
@@ -115,18 +90,10 @@ void adam_row(void* const* rows, int64_t count, const void* parameters) {
   for_each_vector(count, [&](auto at) FERRULE_SIMD_LAMBDA {
     Floats weight = at.load(weights);
     Floats gradient = at.load(gradients);
-    if (factors.decoupled) {
-      weight = weight * splat(factors.decay);
-    } else {
-      gradient = hn::MulAdd(splat(factors.decay), weight, gradient);
-    }
-    const Floats mean =
-        hn::MulAdd(splat(factors.beta1), at.load(means), splat(factors.gain1) * gradient);
-    const Floats square = hn::MulAdd(splat(factors.beta2), at.load(squares),
-                                     splat(factors.gain2) * gradient * gradient);
-    const Floats spread =
-        hn::MulAdd(hn::Sqrt(square), splat(factors.root_correction), splat(factors.epsilon));
-    at.store(hn::NegMulAdd(splat(factors.step_size), mean / spread, weight), new_weights);
+    factors.apply_decay(gradient, weight);
+    const Floats mean = factors.next_mean(at.load(means), gradient);
+    const Floats square = factors.next_square(at.load(squares), gradient);
+    at.store(factors.next_weight(weight, factors.direction(mean, hn::Sqrt(square))), new_weights);
     at.store(mean, new_means);
     at.store(square, new_squares);
   });
@@ -135,8 +102,7 @@ void adam_row(void* const* rows, int64_t count, const void* parameters) {
 FerruleStatus run_adam_step(const FerruleContext& context, const FerruleCall& call) {
   constexpr uint32_t kStepInput = 4;
   const int32_t step = *data_of<const int32_t>(call.inputs[kStepInput]);
-  if (step < 1)
-    return invalid_argument(call.error, "the step count is %d, but it starts at 1", step);
+  if (step < 1) return refuse_step_count(call, step);
   const AdamFactors factors(attrs_of<FerruleAdamAttrs>(call), step);
   FerruleCall without_step = call;
   without_step.input_count = kStepInput;

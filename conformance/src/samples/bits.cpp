@@ -59,6 +59,7 @@ std::vector<Form> linear_forms() {
   for (const int64_t length : tail_lengths(DType::f32)) {
     forms.push_back({numbered("depth", length), {1 + length % 6, length, 5}});
     forms.push_back({numbered("columns", length), {1 + length % 9, 70, length}});
+    forms.push_back({numbered("batch", length), {8 + length % 27, length, 64 + length % 5}});
   }
   return forms;
 }
@@ -92,6 +93,9 @@ void add_bit_linear(Suite& suite) {
     add({"deep", {5, 4500, 35}}, Content::whole);
     add({"wide", {9, 70, 2100}}, Content::whole);
     add({"tall", {1100, 330, 18}}, Content::whole);
+    add({"deep_batch", {19, 4321, 131}, Layout::padded}, Content::whole);
+    add({"special_batch", {19, 21, 77}}, Content::special);
+    add({"denormal_batch", {17, 19, 66}}, Content::tiny);
     add({"special", {19, 21, 37}}, Content::special);
     add({"denormal", {7, 19, 22}}, Content::tiny);
   }

@@ -84,15 +84,17 @@ class ArrayDataset : public Dataset {
     const size_t sample_bytes = byte_size(sample_shape(), dtype);
     std::vector<std::byte> samples(indices.size() * sample_bytes);
     std::vector<int32_t> labels(indices.size());
+    const auto part = [&](size_t position, size_t count) {
+      return std::span(samples).subspan(position * sample_bytes, count * sample_bytes);
+    };
+    for_each_run(*this, indices, [&](size_t position, size_t count) {
+      samples_.read_rows(indices[position], part(position, count));
+    });
     for (size_t position = 0; position < indices.size(); ++position) {
-      const int64_t index = indices[position];
-      check_index(*this, index);
-      const std::span sample = std::span(samples).subspan(position * sample_bytes, sample_bytes);
-      samples_.read_row(index, sample);
       if (layout_.interleaved > 1) {
-        separate_channels(sample, layout_.interleaved, block_bytes(dtype));
+        separate_channels(part(position, 1), layout_.interleaved, block_bytes(dtype));
       }
-      if (labels_) labels[position] = labels_->class_of(index);
+      if (labels_) labels[position] = labels_->class_of(indices[position]);
     }
     const int64_t count = std::ssize(indices);
     return {context.from_data(batch_shape(count, sample_shape()), dtype, samples),

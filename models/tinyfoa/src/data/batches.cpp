@@ -65,6 +65,17 @@ void check_index(const Dataset& data, int64_t index) {
   }
 }
 
+void for_each_run(const Dataset& data, std::span<const int64_t> indices,
+                  const std::function<void(size_t, size_t)>& visit) {
+  size_t start = 0;
+  for (size_t next = 1; next <= indices.size(); ++next) {
+    check_index(data, indices[next - 1]);
+    if (next < indices.size() && indices[next] == indices[next - 1] + 1) continue;
+    visit(start, next - start);
+    start = next;
+  }
+}
+
 void for_each_batch(const Context& context, const Dataset& data, const Order& order, int64_t batch,
                     const std::function<void(const Batch&)>& visit) {
   std::vector<int64_t> indices;

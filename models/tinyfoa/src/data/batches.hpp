@@ -30,6 +30,11 @@ Shape batch_shape(int64_t count, const Shape& sample_shape);
 /// An index that the data lacks is an InputError.
 void check_index(const Dataset& data, int64_t index);
 
+/// Checks the indices, and calls `visit(position, count)` for each stretch of consecutive ones,
+/// which one read of a file can fetch.
+void for_each_run(const Dataset& data, std::span<const int64_t> indices,
+                  const std::function<void(size_t position, size_t count)>& visit);
+
 void for_each_batch(const Context& context, const Dataset& data, const Order& order, int64_t batch,
                     const std::function<void(const Batch&)>& visit);
 

@@ -1,7 +1,5 @@
 #include "data/spool.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
 #include "data/batches.hpp"
@@ -33,18 +31,18 @@ void Spool::set_classes(std::vector<std::string> names, std::vector<int32_t> mea
 }
 
 Batch Spool::read(const Context& context, std::span<const int64_t> indices) const {
-  // A label lands where the next sample will, and is taken before that arrives.
-  std::vector<std::byte> bytes(indices.size() * sample_bytes_ + sizeof(int32_t));
+  std::vector<std::byte> bytes(indices.size() * record_bytes());
+  for_each_run(*this, indices, [&](size_t position, size_t count) {
+    file_.read(indices[position] * record_bytes(),
+               std::span(bytes).subspan(position * record_bytes(), count * record_bytes()));
+  });
+  // The labels are taken out, and the samples close up.
   std::vector<int32_t> labels(indices.size());
   for (size_t position = 0; position < indices.size(); ++position) {
-    const int64_t index = indices[position];
-    if (index < 0 || index >= size_) {
-      throw InputError(fmt::format("{}: it has no sample {}, only {}", name_, index, size_));
-    }
-    const std::span record = std::span(bytes).subspan(position * sample_bytes_, record_bytes());
-    file_.read(index * record_bytes(), record);
-    std::memcpy(&labels[position], record.data() + sample_bytes_, sizeof(int32_t));
+    const std::byte* record = bytes.data() + position * record_bytes();
+    std::memcpy(&labels[position], record + sample_bytes_, sizeof(int32_t));
     if (!meaning_.empty()) labels[position] = meaning_.at(labels[position]);
+    std::memmove(bytes.data() + position * sample_bytes_, record, sample_bytes_);
   }
   const int64_t count = std::ssize(indices);
   return {context.from_data(batch_shape(count, schema_.sample_shape), dtype_,

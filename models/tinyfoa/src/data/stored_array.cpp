@@ -92,15 +92,22 @@ const ElementType* find_element_type(std::string_view name) {
   return found == kElementTypes.end() ? nullptr : found;
 }
 
-void StoredArray::read_row(int64_t row, std::span<std::byte> converted) const {
+void StoredArray::read_rows(int64_t first, std::span<std::byte> converted) const {
   const int64_t count = row_shape().element_count();
-  if (type->convert == nullptr) {
-    read_elements(*this, row * count, converted);
+  if (type->convert == nullptr && gap == 0) {
+    read_elements(*this, first * count, converted);
     return;
   }
-  std::vector<std::byte> elements(count * type->bytes);
-  read_elements(*this, row * count, elements);
-  type->convert(elements, converted.data());
+  const size_t row_bytes = count * block_bytes(type->dtype);
+  std::vector<std::byte> elements(type->convert == nullptr ? 0 : count * type->bytes);
+  for (int64_t row = first; !converted.empty(); ++row, converted = converted.subspan(row_bytes)) {
+    if (type->convert == nullptr) {
+      read_elements(*this, row * count, converted.first(row_bytes));
+    } else {
+      read_elements(*this, row * count, elements);
+      type->convert(elements, converted.data());
+    }
+  }
 }
 
 std::vector<double> StoredArray::row_values(int64_t row) const {

@@ -37,8 +37,8 @@ struct StoredArray {
   int64_t rows() const { return shape[0]; }
   Shape row_shape() const { return Shape(std::span(shape.begin() + 1, shape.end())); }
 
-  /// Gives a row as `type->dtype`.
-  void read_row(int64_t row, std::span<std::byte> converted) const;
+  /// Gives consecutive rows as `type->dtype`, as many as fill `converted`.
+  void read_rows(int64_t first, std::span<std::byte> converted) const;
   std::vector<double> row_values(int64_t row) const;
   /// Passes over every element, in pieces. `first` counts the elements before a piece.
   void scan(const std::function<void(int64_t first, std::span<const double> values)>& visit) const;

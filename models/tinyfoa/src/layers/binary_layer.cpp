@@ -52,10 +52,9 @@ Tensor BinaryLayer::loss(const Tensor& z, const Tensor& labels, double share) {
   return cross_entropy(linear(flatten(h.values, 1), head_), labels);
 }
 
-Tensor BinaryLayer::input_values(const Tensor& x, Range features) const {
-  const Tensor values = x.dtype() == DType::bits ? unpack_range(x, features, 0)
-                                                 : slice(x, 1, features.start, features.stop);
-  return values - slice(input_mean_, 1, features.start, features.stop);
+Tensor BinaryLayer::input_values(const Tensor& x, Range features) {
+  return x.dtype() == DType::bits ? unpack_range(x, features, 0)
+                                  : slice(x, 1, features.start, features.stop);
 }
 
 Tensor BinaryLayer::bit_rows(Range rows) const {
@@ -68,9 +67,15 @@ Tensor BinaryLayer::signs(Range rows, Range columns) const {
   return unpack_range(bit_rows(rows), {columns.start * taps, columns.stop * taps}, -1);
 }
 
-void BinaryLayer::store_signs(Range rows, Range columns, const Tensor& latent) const {
-  const Tensor bits = bit_rows(rows);
-  const Range range{columns.start * geometry_.taps, columns.stop * geometry_.taps};
+void BinaryLayer::repack(const LatentPart& part) const {
+  store_signs(part);
+  slice_write_in_place(part.magnitudes, sum(abs(part.values), {0, 2}));
+}
+
+void BinaryLayer::store_signs(const LatentPart& part) const {
+  const Tensor& latent = part.values;
+  const Tensor bits = bit_rows(part.rows);
+  const Range range{part.columns.start * geometry_.taps, part.columns.stop * geometry_.taps};
   const Range words = words_around(range, bits.shape(-1));
   Tensor values = latent;
   if (words.size() != range.size()) {

@@ -28,6 +28,25 @@ struct Geometry {
   int64_t weight_count() const { return Shape{positions, outputs, inputs, taps}.element_count(); }
 };
 
+/// Some of a layer's latent weights.
+struct LatentPart {
+  Range rows;
+  Range columns;
+  Parameter values;
+  /// The sum of each row's magnitudes.
+  Tensor magnitudes;
+};
+
+/// Adam for a LatentPart. A step also clamps the weights, and renews their signs and magnitudes.
+class PartOptimizer {
+ public:
+  virtual ~PartOptimizer() = default;
+
+  /// `dz` is the part's rows of the gradient of z, and `input` is from block_input().
+  virtual void step(const Tensor& dz, const Tensor& input, double learning_rate) = 0;
+  virtual std::vector<NamedParameter> state() const = 0;
+};
+
 /// A layer with a bit for each weight and each activation, and a fixed random head of its own. It
 /// maps flat rows, of f32 or of bits, to rows of bits. The latent weights are its trainer's.
 ///
@@ -58,14 +77,13 @@ class BinaryLayer : public nn::Module {
   /// Called when the last step is done.
   virtual void finish() {}
 
-  /// Some columns of the input, in the form that weight_gradient takes.
+  /// Some columns of the input, in the form that a PartOptimizer takes.
   virtual Tensor block_input(const Tensor& x, Range columns) const = 0;
-  /// For a block of latent weights, from its rows of the gradient of z.
-  virtual Tensor weight_gradient(const Tensor& dz, const Tensor& input,
-                                 const Tensor& latent) const = 0;
+  virtual std::unique_ptr<PartOptimizer> optimizer_for(const LatentPart& part) const = 0;
   /// -1 and +1, in the shape of a block.
   Tensor signs(Range rows, Range columns) const;
-  void store_signs(Range rows, Range columns, const Tensor& latent) const;
+  /// Renews the part's signs and magnitudes from its values.
+  void repack(const LatentPart& part) const;
 
  protected:
   BinaryLayer(const char* kind, const Geometry& geometry, int64_t classes)
@@ -74,8 +92,9 @@ class BinaryLayer : public nn::Module {
   void declare(const Context& context, const Shape& weight, const Shape& bias,
                const nn::Initializer& bias_initializer);
   const Tensor& weight_bits() const { return weight_; }
-  /// Some features of x in f32, less their mean.
-  Tensor input_values(const Tensor& x, Range features) const;
+  void store_signs(const LatentPart& part) const;
+  /// Some features of x in f32.
+  static Tensor input_values(const Tensor& x, Range features);
 
   /// A value that is above 0 where an activation is set.
   virtual Tensor threshold_input(const Tensor& z) { return z; }

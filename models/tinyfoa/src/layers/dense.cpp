@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ferrule/optim.hpp"
 #include "layers/binary_layer.hpp"
 
 namespace ferrule::tinyfoa {
@@ -18,16 +19,58 @@ class BinaryDense final : public BinaryLayer {
   }
 
   Tensor block_input(const Tensor& x, Range columns) const override {
-    return input_values(x, columns);
+    return fills_words(columns) ? slice(x, 1, columns.start, columns.stop)
+                                : input_values(x, columns);
   }
 
-  // Latent weights never leave [-1, 1], so the straight-through gradient has nothing to mask.
-  Tensor weight_gradient(const Tensor& dz, const Tensor& input,
-                         const Tensor& latent) const override {
-    return reshape(matmul(transpose(dz), input), latent.shape());
+  std::unique_ptr<PartOptimizer> optimizer_for(const LatentPart& part) const override {
+    return std::make_unique<Optimizer>(*this, part);
   }
 
  private:
+  // Latent weights never leave [-1, 1], so the straight-through gradient has nothing to mask.
+  class Optimizer final : public PartOptimizer {
+   public:
+    Optimizer(const BinaryDense& layer, const LatentPart& part)
+        : layer_(layer),
+          part_(part),
+          latent_(squeeze(part.values, 0)),
+          mean_(slice(flatten(layer.input_mean()), 0, part.columns.start, part.columns.stop)) {
+      const Context& context = latent_.context();
+      moments_ = Parameter::buffer(context.zeros({2, part.rows.size(), part.columns.size()}));
+      steps_ = Parameter::buffer(context.zeros({}, DType::i32));
+      signs_ = layer.fills_words(part.columns)
+                   ? slice(layer.weight_bits(), {part.rows.start, part.columns.start},
+                           {part.rows.stop, part.columns.stop})
+                   : context.zeros(latent_.shape(), DType::bits);
+    }
+
+    void step(const Tensor& dz, const Tensor& input, double learning_rate) override {
+      steps_.assign(steps_ + 1);
+      optim::binary_adam_step({latent_, moments_, signs_, part_.magnitudes}, dz, input, mean_,
+                              steps_, {.learning_rate = learning_rate});
+      if (!layer_.fills_words(part_.columns)) layer_.store_signs(part_);
+    }
+    std::vector<NamedParameter> state() const override {
+      return {{"moments", moments_}, {"steps", steps_}};
+    }
+
+   private:
+    const BinaryDense& layer_;
+    LatentPart part_;
+    Tensor latent_;
+    Tensor mean_;
+    /// The layer's own bits, unless the part shares a word with its neighbour.
+    Tensor signs_;
+    Parameter moments_;
+    Parameter steps_;
+  };
+
+  bool fills_words(Range columns) const {
+    return columns.start % kWordBits == 0 &&
+           (columns.stop % kWordBits == 0 || columns.stop == geometry().inputs);
+  }
+
   void build(const Tensor& x) override {
     const double bound = 1 / std::sqrt(static_cast<double>(geometry().inputs));
     declare(x.context(), {geometry().outputs, geometry().inputs}, {geometry().outputs},

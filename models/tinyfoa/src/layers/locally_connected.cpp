@@ -1,4 +1,4 @@
-#include "ferrule/tape.hpp"
+#include "ferrule/optim.hpp"
 #include "layers/binary_layer.hpp"
 
 namespace ferrule::tinyfoa {
@@ -46,19 +46,44 @@ class BinaryLocallyConnected final : public BinaryLayer {
 
   Tensor block_input(const Tensor& x, Range columns) const override {
     const int64_t plane = geometry().positions;
-    return reshape(input_values(x, {columns.start * plane, columns.stop * plane}),
-                   {x.shape(0), columns.size(), height_, width_});
+    const Range features{columns.start * plane, columns.stop * plane};
+    return reshape(
+        input_values(x, features) - slice(input_mean(), 1, features.start, features.stop),
+        {x.shape(0), columns.size(), height_, width_});
   }
 
+  std::unique_ptr<PartOptimizer> optimizer_for(const LatentPart& part) const override {
+    return std::make_unique<Optimizer>(*this, part);
+  }
+
+ private:
+  class Optimizer final : public PartOptimizer {
+   public:
+    Optimizer(const BinaryLocallyConnected& layer, const LatentPart& part)
+        : layer_(layer), part_(part), adam_({part.values}) {}
+
+    void step(const Tensor& dz, const Tensor& input, double learning_rate) override {
+      const Tensor& latent = part_.values;
+      adam_.set_learning_rate(learning_rate);
+      adam_.step(Gradients({{latent, layer_.weight_gradient(dz, input, latent)}}));
+      clamp_in_place(latent, -1, 1);
+      layer_.repack(part_);
+    }
+    std::vector<NamedParameter> state() const override { return adam_.state(); }
+
+   private:
+    const BinaryLocallyConnected& layer_;
+    LatentPart part_;
+    optim::Adam adam_;
+  };
+
   // The product is linear in the weights, so their latent values serve as well as their signs.
-  Tensor weight_gradient(const Tensor& dz, const Tensor& input,
-                         const Tensor& latent) const override {
+  Tensor weight_gradient(const Tensor& dz, const Tensor& input, const Tensor& latent) const {
     const Tape tape;
     const Tensor z = locally_connected2d(input, as_windows(latent), {}, {.padding = 1});
     return tape.gradients(z, dz)[latent];
   }
 
- private:
   void build(const Tensor& x) override {
     const Geometry& sizes = geometry();
     declare(x.context(), {height_, width_, sizes.outputs, sizes.inputs * sizes.taps},

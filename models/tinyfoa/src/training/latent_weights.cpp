@@ -49,6 +49,7 @@ LatentWeights::LatentWeights(const BinaryLayer& layer, const Timetable& timetabl
     : layer_(layer), context_(layer.bias().value().context()), spills_(recipe.spills) {
   const Geometry& geometry = layer.geometry();
   uint64_t offset = 0;
+  int64_t row_count = 0;
   for (int64_t block = 0; block < timetable.block_count(); ++block) {
     const Range rows = timetable.rows(block);
     const Range columns = timetable.columns(block);
@@ -61,24 +62,27 @@ LatentWeights::LatentWeights(const BinaryLayer& layer, const Timetable& timetabl
           {std::ssize(tiles_), block, part, columns, geometry.block_shape(part, columns)});
       offsets_.push_back(offset);
       offset += byte_size(tiles_.back().shape, DType::f32);
+      first_magnitudes_.push_back(row_count);
+      row_count += part.size();
     }
   }
   if (spills_ && context_.holds_values()) scratch_ = std::make_unique<ScratchFile>(recipe.scratch);
 
   values_.resize(tiles_.size());
-  magnitudes_ = context_.zeros({std::ssize(tiles_)});
+  magnitudes_ = context_.zeros({row_count});
   for (const Tile& tile : tiles_) {
     values_[tile.index] = Parameter(source(tile));
-    repack(tile);
+    layer.repack(acquire(tile));
     release(tile);
   }
   update_scale();
 }
 
-const Parameter& LatentWeights::acquire(const Tile& tile) {
+LatentPart LatentWeights::acquire(const Tile& tile) {
   Parameter& value = values_[tile.index];
   if (!value.defined()) value = Parameter(read(tile));
-  return value;
+  const int64_t first = first_magnitudes_[tile.index];
+  return {tile.rows, tile.columns, value, slice(magnitudes_, 0, first, first + tile.rows.size())};
 }
 
 void LatentWeights::release(const Tile& tile) {
@@ -105,12 +109,6 @@ Tensor LatentWeights::read(const Tile& tile) const {
                    });
   }
   return value;
-}
-
-void LatentWeights::repack(const Tile& tile) {
-  const Tensor& latent = values_[tile.index];
-  layer_.store_signs(tile.rows, tile.columns, latent);
-  slice_write_in_place(magnitudes_, reshape(sum(abs(latent)), {1}), {tile.index});
 }
 
 void LatentWeights::update_scale() const {

@@ -6,7 +6,7 @@
 namespace ferrule::tinyfoa {
 
 /// Some rows of one block. Tiles are updated one at a time, so a whole block's gradient never
-/// exists, and each is still in the cache when it is clamped and repacked.
+/// exists, even on a backend that stores it.
 struct Tile {
   int64_t index;
   int64_t block;
@@ -32,13 +32,14 @@ class LatentWeights {
 
   const std::vector<Tile>& tiles() const { return tiles_; }
   /// The tile's values, to update in place. They stay in memory until release().
-  const Parameter& acquire(const Tile& tile);
+  LatentPart acquire(const Tile& tile);
   void release(const Tile& tile);
   /// The tile's values, without keeping them in memory.
   Tensor read(const Tile& tile) const;
 
-  /// Call after changing a tile, and update_scale() after the last one.
-  void repack(const Tile& tile);
+  /// For each tile in turn, the sum of each row's magnitudes.
+  const Tensor& magnitudes() const { return magnitudes_; }
+  /// Call after changing the magnitudes.
   void update_scale() const;
 
  private:
@@ -49,8 +50,8 @@ class LatentWeights {
   /// Undefined while a tile is in the scratch file.
   std::vector<Parameter> values_;
   std::vector<uint64_t> offsets_;
+  std::vector<int64_t> first_magnitudes_;
   std::unique_ptr<ScratchFile> scratch_;
-  /// The sum of each tile's magnitudes.
   Tensor magnitudes_;
 };
 

@@ -35,7 +35,7 @@ Tensor LayerInputs::mean() const {
 
 Batch LayerInputs::read(const Context& context, std::span<const int64_t> indices) const {
   if (spool_) return spool_->read(context, indices);
-  const Batch raw = training_.read(context, indices);
+  const Batch raw = data_.read(context, indices);
   return {model_.input()(raw.samples), raw.labels};
 }
 

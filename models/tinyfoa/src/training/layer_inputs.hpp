@@ -5,27 +5,27 @@
 
 namespace ferrule::tinyfoa {
 
-/// The training set as the layer in training sees it: standardized samples for the first, and for
+/// A data set as one layer sees it: standardized samples for the first, and for
 /// each later one the bits of the layer before, computed once and kept in a scratch file.
 class LayerInputs : public Dataset {
  public:
-  LayerInputs(const Model& model, const Dataset& training, int64_t batch, std::string scratch)
-      : model_(model), training_(training), batch_(batch), scratch_(std::move(scratch)) {}
+  LayerInputs(const Model& model, const Dataset& data, int64_t batch, std::string scratch)
+      : model_(model), data_(data), batch_(batch), scratch_(std::move(scratch)) {}
 
   /// Runs the finished layers before this one that have not run yet.
   void advance_to(int64_t layer);
 
-  /// [1, features]: the mean of each input over the training set.
+  /// [1, features]: the mean of each input over the samples.
   Tensor mean() const;
 
-  std::string name() const override { return training_.name(); }
-  const Schema& schema() const override { return spool_ ? spool_->schema() : training_.schema(); }
-  int64_t size() const override { return training_.size(); }
+  std::string name() const override { return data_.name(); }
+  const Schema& schema() const override { return spool_ ? spool_->schema() : data_.schema(); }
+  int64_t size() const override { return data_.size(); }
   Batch read(const Context& context, std::span<const int64_t> indices) const override;
 
  private:
   const Model& model_;
-  const Dataset& training_;
+  const Dataset& data_;
   int64_t batch_;
   std::string scratch_;
   int64_t layer_ = 0;

@@ -26,9 +26,13 @@ LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const Weigh
 LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const ModelFile& checkpoint,
                            int64_t steps_done)
     : LayerTrainer(layer, recipe, saved_weights(checkpoint)) {
+  // Summing them anew would round otherwise than the last step did.
+  const Tensor& magnitudes = weights_.magnitudes();
+  slice_write_in_place(magnitudes, checkpoint.tensor("magnitudes", magnitudes.shape(), DType::f32));
+  weights_.update_scale();
   begin_turn(timetable_.turn(steps_done - 1));
-  for_each_optimizer([&](const std::string& prefix, const optim::Adam& adam) {
-    checkpoint.load(prefix, adam.state());
+  for_each_optimizer([&](const std::string& prefix, const std::vector<NamedParameter>& state) {
+    checkpoint.load(prefix, state);
   });
 }
 
@@ -37,17 +41,20 @@ void LayerTrainer::save(FileContents& contents) const {
     contents.add(name_of(tile), tile.shape, DType::f32,
                  [this, &tile] { return weights_.read(tile); });
   }
-  for_each_optimizer([&](const std::string& prefix, const optim::Adam& adam) {
-    contents.add(prefix, adam.state());
+  contents.add("magnitudes", weights_.magnitudes().shape(), DType::f32,
+               [this] { return weights_.magnitudes(); });
+  for_each_optimizer([&](const std::string& prefix, const std::vector<NamedParameter>& state) {
+    contents.add(prefix, state);
   });
 }
 
 void LayerTrainer::for_each_optimizer(
-    const std::function<void(const std::string&, const optim::Adam&)>& visit) const {
+    const std::function<void(const std::string&, const std::vector<NamedParameter>&)>& visit)
+    const {
   for (size_t index = 0; index < optimizers_.size(); ++index) {
-    if (const auto& adam = optimizers_[index]) visit(fmt::format("adam.{}.", index), *adam);
+    if (const auto& adam = optimizers_[index]) visit(fmt::format("adam.{}.", index), adam->state());
   }
-  if (bias_optimizer_) visit("adam.bias.", *bias_optimizer_);
+  if (bias_optimizer_) visit("adam.bias.", bias_optimizer_->state());
 }
 
 void LayerTrainer::begin_turn(int64_t turn) {
@@ -64,7 +71,7 @@ void LayerTrainer::begin_turn(int64_t turn) {
   bias_rows_ = {0, layer_.geometry().outputs};
   for (const Tile& tile : weights_.tiles()) {
     if (!keeps_state && !timetable_.learns(tile.block, turn)) continue;
-    optimizers_[tile.index].emplace(std::vector{weights_.acquire(tile)});
+    optimizers_[tile.index] = layer_.optimizer_for(weights_.acquire(tile));
     if (!keeps_state) bias_rows_ = timetable_.rows(tile.block);
   }
   bias_ = Parameter(slice(layer_.bias(), 0, bias_rows_.start, bias_rows_.stop));
@@ -75,7 +82,6 @@ void LayerTrainer::begin_turn(int64_t turn) {
 
 Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
   if (timetable_.turn(step) != turn_) begin_turn(timetable_.turn(step));
-  const double learning_rate = timetable_.learning_rate(step);
   // A plain mean at first, so that the starting value leaves no trace in a short run.
   const double share = std::max(kScaleMomentum, 1 / static_cast<double>(step + 1));
 
@@ -93,34 +99,33 @@ Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
       small.push_back({parameter, gradients[parameter]});
     }
   }
-  update_weights(x, dz, learning_rate);
+  update_weights(x, dz, step);
 
   small.push_back({bias_, sum(slice(dz, 1, bias_rows_.start, bias_rows_.stop), {0})});
   if (bias_optimizer_) {
-    bias_optimizer_->set_learning_rate(learning_rate);
+    bias_optimizer_->set_learning_rate(timetable_.learning_rate(step));
     bias_optimizer_->step(Gradients(std::move(small)));
   }
   clamp_in_place(bias_, -1, 1);
   return loss;
 }
 
-void LayerTrainer::update_weights(const Tensor& x, const Tensor& dz, double learning_rate) {
+void LayerTrainer::update_weights(const Tensor& x, const Tensor& dz, int64_t step) {
+  const double learning_rate = timetable_.learning_rate(step);
+  const std::vector<Tile>& tiles = weights_.tiles();
   Tensor input;
   int64_t block = -1;
-  for (const Tile& tile : weights_.tiles()) {
-    std::optional<optim::Adam>& adam = optimizers_[tile.index];
+  for (size_t done = 0; done < tiles.size(); ++done) {
+    // Back and forth, so that each step starts with the tiles that are still in the cache.
+    const Tile& tile = tiles[step % 2 == 0 ? done : tiles.size() - 1 - done];
+    const std::unique_ptr<PartOptimizer>& adam = optimizers_[tile.index];
     if (!adam || !timetable_.learns(tile.block, turn_)) continue;
     if (tile.block != block) {
       input = {};
       input = layer_.block_input(x, tile.columns);
       block = tile.block;
     }
-    const Tensor& latent = weights_.acquire(tile);
-    const Tensor rows = slice(dz, 1, tile.rows.start, tile.rows.stop);
-    adam->set_learning_rate(learning_rate);
-    adam->step(Gradients({{latent, layer_.weight_gradient(rows, input, latent)}}));
-    clamp_in_place(latent, -1, 1);
-    weights_.repack(tile);
+    adam->step(slice(dz, 1, tile.rows.start, tile.rows.stop), input, learning_rate);
   }
   weights_.update_scale();
 }

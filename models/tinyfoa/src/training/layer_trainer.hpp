@@ -24,9 +24,10 @@ class LayerTrainer {
 
  private:
   void begin_turn(int64_t turn);
-  void update_weights(const Tensor& x, const Tensor& dz, double learning_rate);
+  void update_weights(const Tensor& x, const Tensor& dz, int64_t step);
   void for_each_optimizer(
-      const std::function<void(const std::string& prefix, const optim::Adam&)>& visit) const;
+      const std::function<void(const std::string& prefix,
+                               const std::vector<NamedParameter>& state)>& visit) const;
 
   BinaryLayer& layer_;
   Schedule schedule_;
@@ -34,7 +35,7 @@ class LayerTrainer {
   LatentWeights weights_;
   int64_t turn_ = -1;
   /// One for each tile, or none while it has no state.
-  std::vector<std::optional<optim::Adam>> optimizers_;
+  std::vector<std::unique_ptr<PartOptimizer>> optimizers_;
   /// The rows of the bias that learn, as a view, and their optimizer.
   Range bias_rows_;
   Parameter bias_;

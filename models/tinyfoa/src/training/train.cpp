@@ -8,6 +8,7 @@
 #include "training/checkpoint.hpp"
 #include "training/layer_inputs.hpp"
 #include "training/plan.hpp"
+#include "training/test_set.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -60,6 +61,9 @@ class Run {
       begin();
     }
     LayerInputs inputs(*model_, training_, plan_.batch, options_.scratch);
+    if (test_ != nullptr && context_.holds_values()) {
+      test_set_.emplace(*model_, *test_, options_.scratch);
+    }
     for (auto layer = std::ssize(position_.finished); layer < std::ssize(blueprint_.widths);
          ++layer) {
       inputs.advance_to(layer);
@@ -137,8 +141,8 @@ class Run {
   void report(int64_t layer) {
     count_time();
     LayerResult result{.layer = layer, .train_seconds = position_.seconds};
-    if (test_ != nullptr && context_.holds_values()) {
-      result.test_accuracy = evaluate(Network(model_), *test_).accuracy;
+    if (test_set_) {
+      result.test_accuracy = test_set_->accuracy(layer + 1 == std::ssize(blueprint_.widths));
     }
     position_.finished.push_back(result);
     position_.epochs_done = 0;
@@ -165,6 +169,7 @@ class Run {
   Metadata settings_;
   std::optional<ModelFile> checkpoint_;
   std::shared_ptr<Model> model_;
+  std::optional<TestSet> test_set_;
   Position position_;
 };
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/batches.hpp"
+#include "training/layer_inputs.hpp"
+
+namespace ferrule::tinyfoa {
+
+/// Tests a model after each new layer, with the results of evaluate(). The earlier layers' outputs
+/// wait in a scratch file, so each layer runs once.
+class TestSet {
+ public:
+  TestSet(const Model& model, const Dataset& data, const std::string& scratch);
+
+  /// Of the model's last layer. `is_final` says that no other will follow.
+  double accuracy(bool is_final);
+
+ private:
+  /// The last sample is repeated until every batch has the rows that inference runs on.
+  class Padded : public Conformed {
+   public:
+    using Conformed::Conformed;
+
+    int64_t size() const override;
+    Batch read(const Context& context, std::span<const int64_t> indices) const override;
+  };
+
+  const Model& model_;
+  int64_t samples_;
+  Padded data_;
+  LayerInputs inputs_;
+};
+
+}  // namespace ferrule::tinyfoa
