@@ -176,16 +176,11 @@ struct Task {
 
 }  // namespace
 
-const int64_t* consecutive_offsets() {
-  static constexpr auto kOffsets = [] {
-    std::array<int64_t, kMaxDepth> offsets{};
-    std::iota(offsets.begin(), offsets.end(), 0);
-    return offsets;
-  }();
-  return kOffsets.data();
-}
-
-Left LeftScratch::as_rows() const { return {data, row_stride, consecutive_offsets()}; }
+constexpr std::array<int64_t, kMaxDepth> kConsecutiveOffsets = [] {
+  std::array<int64_t, kMaxDepth> offsets{};
+  std::iota(offsets.begin(), offsets.end(), 0);
+  return offsets;
+}();
 
 uint64_t workspace_bytes(const FerruleContext& context, const Shape& shape) {
   if (is_empty(shape)) return 0;

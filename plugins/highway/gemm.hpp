@@ -8,9 +8,6 @@
 
 namespace ferrule::highway::gemm {
 
-/// The most depth of a block.
-inline constexpr int64_t kMaxDepth = 1024;
-
 struct Range {
   int64_t begin;
   int64_t count;
@@ -51,17 +48,14 @@ using Panels = PanelsOf<const float>;
 using PanelScratch = PanelsOf<float>;
 
 struct LeftScratch {
-  /// Room for Shape::packed_left_rows rows, or for their transpose with no gaps.
+  /// Room for Shape::packed_left_rows rows.
   float* data;
   int64_t row_stride;
   int64_t* depth_offsets;
 
   /// The operand that `data` holds, row by row.
-  Left as_rows() const;
+  Left as_rows() const { return {data, row_stride, kConsecutiveOffsets.data()}; }
 };
-
-/// The offsets 0, 1, 2, ... of a left operand whose rows are consecutive elements.
-const int64_t* consecutive_offsets();
 
 struct Result {
   float* data = nullptr;  ///< Unused if the shape is staged.

@@ -7,24 +7,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "gemm_registers-inl.hpp"
 #include "halves-inl.hpp"
-
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
-#undef FERRULE_UNROLLED
-#define FERRULE_UNROLLED _Pragma("GCC unroll 8")
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::HWY_NAMESPACE {
 namespace {
 
 using gemm::kTileRows;
-
-constexpr FloatTag kTag;
-constexpr int64_t kWidth = hn::MaxLanes(kTag);
-constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3);
-constexpr int kTileVectors = kHas32Registers ? 4 : 2;
-constexpr int64_t kTileColumns = kTileVectors * kWidth;
-constexpr int64_t kLineFloats = 16;
 
 // Tiles
 
@@ -64,26 +54,34 @@ void multiply_vectors(const gemm::Tile& tile) {
   constexpr int64_t kAhead = 16 * kLineFloats;  // The right operand comes from the L2 cache.
   const float* right = tile.right;
   const int64_t right_stride = tile.right_stride;
+  const auto add_step = [&](int64_t offset) FERRULE_SIMD_LAMBDA {
+    Floats columns[kVectors];
+    FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
+      columns[part] = hn::LoadU(kTag, right + part * kWidth);
+      if (part * kWidth % kLineFloats == 0) __builtin_prefetch(right + part * kWidth + kAhead);
+    }
+    FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+      const Floats factor = hn::Set(kTag, left[row][offset]);
+      FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
+        sums[row][part] = hn::MulAdd(factor, columns[part], sums[row][part]);
+      }
+    }
+    right += right_stride;
+  };
+  const int64_t depth = tile.depth;
   const int64_t* offset = tile.left.depth_offsets;
-  const int64_t* const end = offset + tile.depth;
-  while (offset != end) {
+  if (kWidth < kLineFloats && offset == gemm::kConsecutiveOffsets.data()) {
+    // With short vectors, every instruction besides the arithmetic shows in the time.
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; ++k) add_step(k);
+    return store_tile(tile, sums);
+  }
+  for (const int64_t* const end = offset + depth; offset != end;) {
     // The rows below are the next to be used, and may have to come all the way from memory.
     const int64_t below = *offset + kTileRows * tile.left.row_stride;
     FERRULE_UNROLLED for (const float* row : left) __builtin_prefetch(row + below, 0, 2);
     const int64_t* const line_end = offset + std::min<int64_t>(kLineFloats, end - offset);
     do {
-      Floats columns[kVectors];
-      FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
-        columns[part] = hn::LoadU(kTag, right + part * kWidth);
-        if (part * kWidth % kLineFloats == 0) __builtin_prefetch(right + part * kWidth + kAhead);
-      }
-      FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
-        const Floats factor = hn::Set(kTag, left[row][*offset]);
-        FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
-          sums[row][part] = hn::MulAdd(factor, columns[part], sums[row][part]);
-        }
-      }
-      right += right_stride;
+      add_step(*offset);
     } while (++offset != line_end);
   }
   store_tile(tile, sums);
@@ -149,38 +147,6 @@ void transpose_singly(const float* from, int64_t from_stride, int64_t rows, int6
 #if HWY_TARGET == HWY_SCALAR
 constexpr auto transpose = transpose_singly;
 #else
-/// Four elements from every fourth row. Loads do the part of a transposition that crosses 128-bit
-/// blocks, which spares the shuffle unit.
-template <class D>
-HWY_INLINE hn::Vec<D> load_quads(D tag, const float* from, int64_t stride) {
-  constexpr int64_t kRows = hn::MaxLanes(D());
-  if constexpr (kRows == 4) {
-    return hn::LoadU(tag, from);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(tag, load_quads(half, from + kRows / 2 * stride, stride),
-                       load_quads(half, from, stride));
-  }
-}
-
-/// Four columns, of as many rows as `tag` has lanes.
-template <class D>
-HWY_INLINE void transpose_quad(D tag, const float* from, int64_t from_stride, float* to,
-                               int64_t to_stride) {
-  const auto row0 = load_quads(tag, from, from_stride);
-  const auto row1 = load_quads(tag, from + from_stride, from_stride);
-  const auto row2 = load_quads(tag, from + 2 * from_stride, from_stride);
-  const auto row3 = load_quads(tag, from + 3 * from_stride, from_stride);
-  const auto even_low = hn::InterleaveLower(tag, row0, row2);
-  const auto even_high = hn::InterleaveUpper(tag, row0, row2);
-  const auto odd_low = hn::InterleaveLower(tag, row1, row3);
-  const auto odd_high = hn::InterleaveUpper(tag, row1, row3);
-  hn::StoreU(hn::InterleaveLower(tag, even_low, odd_low), tag, to);
-  hn::StoreU(hn::InterleaveUpper(tag, even_low, odd_low), tag, to + to_stride);
-  hn::StoreU(hn::InterleaveLower(tag, even_high, odd_high), tag, to + 2 * to_stride);
-  hn::StoreU(hn::InterleaveUpper(tag, even_high, odd_high), tag, to + 3 * to_stride);
-}
-
 template <class D = FloatTag>
 void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
                int64_t to_stride) {
@@ -300,6 +266,11 @@ void add_dots(const gemm::Dots& dots) {
     int64_t few = 0;
     if constexpr (kHas32Registers) {
       for (; few + 4 <= dots.few.count; few += 4) add_dot_tile<T, 4, 4>(dots, few, many);
+    } else {
+      // Four rows go better as two pairs than as three and one.
+      for (; few + 3 <= dots.few.count && few + 4 != dots.few.count; few += 3) {
+        add_dot_tile<T, 3, 4>(dots, few, many);
+      }
     }
     for (; few + 2 <= dots.few.count; few += 2) add_dot_tile<T, 2, 4>(dots, few, many);
     if (few < dots.few.count) add_dot_tile<T, 1, 4>(dots, few, many);

@@ -10,6 +10,12 @@ namespace ferrule::highway::gemm {
 /// The most rows of a tile. Six fill both 16 registers (by 2 vectors) and 32 (by 4).
 inline constexpr int64_t kTileRows = 6;
 
+/// The most depth of a tile.
+inline constexpr int64_t kMaxDepth = 1024;
+
+/// The offsets 0, 1, 2, ... of a left operand whose rows are consecutive elements.
+extern const std::array<int64_t, kMaxDepth> kConsecutiveOffsets;
+
 /// The left operand, whose elements are broadcast one by one, so that it seldom needs packing.
 /// Element (row, k) is data[row * row_stride + depth_offsets[k]].
 struct Left {

@@ -8,7 +8,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "vectors-inl.hpp"
+#include "pooling_halving-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::HWY_NAMESPACE {
@@ -281,11 +281,21 @@ FerruleStatus run_pieces(const FerruleContext& context, const FerruleCall& call)
   });
 }
 
+FerruleStatus run_max(const FerruleContext& context, const FerruleCall& call) {
+  if (!is_halving(call, call.inputs[0])) return run_pieces<pool_piece<Pool::max>>(context, call);
+  return run_halving<false>(context, call);
+}
+
+FerruleStatus run_max_grad(const FerruleContext& context, const FerruleCall& call) {
+  if (!is_halving(call, call.inputs[1])) return run_pieces<spread_piece<Pool::max>>(context, call);
+  return run_halving<true>(context, call);
+}
+
 void install(KernelTable& kernels) {
   constexpr auto kSupports = PoolGrid::supports;
-  kernels[FERRULE_OP_MAX_POOL2D] = {kSupports, run_pieces<pool_piece<Pool::max>>};
+  kernels[FERRULE_OP_MAX_POOL2D] = {kSupports, run_max};
   kernels[FERRULE_OP_AVG_POOL2D] = {kSupports, run_pieces<pool_piece<Pool::average>>};
-  kernels[FERRULE_OP_MAX_POOL2D_GRAD] = {kSupports, run_pieces<spread_piece<Pool::max>>};
+  kernels[FERRULE_OP_MAX_POOL2D_GRAD] = {kSupports, run_max_grad};
   kernels[FERRULE_OP_AVG_POOL2D_GRAD] = {kSupports, run_pieces<spread_piece<Pool::average>>};
 }
 

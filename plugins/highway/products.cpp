@@ -12,6 +12,18 @@ namespace {
 using gemm::Block;
 using gemm::Range;
 
+/// Copies a block with any strides into rows of consecutive elements.
+void pack(const gemm::Kernels& kernels, const float* from, int64_t row_stride,
+          int64_t column_stride, int64_t rows, int64_t columns, float* to, int64_t to_stride) {
+  if (column_stride == 1) return kernels.copy(from, row_stride, rows, columns, to, to_stride);
+  if (row_stride == 1) return kernels.transpose(from, column_stride, columns, rows, to, to_stride);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      to[row * to_stride + column] = from[row * row_stride + column * column_stride];
+    }
+  }
+}
+
 /// A batch of matrices [count, depth], the last two dimensions of a tensor in either order.
 struct Operand {
   Operand(const FerruleTensor& source, int count_dim, int depth_dim)
@@ -42,23 +54,6 @@ struct Operand {
     const int64_t bytes = ferrule_block_bytes(tensor->dtype);
     return {data_of<char>(*tensor) + (batch_offset(batch) + range.begin * stride) * bytes,
             range.count, stride * bytes};
-  }
-
-  /// Copies an f32 block to `to` [depths, indices].
-  void pack(const gemm::Kernels& kernels, int64_t batch, Range indices, Range depths, float* to,
-            int64_t to_stride) const {
-    const float* from = at(batch, indices.begin, depths.begin);
-    if (has_rows()) {
-      kernels.transpose(from, stride, indices.count, depths.count, to, to_stride);
-    } else if (stride == 1) {
-      kernels.copy(from, depth_stride, depths.count, indices.count, to, to_stride);
-    } else {
-      for (int64_t k = 0; k < depths.count; ++k) {
-        for (int64_t i = 0; i < indices.count; ++i) {
-          to[k * to_stride + i] = from[k * depth_stride + i * stride];
-        }
-      }
-    }
   }
 
   const FerruleTensor* tensor;
@@ -177,13 +172,11 @@ class MatrixProduct final : public gemm::Product {
 
   gemm::Left left(const Block& block, const gemm::LeftScratch& scratch) const override {
     if (!left_.is_f32()) return widen_left(block, scratch);
-    if (left_.has_rows()) {
-      return {left_.at(block.batch, block.rows.begin, block.depth.begin), left_.stride,
-              gemm::consecutive_offsets()};
-    }
-    left_.pack(kernels_, block.batch, block.rows, block.depth, scratch.data, block.rows.count);
-    for (int64_t k = 0; k < block.depth.count; ++k) scratch.depth_offsets[k] = k * block.rows.count;
-    return {scratch.data, 1, scratch.depth_offsets};
+    const float* from = left_.at(block.batch, block.rows.begin, block.depth.begin);
+    if (left_.has_rows()) return {from, left_.stride, gemm::kConsecutiveOffsets.data()};
+    pack(kernels_, from, left_.stride, left_.depth_stride, block.rows.count, block.depth.count,
+         scratch.data, scratch.row_stride);
+    return scratch.as_rows();
   }
 
   gemm::Panels right(const Block& block, const gemm::PanelScratch& scratch) const override {
@@ -197,8 +190,9 @@ class MatrixProduct final : public gemm::Product {
     for (int64_t done = 0; done < block.depth.count; done += step) {
       const Range depths = block.depth.from(block.depth.begin + done, step);
       panels = pack_panels(kernels_, block.columns, scratch, [&](Range columns, float* panel) {
-        right_.pack(kernels_, block.batch, columns, depths, panel + done * scratch.row_stride,
-                    scratch.row_stride);
+        pack(kernels_, right_.at(block.batch, columns.begin, depths.begin), right_.depth_stride,
+             right_.stride, depths.count, columns.count, panel + done * scratch.row_stride,
+             scratch.row_stride);
       });
     }
     return panels;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "family.hpp"
+#include "spatial_shortcuts.hpp"
 
 namespace ferrule::highway {
 
@@ -160,7 +161,7 @@ class Forward final : public PatchProduct {
 
   gemm::Left left(const Block& block, const gemm::LeftScratch& /*scratch*/) const override {
     return {weight_ + (block.batch * rows_ + block.rows.begin) * depth() + block.depth.begin,
-            depth(), gemm::consecutive_offsets()};
+            depth(), gemm::kConsecutiveOffsets.data()};
   }
 
   gemm::Result result(int64_t group) const override {
@@ -181,15 +182,26 @@ Convolution forward_convolution(const FerruleCall& call) {
   return {call, call.inputs[0], call.inputs[1], call.outputs[0]};
 }
 
+ConvJob forward_job(const FerruleCall& call) {
+  return {.op = call.op,
+          .conv = forward_convolution(call),
+          .x = data_of<float>(call.inputs[0]),
+          .weight = data_of<float>(call.inputs[1]),
+          .y = data_of<float>(call.outputs[0]),
+          .bias = call.input_count > 2 ? data_of<float>(call.inputs[2]) : nullptr};
+}
+
 bool supports_conv2d(const FerruleContext& context, const FerruleCall& call,
                      uint64_t& workspace_bytes) {
   const Convolution conv = forward_convolution(call);
   if (!conv.is_supported(call)) return false;
-  workspace_bytes = Forward(context, call, conv).workspace_bytes();
+  workspace_bytes = std::max(shortcut_bytes(context, forward_job(call)),
+                             Forward(context, call, conv).workspace_bytes());
   return true;
 }
 
 FerruleStatus run_conv2d(const FerruleContext& context, const FerruleCall& call) {
+  if (run_shortcut(context, forward_job(call), call.workspace)) return FERRULE_OK;
   Forward(context, call, forward_convolution(call)).run(call.workspace);
   return FERRULE_OK;
 }
@@ -283,6 +295,14 @@ Convolution backward_convolution(const FerruleCall& call) {
   return {call, call.outputs[0], call.inputs[1], call.inputs[0]};
 }
 
+ConvJob backward_job(const FerruleCall& call) {
+  return {.op = call.op,
+          .conv = backward_convolution(call),
+          .x = data_of<float>(call.outputs[0]),
+          .weight = data_of<float>(call.inputs[1]),
+          .y = data_of<float>(call.inputs[0])};
+}
+
 template <class Visit>
 void for_each_phase(const FerruleContext& context, const FerruleCall& call, const Visit& visit) {
   const Convolution conv = backward_convolution(call);
@@ -297,6 +317,7 @@ void for_each_phase(const FerruleContext& context, const FerruleCall& call, cons
 bool supports_input_grad(const FerruleContext& context, const FerruleCall& call,
                          uint64_t& workspace_bytes) {
   if (!backward_convolution(call).is_supported(call)) return false;
+  workspace_bytes = shortcut_bytes(context, backward_job(call));
   for_each_phase(context, call, [&](const InputGradient& phase) {
     workspace_bytes = std::max(workspace_bytes, phase.workspace_bytes());
   });
@@ -304,6 +325,7 @@ bool supports_input_grad(const FerruleContext& context, const FerruleCall& call,
 }
 
 FerruleStatus run_input_grad(const FerruleContext& context, const FerruleCall& call) {
+  if (run_shortcut(context, backward_job(call), call.workspace)) return FERRULE_OK;
   // One dense fill is much faster than a strided one for each phase that no tap reaches.
   bool has_gaps = false;
   for_each_phase(context, call,

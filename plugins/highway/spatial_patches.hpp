@@ -9,6 +9,8 @@ namespace ferrule::highway {
 
 /// Tap t of the window at position p reads the coordinate origin + p * stride + t * tap_step.
 struct WindowAxis {
+  int64_t span() const { return (taps - 1) * tap_step + 1; }
+
   int64_t extent;  ///< Of the source. Coordinates outside it read as 0.
   int64_t positions;
   int64_t taps;

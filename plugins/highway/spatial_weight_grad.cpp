@@ -1,6 +1,6 @@
 // conv2d_weight_grad: its transpose is patches [filter, pixels] * dy^T [pixels, outputs] per group.
 #include "family.hpp"
-#include "spatial.hpp"
+#include "spatial_shortcuts.hpp"
 
 namespace ferrule::highway {
 namespace {
@@ -38,18 +38,16 @@ class WeightGradient final : public gemm::Product {
   bool is_supported() const { return conv_.is_supported(call_); }
 
   uint64_t workspace_bytes() const {
-    return slices_bytes() + (suits_dots() ? Bundle::kFloats * sizeof(float) * thread_count(context_)
-                                          : gemm::workspace_bytes(context_, shape()));
+    const uint64_t patch_bytes = suits_dots()
+                                     ? Bundle::kFloats * sizeof(float) * thread_count(context_)
+                                     : gemm::workspace_bytes(context_, shape());
+    return slices_bytes() + std::max(patch_bytes, shortcut_bytes(context_, job()));
   }
 
   void run() const {
     if (weight_size_ == 0) return;
     void* scratch = static_cast<char*>(call_.workspace) + slices_bytes();
-    if (suits_dots()) {
-      run_dots(static_cast<float*>(scratch));
-    } else {
-      gemm::multiply(context_, *this, scratch);
-    }
+    if (!run_shortcut(context_, job(), scratch)) multiply_patches(scratch);
     if (slices_ == 1) return;
     float* total = data_of<float>(call_.outputs[0]);
     const auto* parts = static_cast<const float*>(call_.workspace);
@@ -97,6 +95,20 @@ class WeightGradient final : public gemm::Product {
   }
 
  private:
+  ConvJob job() const {
+    return {.op = call_.op,
+            .conv = conv_,
+            .x = data_of<float>(call_.inputs[1]),
+            .weight = gradient_of(0),
+            .y = data_of<float>(call_.inputs[0]),
+            .slices = slices_};
+  }
+
+  void multiply_patches(void* scratch) const {
+    if (suits_dots()) return run_dots(static_cast<float*>(scratch));
+    gemm::multiply(context_, *this, scratch);
+  }
+
   /// So few outputs, as in a depthwise convolution, would leave most lanes of a tile idle.
   bool suits_dots() const { return 4 * conv_.group_outputs <= kernels_.lanes && slice_pixels_ > 0; }
 

@@ -29,6 +29,34 @@ FerruleConvAttrs square(int64_t stride, int64_t padding, int64_t dilation = 1, i
 
 constexpr FerruleConvAttrs kUneven{0, {2, 1}, {1, 2}, {1, 2}, 2};
 
+/// Enough channels to fill vectors, for kernels that put a channel in each lane or that transform
+/// their operands. Few of the counts are whole vectors.
+std::vector<Geometry> many_channel_geometries() {
+  constexpr Content kWhole = Content::whole;
+  constexpr FerruleConvAttrs kUnevenPlanes{0, {3, 2}, {1, 4}, {2, 1}, 18};
+  return {
+      {{"channels_same", {2, 19, 7, 10}}, {21, 19, 3, 3}, square(1, 1)},
+      {{"channels_valid", {1, 16, 9, 8}}, {32, 16, 3, 3}, square(1, 0)},
+      {{"channels_padded_grouped", {2, 34, 2, 5}}, {36, 17, 3, 3}, square(1, 3, 1, 2)},
+      {{"channels_special", {2, 17, 6, 7}}, {16, 17, 3, 3}, square(1, 0), Content::special},
+      {{"channels_denormal", {2, 16, 4, 5}}, {17, 16, 3, 3}, square(1, 1), Content::tiny},
+      {{"channels_large_image", {1, 16, 7, 107}}, {17, 16, 3, 3}, square(1, 1), kWhole},
+      {{"channels_many_samples", {29, 17, 3, 4}}, {16, 17, 3, 3}, square(1, 1), kWhole},
+      {{"channels_many_outputs", {1, 17, 6, 7}}, {133, 17, 3, 3}, square(1, 1), kWhole},
+      {{"channels_stride_2", {2, 19, 9, 11}}, {21, 19, 3, 3}, square(2, 1)},
+      {{"channels_stride_special", {2, 17, 9, 10}}, {18, 17, 3, 3}, square(2, 0), Content::special},
+      {{"channels_stride_deep", {1, 67, 9, 10}}, {69, 67, 3, 3}, square(2, 1), kWhole},
+      {{"channels_pointwise_stride", {2, 17, 7, 8}}, {19, 17, 1, 1}, square(2, 0)},
+      {{"channels_uneven", {2, 34, 9, 8}}, {36, 17, 2, 3}, kUneven},
+      {{"few_inputs", {1, 3, 37, 71}}, {17, 3, 7, 7}, square(2, 3), kWhole},
+      {{"few_outputs", {1, 18, 31, 37}}, {5, 18, 2, 2}, square(1, 1), kWhole},
+      {{"depthwise_channels", {2, 19, 7, 13}}, {19, 1, 3, 3}, square(1, 1, 1, 19)},
+      {{"depthwise_stride_2", {3, 17, 9, 7}}, {17, 1, 5, 5}, square(2, 2, 1, 17)},
+      {{"depthwise_uneven", {1, 18, 11, 6}}, {18, 1, 2, 3}, kUnevenPlanes},
+      {{"depthwise_special", {2, 17, 6, 7}}, {17, 1, 3, 3}, square(1, 0, 1, 17), Content::special},
+      {{"depthwise_large_image", {1, 16, 13, 131}}, {16, 1, 3, 3}, square(1, 1, 1, 16), kWhole}};
+}
+
 std::vector<Geometry> geometries(DType dtype) {
   std::vector<Geometry> all{
       {{"valid", {2, 3, 7, 9}}, {5, 3, 3, 3}, square(1, 0)},
@@ -67,6 +95,7 @@ std::vector<Geometry> geometries(DType dtype) {
   all.push_back({{"large_image", {1, 2, 90, 131}}, {5, 2, 5, 5}, square(2, 2), Content::whole});
   all.push_back({{"deep", {2, 131, 5, 5}}, {35, 131, 3, 3}, square(1, 1), Content::whole});
   all.push_back({{"many_samples", {67, 3, 8, 8}}, {7, 3, 3, 3}, square(1, 0), Content::whole});
+  for (const Geometry& geometry : many_channel_geometries()) all.push_back(geometry);
   return all;
 }
 
