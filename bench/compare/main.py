@@ -1,0 +1,141 @@
+"""Compares Ferrule with PyTorch and llama.cpp, and writes the results into docs/performance.md."""
+
+import argparse
+import datetime
+import json
+import os
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import machine
+import measure_dispatch
+import measure_language
+import measure_ops
+import measure_scaling
+import measure_tinyfoa
+import page
+import results
+import targets
+from arena import Arena, Prepare
+from peers import Peers
+from process import ROOT, BenchError, run, say
+from results import AVX2, WIDEST, Results, Section
+
+SECTIONS: dict[str, Prepare] = {
+    "tinyfoa": measure_tinyfoa.prepare,
+    **{name: partial(measure_language.prepare, name) for name in targets.MODELS},
+    "linear": partial(measure_ops.prepare, "linear"),
+    "conv": partial(measure_ops.prepare, "conv"),
+    "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
+    "elementwise": partial(measure_ops.prepare, "elementwise"),
+    "dispatch": measure_dispatch.prepare,
+    "scaling": measure_scaling.prepare,
+}
+# Callgrind's CPU has no AVX-512 anyway, and scaling has no peer.
+WIDEST_ONLY = ("dispatch", "scaling")
+PAGE = ROOT / "docs/performance.md"
+
+
+def parse_arguments() -> argparse.Namespace:
+    def path(text: str) -> Path:
+        # Not resolved: the link that is a venv's python must stay one.
+        return Path(text).absolute()
+
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help=f"default: all of {', '.join(SECTIONS)}")
+    add("--repeats", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
+    add("--no-avx2", action="store_true", help="leave out the second run, limited to AVX2")
+    add("--page-only", action="store_true", help="measure nothing, and write the saved results")
+    add("--python", type=path, metavar="PROGRAM", help="one with torch, gguf and matplotlib")
+    add("--llama", type=path, metavar="DIR", help="llama.cpp's build folder, made for this CPU")
+    add("--llama-avx2", type=path, metavar="DIR", help="the same, limited to AVX2")
+    add("--models", type=path, metavar="DIR", help="where the model files are, or are to be put")
+    add("--data", type=path, metavar="DIR", default="/usr/share/datasets/fashion-mnist")
+    args = parser.parse_args()
+    if unknown := [name for name in args.sections if name not in SECTIONS]:
+        parser.error(f"unknown section '{unknown[0]}'; the sections are {', '.join(SECTIONS)}")
+    if args.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if args.page_only and args.sections:
+        parser.error("--page-only measures nothing, so it takes no section")
+    return args
+
+
+def ferrule_version(build: Path) -> str:
+    version = run([build / "bin/ferrule", "--version"]).split()[-1]
+    if not (ROOT / ".git").exists():
+        return version
+    commit = run(["git", "-C", ROOT, "rev-parse", "--short", "HEAD"]).strip()
+    changes = run(["git", "-C", ROOT, "status", "--porcelain", "--", ".", ":!docs"])
+    return f"{version} at {commit}{', modified' if changes else ''}"
+
+
+def measure(arenas: list[Arena], names: list[str], saved: Results, path: Path) -> None:
+    """All setting up comes first, so that a missing peer is found before the long part."""
+    jobs = []
+    for arena in arenas:
+        for name in names:
+            if arena.variant != WIDEST and name in WIDEST_ONLY:
+                continue
+            section = Section(
+                date=datetime.date.today().isoformat(),
+                repeats=arena.repeats,
+                version=ferrule_version(arena.build),
+                target=arena.target(),
+            )
+            jobs.append((arena.variant, name, section, SECTIONS[name](arena, section)))
+    for variant, name, section, repeat in jobs:
+        for index in range(section.repeats):
+            say(f"{name} ({section.target}): repeat {index + 1} of {section.repeats}")
+            repeat()
+        merged = saved.variants.get(variant, {}) | {name: section}
+        saved.variants[variant] = {key: merged[key] for key in SECTIONS if key in merged}
+        saved.save(path)
+
+
+def publish(saved: Results, peers: Peers, scratch: Path) -> None:
+    """A page with sections missing would lose figures, so it is kept out of the docs."""
+    sections = saved.variants.get(WIDEST)
+    if not sections:
+        raise BenchError("there are no saved results yet")
+    print(page.summary(sections))
+    missing = [name for name in SECTIONS if name not in sections]
+    output = scratch / PAGE.name if missing else PAGE
+    text = page.with_results(PAGE.read_text(encoding="utf-8"), saved)
+    lines = targets.headlines(sections)
+    if bars := [(line.work, line.ratio, line.target_ratio) for line in lines if line.ratio]:
+        chart = Path(__file__).with_name("chart.py")
+        run([peers.python, chart, json.dumps(bars), output.with_name(page.CHART)])
+    output.write_text(text, encoding="utf-8")
+    say(f"wrote {output}" + (f"; the docs still wait for {', '.join(missing)}" if missing else ""))
+
+
+def main() -> None:
+    args = parse_arguments()
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ferrule/bench"
+    peers = Peers(cache, args.python, args.llama, args.llama_avx2, args.models)
+    build = ROOT / "build"
+    scratch = build / "performance"
+    scratch.mkdir(parents=True, exist_ok=True)
+    path = scratch / "results.json"
+    saved = results.load(path, machine.describe())
+    if not args.page_only:
+        arenas = [Arena(build, scratch, args.data, peers, args.repeats, WIDEST)]
+        if arenas[0].target().startswith("AVX3") and not args.no_avx2:
+            arenas.append(replace(arenas[0], variant=AVX2))
+        measure(arenas, list(dict.fromkeys(args.sections or SECTIONS)), saved, path)
+    publish(saved, peers, scratch)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchError, OSError) as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("interrupted; the sections that had finished are saved")
+        sys.exit(130)

@@ -1,0 +1,36 @@
+"""The instructions of one eager op on 8 elements, under callgrind."""
+
+import re
+from collections.abc import Callable
+
+from arena import Arena
+from process import BenchError, run
+from results import Section
+
+OPS = ("abs", "clamp", "add", "softmax", "sum")
+FEW_CALLS = 1000
+MANY_CALLS = 11000
+
+
+def instructions(arena: Arena, op: str, calls: int) -> int:
+    profile = arena.scratch / "callgrind.out"
+    callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}"]
+    program = arena.build / "bench/ferrule_eager_op"
+    run([*callgrind, program, op, calls], arena.ferrule_environment())
+    total = re.search(r"^(?:summary|totals): (\d+)", profile.read_text(), re.MULTILINE)
+    if not total:
+        raise BenchError(f"callgrind left no total in {profile}")
+    return int(total[1])
+
+
+def prepare(arena: Arena, section: Section) -> Callable[[], None]:
+    section.peer_version = run(["valgrind", "--version"]).strip()
+    section.repeats = 1  # The count does not vary.
+
+    def repeat() -> None:
+        for op in OPS:
+            # The difference leaves out starting and ending the program.
+            extra = instructions(arena, op, MANY_CALLS) - instructions(arena, op, FEW_CALLS)
+            section.row(op).ours.append(extra / (MANY_CALLS - FEW_CALLS))
+
+    return repeat
