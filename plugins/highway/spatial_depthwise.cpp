@@ -19,8 +19,9 @@ using gemm::Range;
 constexpr int64_t kRun = 4;
 
 template <int kCount>
-HWY_INLINE void sum_taps(const PhaseTaps& taps, const float* weights, Floats bias, const float* source,
-                         int64_t source_step, float* results, int64_t result_step) {
+HWY_INLINE void sum_taps(const PhaseTaps& taps, const float* weights, Floats bias,
+                         const float* source, int64_t source_step, float* results,
+                         int64_t result_step) {
   Floats sums[kCount];
   FERRULE_UNROLLED for (Floats& sum : sums) sum = bias;
   for (int64_t tap = 0; tap < taps.count; ++tap) {
@@ -93,7 +94,8 @@ class Depthwise {
   HWY_INLINE void for_each_block(const Visit& visit) const {
     for (int64_t row = 0; row < down_.extent; row += rows_) {
       for (int64_t column = 0; column < across_.extent; column += columns_) {
-        visit(Area{Range{0, round_up(down_.extent, down_.phases)}.from(row, rows_), {column, columns_}});
+        visit(Area{Range{0, round_up(down_.extent, down_.phases)}.from(row, rows_),
+                   {column, columns_}});
       }
     }
   }
@@ -108,8 +110,8 @@ class Depthwise {
       gather_pixels(onward(job_.source_of(image, group), group), source_of(block), source);
       for (int64_t phase_y = 0; phase_y < down_.phases; ++phase_y) {
         for (int64_t phase_x = 0; phase_x < across_.phases; ++phase_x) {
-          convolve_phase(taps_of(phase_y, phase_x), weights, load_biases(job_, group, lanes), source,
-                         block.rows.count / down_.phases,
+          convolve_phase(taps_of(phase_y, phase_x), weights, load_biases(job_, group, lanes),
+                         source, block.rows.count / down_.phases,
                          results + (phase_y * columns_ + phase_x) * kWidth);
         }
       }

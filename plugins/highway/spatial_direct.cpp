@@ -19,7 +19,6 @@ namespace {
 
 using gemm::Range;
 
-
 constexpr int64_t kMostPhases = PhaseTaps::kMostStride * PhaseTaps::kMostStride;
 constexpr int64_t kBlockResults = 1024;
 constexpr int64_t kSourceFloats = int64_t{192} * 1024;
@@ -36,7 +35,8 @@ struct Plan {
         taps(job.conv.taps()),
         narrow(results < kWidth),
         depth(narrow ? round_up(sources, kWidth)
-                     : std::min(sources, part_length(sources, kTermsAtOnce * down.phases / taps, kWidth))),
+                     : std::min(sources,
+                                part_length(sources, kTermsAtOnce * down.phases / taps, kWidth))),
         tiling(largest_tiling(job.conv.images)) {}
 
   Tiling largest_tiling(int64_t images) const {
@@ -188,8 +188,8 @@ class Task {
     for (int64_t first = 0; first < plan_.sources; first += plan_.depth) {
       const Range sources = Range{0, plan_.sources}.from(first, plan_.depth);
       for (int64_t done = 0; done < panel.count; done += kWidth) {
-        gather_weights(job_, group_, !job_.is_backward(), panel.from(panel.begin + done, kWidth), sources,
-                       weights_ + done, kTileColumns);
+        gather_weights(job_, group_, !job_.is_backward(), panel.from(panel.begin + done, kWidth),
+                       sources, weights_ + done, kTileColumns);
       }
       for (const Phase& phase : std::span(phases_, phase_count_)) {
         if (first != 0 && phase.taps == 0) continue;

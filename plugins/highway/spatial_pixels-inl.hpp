@@ -81,7 +81,8 @@ inline HWY_NOINLINE void gather_weights(const ConvJob& job, int64_t group, bool 
   if (lanes_are_outputs) {
     const float* from = weight + lanes.begin * filter + others.begin * taps;
     const int64_t count = others.count * taps;
-    for (int64_t lane = 0; lane < lanes.count; ++lane) prefetch(from + lane * filter + count, count);
+    for (int64_t lane = 0; lane < lanes.count; ++lane)
+      prefetch(from + lane * filter + count, count);
     return gather_row(from, filter, lanes.count, count, pixels, step);
   }
   for (int64_t output = others.begin; output < others.end(); ++output, pixels += taps * step) {

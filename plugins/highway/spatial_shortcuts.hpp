@@ -59,7 +59,8 @@ const Shortcut& direct_shortcut(const FerruleContext& context);
 inline const Shortcut* shortcut_for(const FerruleContext& context, const ConvJob& job) {
   constexpr int64_t kMostFloats = int64_t{512} * 1024;  // 2 MiB for each thread.
   if (job.conv.images == 0 || job.x_of(0, 0).size() == 0) return nullptr;
-  for (const Shortcut* shortcut : {&depthwise_shortcut(context), &winograd_shortcut(context), &direct_shortcut(context)}) {
+  for (const Shortcut* shortcut :
+       {&depthwise_shortcut(context), &winograd_shortcut(context), &direct_shortcut(context)}) {
     const int64_t floats = shortcut->scratch_floats(job);
     if (floats != 0 && floats <= kMostFloats) return shortcut;
   }

@@ -147,7 +147,7 @@ struct Product {
   Matrices sums;
   int64_t rows;  ///< The matrices have room to round this up to an even number.
   int64_t columns;
-  int64_t depth;  ///< Whole vectors, if it runs along channels.
+  int64_t depth;   ///< Whole vectors, if it runs along channels.
   bool continues;  ///< Whether to add to the sums.
 };
 

@@ -27,7 +27,6 @@ constexpr int64_t kPanelFloats = 2048;
 /// The side of a block of the weight gradient.
 constexpr int64_t kGradientChannels = 64;
 
-
 Tiling tiling_of(int64_t images, const Planes& planes, int64_t most_tiles) {
   return {images, divide_up(planes.height, 2), divide_up(planes.width, 2), most_tiles};
 }
@@ -83,7 +82,8 @@ class Correlation {
         sources_(job.source_channels()),
         results_(job.result_channels()),
         depth_(part_length(sources_, kPanelFloats / kTileColumns, kWidth)),
-        tiling_(tiling_of(job.conv.images, job.result_of(0, 0), std::min(kBlockTiles, kInputFloats / sources_))),
+        tiling_(tiling_of(job.conv.images, job.result_of(0, 0),
+                          std::min(kBlockTiles, kInputFloats / sources_))),
         inputs_(most_rows(tiling_), sources_),
         weights_(depth_, kTileColumns),
         sums_(most_rows(tiling_), kTileColumns) {}
@@ -94,8 +94,8 @@ class Correlation {
 
   bool run(const FerruleContext& context, float* workspace) const {
     const int64_t blocks = job_.conv.groups * tiling_.count();
-    const int64_t length = round_up(
-        divide_up(results_, even_parts(context, blocks, results_)), kWidth);
+    const int64_t length =
+        round_up(divide_up(results_, even_parts(context, blocks, results_)), kWidth);
     const int64_t parts = divide_up(results_, length);
     const auto task = [&](int64_t index, float* scratch) {
       return Correlation(*this).run_block(
@@ -114,9 +114,9 @@ class Correlation {
     float* pixels = sums_.place(weights_.place(inputs_.place(scratch)));
     for (int64_t i = 0; i < block.images.count; ++i) {
       const int64_t image = block.images.begin + i;
-      transform_tiles<FromInputs>(job_.source_of(image, group),
-                                  sources_, pixels_of(block.area, 4, origin(0), origin(1)), pixels,
-                                  inputs_, i * block.area.size());
+      transform_tiles<FromInputs>(job_.source_of(image, group), sources_,
+                                  pixels_of(block.area, 4, origin(0), origin(1)), pixels, inputs_,
+                                  i * block.area.size());
     }
     if (block.size() % 2 != 0) clear_row(block.size());
     for (int64_t first = results.begin; first < results.end(); first += kTileColumns) {
@@ -214,8 +214,8 @@ class WeightGradient {
     const Convolution& conv = job_.conv;
     const int64_t input_parts = divide_up(conv.group_inputs, inputs_);
     const int64_t others = job_.slices * conv.groups * input_parts;
-    const int64_t wanted_parts = even_parts(context, others, conv.group_outputs,
-                                            divide_up(conv.group_outputs, outputs_));
+    const int64_t wanted_parts =
+        even_parts(context, others, conv.group_outputs, divide_up(conv.group_outputs, outputs_));
     const int64_t length = round_up(divide_up(conv.group_outputs, wanted_parts), kLineFloats);
     const auto task = [&](int64_t index, float* scratch) {
       const int64_t batch = index % others / input_parts;
