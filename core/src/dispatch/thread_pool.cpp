@@ -40,16 +40,23 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::parallel_for(uint64_t count, FerruleTask task, void* argument) noexcept {
-  if (count <= 1 || thread_count_ == 1) {
+  if (count <= 1 || shares_.size() == 1) {
     for (uint64_t index = 0; index < count; ++index) task(argument, index, 0);
     return;
   }
   if (!started_) start_workers();
   task_ = task;
   argument_ = argument;
-  count_ = count;
   unfinished_.store(count, std::memory_order_relaxed);
-  unclaimed_.store(count);
+  const uint64_t least = count / shares_.size();
+  const uint64_t longer_shares = count % shares_.size();
+  for (uint64_t worker = 0, end = 0; worker < shares_.size(); ++worker) {
+    const uint64_t length = least + (worker < longer_shares ? 1 : 0);
+    end += length;
+    shares_[worker].end = end;
+    shares_[worker].unclaimed.store(length, std::memory_order_release);
+  }
+  ++jobs_;
   if (sleepers_.load() != 0) {
     const std::scoped_lock lock(mutex_);
     wake_.notify_all();
@@ -62,7 +69,7 @@ void ThreadPool::parallel_for(uint64_t count, FerruleTask task, void* argument) 
 void ThreadPool::start_workers() noexcept {
   started_ = true;
   try {
-    for (uint32_t worker = 1; worker < thread_count_; ++worker) {
+    for (uint32_t worker = 1; worker < shares_.size(); ++worker) {
       workers_.emplace_back([this, worker] { work(worker); });
     }
   } catch (const std::exception&) {
@@ -72,18 +79,25 @@ void ThreadPool::start_workers() noexcept {
 }
 
 void ThreadPool::run_tasks(uint32_t worker) {
-  uint64_t unclaimed = unclaimed_.load(std::memory_order_relaxed);
-  while (unclaimed != 0) {
-    if (!unclaimed_.compare_exchange_weak(unclaimed, unclaimed - 1)) continue;
-    task_(argument_, count_ - unclaimed, worker);
-    unfinished_.fetch_sub(1, std::memory_order_release);
-    unclaimed = unclaimed_.load(std::memory_order_relaxed);
+  uint64_t finished = 0;
+  for (size_t turn = 0; turn < shares_.size(); ++turn) {
+    Share& share = shares_[(worker + turn) % shares_.size()];
+    uint64_t unclaimed = share.unclaimed.load(std::memory_order_relaxed);
+    while (unclaimed != 0) {
+      if (!share.unclaimed.compare_exchange_weak(unclaimed, unclaimed - 1)) continue;
+      task_(argument_, share.end - unclaimed, worker);
+      ++finished;
+      unclaimed = share.unclaimed.load(std::memory_order_relaxed);
+    }
   }
+  if (finished != 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
 void ThreadPool::work(uint32_t worker) {
-  const auto has_news = [&] { return unclaimed_.load() != 0 || stopping_.load(); };
+  uint64_t seen = 0;
+  const auto has_news = [&] { return jobs_.load() != seen || stopping_.load(); };
   while (!stopping_) {
+    seen = jobs_.load();
     run_tasks(worker);
     const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
     while (!spin_once(has_news)) {
