@@ -5,7 +5,11 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-constexpr int64_t kTileWeights = int64_t{1} << 17;
+/// Larger tiles are faster, and cost little where Adam's state for the whole layer is kept anyway.
+int64_t tile_weights(const Recipe& recipe) {
+  return int64_t{1} << (recipe.schedule == Schedule::freeze ? 19 : 17);
+}
+
 // A locally connected product is slow on few output channels.
 constexpr int64_t kMinTileRows = 32;
 
@@ -55,7 +59,7 @@ LatentWeights::LatentWeights(const BinaryLayer& layer, const Timetable& timetabl
     const Range columns = timetable.columns(block);
     const int64_t row_weights = geometry.block_shape({0, 1}, columns).element_count();
     const int64_t height =
-        std::max(kMinTileRows, kTileWeights / row_weights / kMinTileRows * kMinTileRows);
+        std::max(kMinTileRows, tile_weights(recipe) / row_weights / kMinTileRows * kMinTileRows);
     for (int64_t start = rows.start; start < rows.stop; start += height) {
       const Range part{start, std::min(start + height, rows.stop)};
       tiles_.push_back(
