@@ -2,12 +2,16 @@
 #include <nlohmann/json.hpp>
 
 #include "run.hpp"
-#include "support/backends.hpp"
+#include "support/files.hpp"
 
 using namespace ferrule::test;
 using nlohmann::json;
 
 BOOST_AUTO_TEST_SUITE(bench_test)
+
+static std::string test_plugin(const std::string& name) {
+  return build_dir() / "tests/plugins" / ("lib" + name + ".so");
+}
 
 BOOST_AUTO_TEST_CASE(each_backend_has_a_table_or_a_note) {
   const Outcome outcome =

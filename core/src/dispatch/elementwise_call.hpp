@@ -2,9 +2,9 @@
 
 #include "dispatch/op.hpp"
 
-// run() for elementwise ops whose result is like their inputs. Most such calls have packed operands
-// of one shape, and no tape, profile or observer that watches. Then one layout describes every
-// operand, and the call goes straight to the op's first backend.
+// run() for ops whose result is like their inputs. Most such calls have packed operands of one
+// shape, and no tape, profile or observer that watches. Then one layout describes every operand,
+// and the call goes straight to the op's first backend.
 //
 // The op's shape rule must treat all inputs alike, and may refuse floats only for their attributes.
 namespace ferrule::detail {

@@ -52,7 +52,7 @@ Tensor sum_along_line(const Backward& b, const Tensor& x) {
 
 Tensor run_along_line(const OpDefinition& op, const Tensor& x, int64_t dim) {
   if (x.rank() == 0) return reshape(run_along_line(op, reshape(x, {1}), dim), {});
-  return run(op, {x}, FerruleDimAttrs{.dim = wrap_dim(op.name, dim, x)});
+  return run_unary(op, x, FerruleDimAttrs{.dim = wrap_dim(op.name, dim, x)});
 }
 
 }  // namespace
