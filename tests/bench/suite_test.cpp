@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(a_partial_backend_runs_alone) {
   BOOST_TEST(results[0].note == "composed of matmul");
   BOOST_TEST((results[1].status == Status::timed));
   BOOST_TEST((results[2].status == Status::failed));
-  BOOST_TEST(results[2].note.ends_with("the fuse has blown"));
+  BOOST_TEST(results[2].note.starts_with("sign: the fuse has blown"));
   BOOST_TEST((results[3].status == Status::declined));
   BOOST_TEST(results[3].note.ends_with("lacks this op"));
 }
