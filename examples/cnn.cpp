@@ -61,8 +61,9 @@ int main(int argc, char** argv) try {
   const int64_t epochs = argc > 2 ? positive_number("EPOCHS", argv[2]) : 3;
   const int64_t limit = argc > 3 ? positive_number("SAMPLE_LIMIT", argv[3]) : INT64_MAX;
   const std::string weights_file = argc > 4 ? argv[4] : "cnn.safetensors";
-  const auto train = first_samples(read_idx(folder, tinyfoa::Split::train), limit);
-  const auto test = first_samples(read_idx(folder, tinyfoa::Split::test), limit);
+  const auto train = first_samples(tinyfoa::open_dataset(folder), limit);
+  const auto test =
+      first_samples(tinyfoa::open_dataset(folder, {.split = tinyfoa::Split::test}), limit);
 
   const Context context = Context::open();
   const nn::Layer network = cnn::make_network(context);

@@ -90,7 +90,7 @@ class Generate : public Command {
     options.number("--top-p", sampling_.top_p,
                    "Draw from the likeliest tokens whose probabilities add up to X", 0, 1);
     options.seed("--seed", sampling_.seed, "Decides the draws");
-    options.flag("--ignore-eos", settings_.ignore_end, "Go on past end tokens");
+    options.flag("--ignore-eos", settings_.ignore_eos, "Go on past end tokens");
     options.path("--save-logits", logits_path_,
                  "Save the logits after the prompt's last token, as .npy");
   }

@@ -24,7 +24,7 @@ struct AdamFactors {
         gain2(static_cast<float>(1 - attrs.beta2)),
         step_size(static_cast<float>(attrs.learning_rate / (1 - std::pow(attrs.beta1, count)))),
         root_correction(static_cast<float>(1 / std::sqrt(1 - std::pow(attrs.beta2, count)))),
-        epsilon(static_cast<float>(attrs.epsilon)) {}
+        eps(static_cast<float>(attrs.eps)) {}
 
   HWY_INLINE void apply_decay(Floats& gradient, Floats& weight) const {
     if (decoupled) {
@@ -40,7 +40,7 @@ struct AdamFactors {
     return hn::MulAdd(splat(beta2), square, splat(gain2) * gradient * gradient);
   }
   HWY_INLINE Floats direction(Floats mean, Floats root_of_square) const {
-    return mean / hn::MulAdd(root_of_square, splat(root_correction), splat(epsilon));
+    return mean / hn::MulAdd(root_of_square, splat(root_correction), splat(eps));
   }
   HWY_INLINE Floats next_weight(Floats weight, Floats direction) const {
     return hn::NegMulAdd(splat(step_size), direction, weight);
@@ -54,7 +54,7 @@ struct AdamFactors {
   float gain2;
   float step_size;
   float root_correction;
-  float epsilon;
+  float eps;
 };
 
 inline FerruleStatus refuse_step_count(const FerruleCall& call, int32_t count) {

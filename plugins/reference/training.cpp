@@ -25,7 +25,7 @@ class Adam {
     const double v = round_to_f32(beta2_ * second_moment.read(i) + gain2_ * g * g);
     first_moment.write(i, m);
     second_moment.write(i, v);
-    parameter.write(i, p - step_size_ * m / (std::sqrt(v / correction2_) + epsilon_));
+    parameter.write(i, p - step_size_ * m / (std::sqrt(v / correction2_) + eps_));
   }
 
  private:
@@ -37,7 +37,7 @@ class Adam {
         beta2_(round_to_f32(attrs.beta2)),
         gain1_(round_to_f32(1 - attrs.beta1)),
         gain2_(round_to_f32(1 - attrs.beta2)),
-        epsilon_(round_to_f32(attrs.epsilon)),
+        eps_(round_to_f32(attrs.eps)),
         step_size_(round_to_f32(attrs.learning_rate / (1 - std::pow(attrs.beta1, t)))),
         correction2_(round_to_f32(1 - std::pow(attrs.beta2, t))) {
     if (t < 1) {
@@ -53,7 +53,7 @@ class Adam {
   double beta2_;
   double gain1_;
   double gain2_;
-  double epsilon_;
+  double eps_;
   double step_size_;
   double correction2_;
 };

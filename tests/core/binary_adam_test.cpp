@@ -21,7 +21,7 @@ struct Example {
     if (input == DType::bits) x = pack_bits(x);
   }
 
-  void run(const optim::AdamOptions& options = {.learning_rate = 0.5, .epsilon = 1}) const {
+  void run(const optim::AdamOptions& options = {.learning_rate = 0.5, .eps = 1}) const {
     optim::binary_adam_step(weights, dy, x, offset, step, options);
   }
 
@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(the_decomposition_matches_it_too) {
     const std::array inputs{latent,     moments,   signs,          magnitudes,
                             example.dy, example.x, example.offset, example.step};
     const detail::Attributes attrs =
-        FerruleAdamAttrs{.learning_rate = 0.5, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1};
+        FerruleAdamAttrs{.learning_rate = 0.5, .beta1 = 0.9, .beta2 = 0.999, .eps = 1};
     const detail::OpCall call{detail::binary_adam_step_op, inputs, attrs};
     call.op.compose(call, detail::infer(call));
     example.check();

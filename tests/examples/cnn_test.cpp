@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(twenty_adam_steps_track_pytorch) {
   BOOST_REQUIRE(expected.size() == 20U);
 
   const Context context = test::context("highway");
-  const auto data = tinyfoa::read_idx(FERRULE_FASHION_MNIST, tinyfoa::Split::train);
+  const auto data = tinyfoa::open_dataset(FERRULE_FASHION_MNIST);
   const nn::Layer network = cnn::make_network(context);
   assign_formula_weights(context, network);
   optim::Adam adam(network.parameters(), {.learning_rate = cnn::kLearningRate});
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(the_planned_peak_is_within_5_percent_of_the_measured_one) {
   const auto measured = static_cast<double>(context.memory_statistics().peak_bytes);
   BOOST_TEST(std::abs(static_cast<double>(plan.peak_bytes) - measured) <= 0.05 * measured,
              "planned " << plan.peak_bytes << " bytes, and measured " << int64_t(measured));
-  BOOST_TEST(plan.parameter_count ==
+  BOOST_TEST(plan.parameters ==
              (16 * 9 + 16) + (32 * 16 * 9 + 32) + (128 * 32 * 7 * 7 + 128) + (10 * 128 + 10));
 }
 

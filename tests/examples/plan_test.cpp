@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(a_forward_pass_matches_a_count_by_hand) {
   const Plan plan = Planner().forward(small_network(), {8, 10});
   BOOST_REQUIRE(plan.outputs.size() == 1U);
   BOOST_CHECK(plan.outputs[0].shape == Shape({8, 3}));
-  BOOST_TEST(plan.parameter_count == 20 * 10 + 20 + 3 * 20 + 3);
+  BOOST_TEST(plan.parameters == 20 * 10 + 20 + 3 * 20 + 3);
   BOOST_TEST(plan.weight_bytes == 283U * 4);
   BOOST_TEST(plan.flops == 2 * 8 * 10 * 20 + 8 * 20 + 2 * 8 * 20 * 3);
   // The peak is during relu: the weights, the input, and relu's own input and output.
@@ -51,13 +51,13 @@ BOOST_AUTO_TEST_CASE(a_convolution_counts_each_multiply_add) {
 BOOST_AUTO_TEST_CASE(tied_parameters_count_once_and_buffers_only_as_bytes) {
   const Planner planner;
   const nn::Layer shared = nn::dense(4);
-  BOOST_TEST(planner.forward(nn::sequential(shared, shared), {1, 4}).parameter_count == 20);
+  BOOST_TEST(planner.forward(nn::sequential(shared, shared), {1, 4}).parameters == 20);
 
   const Parameter narrow(planner.context().zeros({6}, DType::f16));
   const Parameter buffer = Parameter::buffer(planner.context().zeros({5}));
   const Plan plan =
       planner.run({narrow, buffer}, [&] { return std::vector{narrow + narrow, argmax(buffer)}; });
-  BOOST_TEST(plan.parameter_count == 6);
+  BOOST_TEST(plan.parameters == 6);
   BOOST_TEST(plan.weight_bytes == 6U * 2 + 5 * 4);
   BOOST_CHECK(plan.outputs.at(0).dtype == DType::f16);
   BOOST_CHECK(plan.outputs.at(1).dtype == DType::i32);
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(billions_of_parameters_plan_in_little_memory) {
     adam.step(tape.gradients(mean(network(planner.context().zeros({4, kWidth})))));
   });
   BOOST_TEST(plan.outputs.empty());
-  BOOST_TEST(plan.parameter_count == 8 * kWidth * kWidth);
+  BOOST_TEST(plan.parameters == 8 * kWidth * kWidth);
   // Weights, gradients and two moments dwarf the activations.
   BOOST_TEST(plan.peak_bytes >= 4 * plan.weight_bytes);
   BOOST_TEST(plan.peak_bytes < 4 * plan.weight_bytes + (size_t{16} << 20));

@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(each_token_follows_from_all_before_it) {
   std::vector<Token> text = tokenizer.encode("hello there");
   std::string streamed;
   const Generation result =
-      run(text, {.max_tokens = 12, .ignore_end = true, .on_text = [&](std::string_view part) {
+      run(text, {.max_tokens = 12, .ignore_eos = true, .on_text = [&](std::string_view part) {
                    streamed += part;
                  }});
   BOOST_TEST(result.tokens.size() == 12);
@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(each_token_follows_from_all_before_it) {
 BOOST_AUTO_TEST_CASE(a_conversation_reuses_the_cache_without_changing_its_answers) {
   Model model = load();
   Conversation conversation(model, tokenizer);
-  const GenerateOptions options{.max_tokens = 6, .ignore_end = true};
+  const GenerateOptions options{.max_tokens = 6, .ignore_eos = true};
   const Generation first = conversation.reply("hello", options);
   CHECK_ERROR(conversation.reply(std::string(600, 'x'), options), "the context holds 512");
   const Generation second = conversation.reply("again", options);

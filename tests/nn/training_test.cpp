@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(adamw_matches_pytorch) {
 
 BOOST_AUTO_TEST_CASE(adamw_resumes_from_saved_state) {
   const optim::AdamWOptions options{
-      .learning_rate = 0.1, .beta1 = 0.8, .beta2 = 0.9, .epsilon = 1e-3, .weight_decay = 0.5};
+      .learning_rate = 0.1, .beta1 = 0.8, .beta2 = 0.9, .eps = 1e-3, .weight_decay = 0.5};
   optim::AdamW before({first, second}, options);
   optim::AdamW after({first, second}, options);
   resume(before, after);

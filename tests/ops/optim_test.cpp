@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(sgd_matches_pytorch) {
 BOOST_AUTO_TEST_CASE(adam_matches_pytorch) {
   check_steps<optim::Adam>(optim::AdamOptions{}, {0.9970001, -1.997, 0.4970004, 0});
   const optim::AdamOptions options{
-      .learning_rate = 0.1, .beta1 = 0.8, .beta2 = 0.9, .epsilon = 1e-3, .weight_decay = 0.05};
+      .learning_rate = 0.1, .beta1 = 0.8, .beta2 = 0.9, .eps = 1e-3, .weight_decay = 0.05};
   check_steps<optim::Adam>(options, {0.70228618, -1.700626, 0.21963146, 0});
 }
 

@@ -28,9 +28,7 @@ struct Folder {
   std::string images = folder.write("train-images-idx3-ubyte", kImages);
   std::string labels = folder.write("train-labels-idx1-ubyte", kLabels);
 
-  std::unique_ptr<tinyfoa::Dataset> read() const {
-    return tinyfoa::read_idx(folder.path(), Split::train);
-  }
+  std::unique_ptr<tinyfoa::Dataset> read() const { return tinyfoa::open_dataset(folder.path()); }
 
   std::string gzip(const std::string& bytes) const {
     const std::string path = folder.path() / "scratch.gz";
@@ -73,7 +71,7 @@ BOOST_FIXTURE_TEST_SUITE(dataset_test, Folder)
 
 BOOST_AUTO_TEST_CASE(reads_a_folder_or_an_images_file) {
   check_contents(*read());
-  check_contents(*tinyfoa::read_idx(images, Split::test));
+  check_contents(*tinyfoa::open_dataset(images, {.split = Split::test}));
 }
 
 BOOST_AUTO_TEST_CASE(reads_both_spellings_plain_and_gzipped) {
@@ -84,7 +82,7 @@ BOOST_AUTO_TEST_CASE(reads_both_spellings_plain_and_gzipped) {
                   suffix.empty() ? kImages : gzip(kImages));
       other.write("t10k-labels" + separator + "idx1-ubyte" + suffix,
                   suffix.empty() ? kLabels : gzip(kLabels));
-      check_contents(*tinyfoa::read_idx(other.path(), Split::test));
+      check_contents(*tinyfoa::open_dataset(other.path(), {.split = Split::test}));
     }
   }
 }
@@ -114,9 +112,9 @@ BOOST_AUTO_TEST_CASE(reads_a_file_of_several_megabytes) {
 }
 
 BOOST_AUTO_TEST_CASE(names_a_missing_file) {
-  CHECK_ERROR(tinyfoa::read_idx(folder.path() / "absent", Split::train), "absent: No such file");
-  CHECK_ERROR(tinyfoa::read_idx(folder.path(), Split::test), "no test set");
-  CHECK_ERROR(tinyfoa::read_idx(labels, Split::train), "cannot tell where its labels are");
+  CHECK_ERROR(tinyfoa::open_dataset(folder.path() / "absent"), "absent: No such file");
+  CHECK_ERROR(tinyfoa::open_dataset(folder.path(), {.split = Split::test}), "no test set");
+  CHECK_ERROR(tinyfoa::open_dataset(labels), "cannot tell where its labels are");
   std::filesystem::remove(labels);
   BOOST_CHECK_THROW(read(), InputError);
   CHECK_ERROR(read(), images + ": cannot tell where its labels are");

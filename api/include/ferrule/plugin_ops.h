@@ -205,7 +205,7 @@ typedef struct FerruleSgdAttrs {
  * decoupled: p *= 1 - learning_rate * weight_decay, and g = gradient
  * otherwise: g = gradient + weight_decay * p
  * m = beta1 * m + (1 - beta1) * g;  v = beta2 * v + (1 - beta2) * g * g
- * p -= learning_rate / (1 - beta1^t) * m / (sqrt(v / (1 - beta2^t)) + epsilon)
+ * p -= learning_rate / (1 - beta1^t) * m / (sqrt(v / (1 - beta2^t)) + eps)
  *
  * binary_adam_step: (p [n, k], moments [2, n, k], signs bits [n, k], magnitudes [n], dy [rows, n],
  * x [rows, k], x_offset [k], t i32 []) -> (p, moments, signs, magnitudes)
@@ -219,7 +219,7 @@ typedef struct FerruleAdamAttrs {
   double learning_rate;
   double beta1;
   double beta2;
-  double epsilon;
+  double eps;
   double weight_decay;
   int64_t decoupled;
 } FerruleAdamAttrs;

@@ -9,7 +9,7 @@ namespace {
 enum Operand : uint8_t { kLatent, kMoments, kSigns, kMagnitudes, kDy, kX, kOffset, kStep };
 
 struct Variant {
-  FerruleAdamAttrs attrs{.learning_rate = 0.05, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8};
+  FerruleAdamAttrs attrs{.learning_rate = 0.05, .beta1 = 0.9, .beta2 = 0.999, .eps = 1e-8};
   double step = 7;
   /// The share of dy that is not 0.
   double density = 0.5;

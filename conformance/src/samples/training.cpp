@@ -133,7 +133,7 @@ void add_adam(Suite& suite) {
   add("last_step", 0x1p31 - 1, with_decay(0, 0));
   add("decay", 2, with_decay(0.1, 0));
   add("decoupled", 1000, with_decay(0.1, 1));
-  add("large_epsilon", 3, {.learning_rate = 0.5, .beta1 = 0.5, .beta2 = 0.7, .epsilon = 0.3});
+  add("large_epsilon", 3, {.learning_rate = 0.5, .beta1 = 0.5, .beta2 = 0.7, .eps = 0.3});
   for (const int64_t step : {0, -1}) {
     suite.add(DType::f32, step == 0 ? "step_zero" : "negative_step", [=](Generator& generator) {
       return adam_sample(generator, {.shape = {37}}, with_decay(0, 0), static_cast<double>(step),
@@ -185,12 +185,12 @@ std::array<double, 3> adam_errors(const FerruleAdamAttrs& attrs, double t, doubl
   }
   const auto update = [&](double first, double second) {
     return std::abs(attrs.learning_rate) / (1 - std::pow(attrs.beta1, t)) * first /
-           (std::sqrt(std::max(second, 0.0) / correction) + attrs.epsilon);
+           (std::sqrt(std::max(second, 0.0) / correction) + attrs.eps);
   };
   const double largest = update(m + m_error, v - v_error);
   if (!(largest <= kLargestF32)) return {kInfinite, m_error, v_error};
   // The step size times m may underflow before the division.
-  const double underflow = kSmallestDenormal / (std::sqrt(v / correction) + attrs.epsilon);
+  const double underflow = kSmallestDenormal / (std::sqrt(v / correction) + attrs.eps);
   return {largest - update(m, v) + underflow + ulps(kFunctionUlps, largest) +
               summation_bound(2, std::abs(p) + largest),
           m_error, v_error};

@@ -15,12 +15,6 @@ namespace detail {
 class ContextState;
 }
 
-/// No backend of the chain can run a call, or strict mode forbids the fallback that could.
-class UnsupportedError : public Error {
- public:
-  using Error::Error;
-};
-
 struct ContextOptions {
   /// Registered names or library paths, in place of the registry's chain.
   std::vector<std::string> backends;

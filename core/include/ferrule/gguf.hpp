@@ -46,7 +46,4 @@ class GgufFile {
 /// Whether the path is a file that begins as GGUF does.
 bool is_gguf(const std::string& path);
 
-/// The safetensors of a Hugging Face folder: its one file, or the shards that its index names.
-std::vector<TensorFile> open_weight_folder(const Context& context, const std::string& folder);
-
 }  // namespace ferrule

@@ -63,6 +63,9 @@ class TensorFile {
 /// Opens a safetensors, GGUF or .npy file, whatever its name. The tensor of "x.npy" is named "x".
 TensorFile open_tensor_file(const Context& context, const std::string& path);
 
+/// The safetensors of a Hugging Face folder: its one file, or the shards that its index names.
+std::vector<TensorFile> open_weight_folder(const Context& context, const std::string& folder);
+
 /// Maps a safetensors file. A damaged one is an InputError that names the cause.
 TensorFile read_safetensors(const Context& context, const std::string& path);
 

@@ -245,7 +245,8 @@ Tensor tril(const Tensor& x, int64_t diagonal = 0);
 /// Over the last dimensions, as many as the weight or the bias has, and otherwise the last one.
 Tensor layer_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
                   double eps = 1e-5);
-Tensor rms_norm(const Tensor& x, const Tensor& weight = {}, double eps = 1e-5);
+/// The default `eps` is f32's epsilon.
+Tensor rms_norm(const Tensor& x, const Tensor& weight = {}, double eps = 0x1p-23);
 /// For each channel, which is dimension 1. Without a mean and a variance it uses the batch's own.
 Tensor batch_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
                   const Tensor& given_mean = {}, const Tensor& given_variance = {},

@@ -19,7 +19,7 @@ struct Plan {
 
   std::vector<Output> outputs;
   /// Elements, with a tied parameter counted once, and without buffers.
-  int64_t parameter_count = 0;
+  int64_t parameters = 0;
   /// Parameters and buffers, in the dtypes that they have.
   size_t weight_bytes = 0;
   /// Of one run. A multiply-add is two operations.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "ferrule/handle.hpp"
+#include "ferrule/detail/handle.hpp"
 #include "ferrule/shape.hpp"
 
 namespace ferrule {

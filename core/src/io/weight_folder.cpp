@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <map>
 
-#include "ferrule/gguf.hpp"
+#include "ferrule/io.hpp"
 #include "io/formats.hpp"
 #include "io/json.hpp"
 #include "registry/spelling.hpp"

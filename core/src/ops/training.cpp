@@ -10,7 +10,7 @@ constexpr std::array kSgdFields{
 
 constexpr std::array kAdamFields{
     FERRULE_FIELD(FerruleAdamAttrs, learning_rate), FERRULE_FIELD(FerruleAdamAttrs, beta1),
-    FERRULE_FIELD(FerruleAdamAttrs, beta2),         FERRULE_FIELD(FerruleAdamAttrs, epsilon),
+    FERRULE_FIELD(FerruleAdamAttrs, beta2),         FERRULE_FIELD(FerruleAdamAttrs, eps),
     FERRULE_FIELD(FerruleAdamAttrs, weight_decay),  FERRULE_FIELD(FerruleAdamAttrs, decoupled)};
 
 TensorSpec like_parameter(std::string_view op, std::span<const Tensor> tensors) {

@@ -15,7 +15,7 @@ void check_options(const AdamOptions& options) {
   require_between("optimizer", "learning_rate", options.learning_rate);
   require_between("optimizer", "beta1", options.beta1, 1);
   require_between("optimizer", "beta2", options.beta2, 1);
-  require_between("optimizer", "epsilon", options.epsilon);
+  require_between("optimizer", "eps", options.eps);
   require_between("optimizer", "weight_decay", options.weight_decay);
 }
 
@@ -112,7 +112,7 @@ void Adam::update(size_t index, const Tensor& gradient, const std::vector<Block>
   const FerruleAdamAttrs attrs{.learning_rate = learning_rate(),
                                .beta1 = options_.beta1,
                                .beta2 = options_.beta2,
-                               .epsilon = options_.epsilon,
+                               .eps = options_.eps,
                                .weight_decay = options_.weight_decay,
                                .decoupled = decoupled_ ? 1 : 0};
   const Moments& moments = moments_[index];
@@ -127,8 +127,7 @@ void Adam::update(size_t index, const Tensor& gradient, const std::vector<Block>
 
 AdamW::AdamW(const std::vector<Parameter>& trained, const AdamWOptions& options)
     : Adam(trained,
-           {options.learning_rate, options.beta1, options.beta2, options.epsilon,
-            options.weight_decay},
+           {options.learning_rate, options.beta1, options.beta2, options.eps, options.weight_decay},
            true) {}
 
 void binary_adam_step(const BinaryWeights& weights, const Tensor& dy, const Tensor& x,
@@ -141,7 +140,7 @@ void binary_adam_step(const BinaryWeights& weights, const Tensor& dy, const Tens
       FerruleAdamAttrs{.learning_rate = options.learning_rate,
                        .beta1 = options.beta1,
                        .beta2 = options.beta2,
-                       .epsilon = options.epsilon,
+                       .eps = options.eps,
                        .weight_decay = options.weight_decay});
 }
 

@@ -71,7 +71,7 @@ Plan Planner::run(const std::vector<Parameter>& parameters, const Work& work) co
     if (!parameter.defined() || std::ranges::find(counted, parameter) != counted.end()) continue;
     require_context(context_, "parameter", parameter);
     counted.push_back(parameter);
-    if (!parameter.is_buffer()) plan.parameter_count += parameter.value().element_count();
+    if (!parameter.is_buffer()) plan.parameters += parameter.value().element_count();
     plan.weight_bytes += parameter.value().byte_size();
   }
 
@@ -94,7 +94,7 @@ std::ostream& operator<<(std::ostream& stream, const Plan& plan) {
   }
   return stream << fmt::format(
              "parameters    {}\nweight bytes  {}\nFLOPs         {:.0f}\npeak bytes    {}\n",
-             plan.parameter_count, plan.weight_bytes, plan.flops, plan.peak_bytes);
+             plan.parameters, plan.weight_bytes, plan.flops, plan.peak_bytes);
 }
 
 }  // namespace ferrule

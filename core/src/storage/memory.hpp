@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "ferrule/handle.hpp"
+#include "ferrule/detail/handle.hpp"
 #include "ferrule/plugin.h"
 
 namespace ferrule::detail {

@@ -1,4 +1,4 @@
-#include "ferrule/handle.hpp"
+#include "ferrule/detail/handle.hpp"
 
 namespace ferrule::detail {
 

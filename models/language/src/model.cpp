@@ -112,7 +112,7 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
   const Plan prompt = plan_batch(model.context_length - batch, batch);
   return {.family = model.description.family,
           .context_length = model.context_length,
-          .parameters = prompt.parameter_count,
+          .parameters = prompt.parameters,
           .weight_bytes = model.stored_bytes,
           .cache_bytes = decoder.cache_bytes(),
           .peak_bytes = model.stored_bytes + prompt.peak_bytes,

@@ -37,6 +37,11 @@ class Model {
   std::vector<nn::Layer> layers_;
 };
 
+struct NetworkAccess {
+  static Network network(std::shared_ptr<const Model> model) { return Network(std::move(model)); }
+  static const Model& model(const Network& network) { return *network.model_; }
+};
+
 /// Gives a layer its own copies of another's parameters.
 void copy_parameters(const nn::Layer& from, const nn::Layer& to);
 

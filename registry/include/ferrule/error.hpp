@@ -16,4 +16,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// No backend of the chain can run a call, or strict mode forbids the fallback that could.
+class UnsupportedError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace ferrule

@@ -176,7 +176,7 @@ PIN_GROWING(FerruleAdamAttrs, 56);
 PIN_FIELD(FerruleAdamAttrs, learning_rate, double, 8);
 PIN_FIELD(FerruleAdamAttrs, beta1, double, 16);
 PIN_FIELD(FerruleAdamAttrs, beta2, double, 24);
-PIN_FIELD(FerruleAdamAttrs, epsilon, double, 32);
+PIN_FIELD(FerruleAdamAttrs, eps, double, 32);
 PIN_FIELD(FerruleAdamAttrs, weight_decay, double, 40);
 PIN_FIELD(FerruleAdamAttrs, decoupled, int64_t, 48);
 

@@ -50,7 +50,7 @@ struct GenerateOptions {
   /// These end the text, as the tokenizer's end tokens do.
   std::vector<Token> stop_tokens;
   /// Goes on past all of them.
-  bool ignore_end = false;
+  bool ignore_eos = false;
   /// The text goes on from the prompt's, so a leading space is kept.
   bool continues = true;
   /// First runs one token through the model, outside the rates, so that the weights are in memory.

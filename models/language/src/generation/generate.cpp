@@ -52,7 +52,7 @@ void warm_up(Model& model, std::span<const Token> prompt) {
 }
 
 bool ends_text(Token token, const Tokenizer& tokenizer, const GenerateOptions& options) {
-  return !options.ignore_end && (std::ranges::count(tokenizer.end_tokens(), token) != 0 ||
+  return !options.ignore_eos && (std::ranges::count(tokenizer.end_tokens(), token) != 0 ||
                                  std::ranges::count(options.stop_tokens, token) != 0);
 }
 

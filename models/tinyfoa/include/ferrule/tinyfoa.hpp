@@ -17,14 +17,10 @@ class Model;
 
 enum class Architecture { fully_connected, locally_connected };
 
-/// A trained network, whose layers hold only bits, scales and biases. It is a cheap handle, and
-/// never changes.
+/// A network from train() or load(), whose layers hold only bits, scales and biases. It is a cheap
+/// handle, and never changes.
 class Network {
  public:
-  /// For the trainer. Programs get a network from train() or load().
-  explicit Network(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
-  const Model& model() const { return *model_; }
-
   /// A file that is damaged, or is no model of a known version, is an InputError.
   static Network load(const Context& context, const std::string& path);
   /// Writes one safetensors file, atomically.
@@ -42,6 +38,9 @@ class Network {
   std::vector<NamedParameter> named_parameters() const;
 
  private:
+  friend struct NetworkAccess;
+  explicit Network(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
+
   std::shared_ptr<const Model> model_;
 };
 

@@ -57,8 +57,4 @@ bool has_test_split(const std::string& path) {
   }
 }
 
-std::unique_ptr<Dataset> read_idx(const std::string& path, Split split) {
-  return read_arrays(locate(path, split, true).paths.front(), Format::idx, {});
-}
-
 }  // namespace ferrule::tinyfoa

@@ -70,14 +70,14 @@ class Run {
       train_layer(layer, inputs);
       report(layer);
     }
-    return Network(model_);
+    return NetworkAccess::network(model_);
   }
 
  private:
   void begin() {
     model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture);
     if (options_.from) {
-      copy_parameters(options_.from->model().input(), model_->input());
+      copy_parameters(NetworkAccess::model(*options_.from).input(), model_->input());
     } else {
       measure_statistics(model_->input(), training_, plan_.batch);
     }
@@ -108,7 +108,8 @@ class Run {
     context_.set_seed(options_.seed ^ (static_cast<uint64_t>(index) * 0x9e3779b97f4a7c15));
     model_->add_layer(blueprint_.widths[index]);
     BinaryLayer& layer = model_->binary_layer(index);
-    if (options_.from) copy_parameters(options_.from->model().layer(index), model_->layer(index));
+    if (options_.from)
+      copy_parameters(NetworkAccess::model(*options_.from).layer(index), model_->layer(index));
     layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
     return {layer, recipe,

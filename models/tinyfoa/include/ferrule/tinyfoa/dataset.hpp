@@ -105,8 +105,4 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
 /// Whether the path is a folder that holds a test set beside its training set.
 bool has_test_split(const std::string& path);
 
-/// Reads IDX files, plain or gzipped. `path` is a folder, in which `split` chooses train-* or
-/// t10k-*, or an images file with its labels beside it. A bad file is an InputError that names it.
-std::unique_ptr<Dataset> read_idx(const std::string& path, Split split);
-
 }  // namespace ferrule::tinyfoa

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-// What Tensor and Context are made of. An op copies and drops several handles, and with the count
-// inside the object each of those is one instruction.
+// What Tensor and Context are made of; no part of the API. An op copies and drops several handles,
+// and with the count inside the object each of those is one instruction.
 namespace ferrule::detail {
 
 /// An object that lives as long as a Handle refers to it.
