@@ -5,6 +5,8 @@
 namespace ferrule::tinyfoa {
 namespace {
 
+// A checkpoint stores tiles, so other sizes need another version of its format.
+
 /// Larger tiles are faster, and cost little where Adam's state for the whole layer is kept anyway.
 int64_t tile_weights(const Recipe& recipe) {
   return int64_t{1} << (recipe.schedule == Schedule::freeze ? 19 : 17);
