@@ -17,7 +17,8 @@ namespace ferrule::highway::HWY_NAMESPACE::binary_adam {
 
 /// The columns of a block: one word of signs.
 inline constexpr int64_t kColumns = 64;
-inline constexpr int64_t kUnits = kWidth;
+/// The rows of a block: one cache line of dy.
+inline constexpr int64_t kUnits = kLineFloats;
 inline constexpr int kRunVectors = std::min<int>(8, kColumns / kWidth);
 inline constexpr int64_t kRunColumns = kRunVectors * kWidth;
 
@@ -108,7 +109,7 @@ class SparseSums {
 class SubsetSums {
  public:
   static int64_t shared_bytes(const FerruleTensor& x) {
-    return round_up(x.shape[1], kColumns) * group_count(x);
+    return round_up(x.shape[1], kColumns) * group_count(x) * int64_t{sizeof(Choice)};
   }
   static int64_t own_bytes(const FerruleTensor& x) {
     return group_count(x) * kTableFloats * int64_t{sizeof(float)};
@@ -116,94 +117,120 @@ class SubsetSums {
 
   /// Writes the choices: [blocks, groups, kColumns].
   static void prepare(const FerruleTensor& x, void* shared) {
-    const hn::ScalableTag<uint8_t> tag;
-    constexpr int64_t kLanes = hn::MaxLanes(tag);
     const int64_t groups = group_count(x);
     const int64_t words = divide_up(x.shape[1], kColumns);
     const int64_t stride = x.strides[0];
     for (int64_t group = 0; group < groups && words > 0; ++group) {
       const int64_t rows = std::min(kGroupRows, x.shape[0] - group * kGroupRows);
       const uint64_t* bits = data_of<uint64_t>(x) + group * kGroupRows * stride;
-      uint8_t* choices = static_cast<uint8_t*>(shared) + group * kColumns;
-      for (int64_t word = 0; word < words; ++word, choices += groups * kColumns) {
-        for (int64_t first = 0; first < kColumns; first += kLanes) {
-          auto choice = hn::Zero(tag);
-          for (int64_t row = rows; row-- > 0;) {
-            const uint64_t mask = bits[row * stride + word] >> first;
-            const auto is_set = hn::LoadMaskBits(tag, reinterpret_cast<const uint8_t*>(&mask));
-            choice = hn::Add(hn::Add(choice, choice),
-                             hn::IfThenElseZero(is_set, hn::Set(tag, kWidth / kChoiceFloats)));
-          }
-          hn::Store(choice, tag, choices + first);
-        }
+      for (int64_t word = 0; word < words; ++word) {
+        choose(bits + word, stride, rows,
+               static_cast<Choice*>(shared) + (word * groups + group) * kColumns);
       }
     }
   }
 
   HWY_INLINE SubsetSums(const FerruleTensor& dy, const FerruleTensor& x, gemm::Range units,
                         const void* shared, void* own)
-      : choices_(static_cast<const uint8_t*>(shared)),
+      : choices_(static_cast<const Choice*>(shared)),
         tables_(static_cast<float*>(own)),
         groups_(group_count(x)) {
-    Floats total = splat(0.0F);
     for (int64_t group = 0; group < groups_; ++group) {
       float* table = tables_ + group * kTableFloats;
       const int64_t rows = std::min(kGroupRows, dy.shape[0] - group * kGroupRows);
-      hn::Store(splat(0.0F), kTag, table);
+      std::fill_n(table, kUnits, 0.0F);
       for (int64_t row = 0; row < rows; ++row) {
-        const Floats factors = load_units(dy, group * kGroupRows + row, units);
-        const int64_t half = kWidth << row;
-        for (int64_t at = 0; at < half; at += kWidth) {
-          hn::Store(hn::Load(kTag, table + at) + factors, kTag, table + half + at);
-        }
+        double_table(dy, group * kGroupRows + row, units, table, kUnits << row);
       }
-      total = total + hn::Load(kTag, table + (kWidth << rows) - kWidth);
+      const float* all = table + (kUnits << rows) - kUnits;
+      for (int64_t unit = 0; unit < kUnits; ++unit) dy_sums_[unit] += all[unit];
     }
-    hn::StoreU(total, kTag, dy_sums_);
   }
 
   HWY_INLINE float dy_sum(int64_t unit) const { return dy_sums_[unit]; }
 
   template <class Pace>
   HWY_INLINE void sum(int64_t first, Block& block, const Pace& pace) const {
-    constexpr int kChains = 8;
-    constexpr int64_t kSteps = kColumns / kChains;
-    for (int64_t step = 0; step < kSteps; ++step) {
-      for (int64_t unit = step * kUnits / kSteps; unit < (step + 1) * kUnits / kSteps; ++unit) {
-        pace(unit);
-      }
-      Floats sums[kChains / 4][4];
-      FERRULE_UNROLLED for (int i = 0; i < kChains; ++i) sums[i / 4][i % 4] = splat(0.0F);
-      const uint8_t* choices = choices_ + first * groups_ + step * kChains;
+    constexpr int kStepColumns = kVectors == 1 ? 8 : 4;
+    constexpr int64_t kStepUnits = kUnits * kStepColumns / kColumns;
+    for (int64_t step = 0; step < kColumns / kStepColumns; ++step) {
+      for (int64_t unit = 0; unit < kStepUnits; ++unit) pace(step * kStepUnits + unit);
+      Floats sums[kVectors][kStepColumns / 4][4];
+      const auto for_each_sum = [&](const auto& visit) FERRULE_SIMD_LAMBDA {
+        FERRULE_UNROLLED for (int column = 0; column < kStepColumns; ++column) {
+          FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
+            visit(sums[part][column / 4][column % 4], column, part * kWidth);
+          }
+        }
+      };
+      for_each_sum([](Floats& sum, int, int64_t) FERRULE_SIMD_LAMBDA { sum = splat(0.0F); });
+      const Choice* choices = choices_ + first * groups_ + step * kStepColumns;
       const float* const end = tables_ + groups_ * kTableFloats;
       for (const float* table = tables_; table != end; table += kTableFloats, choices += kColumns) {
-        FERRULE_UNROLLED for (int i = 0; i < kChains; ++i) {
-          Floats& sum = sums[i / 4][i % 4];
-          sum = sum + hn::Load(kTag, table + choices[i] * kChoiceFloats);
-        }
+        for_each_sum([&](Floats& sum, int column, int64_t lane) FERRULE_SIMD_LAMBDA {
+          sum = sum + hn::Load(kTag, table + choices[column] * kChoiceFloats + lane);
+        });
       }
-      FERRULE_UNROLLED for (int quad = 0; quad < kChains / 4; ++quad) {
-        store_columns(sums[quad], block[0] + step * kChains + int64_t{4} * quad);
+      FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
+        FERRULE_UNROLLED for (int64_t quad = 0; quad < kStepColumns / 4; ++quad) {
+          store_columns(sums[part][quad], block[part * kWidth] + step * kStepColumns + 4 * quad);
+        }
       }
     }
   }
 
  private:
-  /// The tables of a hundred samples fit the first-level cache.
-  static constexpr int64_t kGroupRows = kWidth > 8 ? 4 : 5;
-  static constexpr int64_t kTableFloats = kWidth << kGroupRows;
-  /// What a choice counts. An x86 address can scale by 8 bytes for free.
-  static constexpr int64_t kChoiceFloats = std::min<int64_t>(kWidth, 2);
+  /// Where an entry starts in its table. An x86 address can scale it by 8 bytes for free.
+  using Choice = uint16_t;
+  static constexpr int64_t kChoiceFloats = 2;
+
+  /// Larger tables save additions, and take as much longer to make.
+  static constexpr int64_t kGroupRows = 6;
+  static constexpr int64_t kTableFloats = kUnits << kGroupRows;
+  static constexpr int kVectors = kUnits / kWidth;
 
   static int64_t group_count(const FerruleTensor& x) { return divide_up(x.shape[0], kGroupRows); }
 
-  static HWY_INLINE Floats load_units(const FerruleTensor& dy, int64_t row, gemm::Range units) {
+  static HWY_INLINE void choose(const uint64_t* words, int64_t stride, int64_t rows,
+                                Choice* choices) {
+    const hn::ScalableTag<uint8_t> tag;
+    HWY_ALIGN uint8_t subsets[kColumns];
+    for (size_t first = 0; first < kColumns; first += hn::MaxLanes(tag)) {
+      auto subset = hn::Zero(tag);
+      for (int64_t row = rows; row-- > 0;) {
+        const uint64_t mask = words[row * stride] >> first;
+        const auto is_set = hn::LoadMaskBits(tag, reinterpret_cast<const uint8_t*>(&mask));
+        subset = hn::Sub(hn::Add(subset, subset), hn::VecFromMask(tag, is_set));
+      }
+      hn::Store(subset, tag, subsets + first);
+    }
+    const hn::ScalableTag<Choice> wide;
+    static_assert(kUnits / kChoiceFloats == 1 << 3);
+    for (size_t first = 0; first < kColumns; first += hn::MaxLanes(wide)) {
+      const auto subset = hn::Load(hn::Rebind<uint8_t, decltype(wide)>(), subsets + first);
+      hn::Store(hn::ShiftLeft<3>(hn::PromoteTo(wide, subset)), wide, choices + first);
+    }
+  }
+
+  /// Appends the first `floats` of a table again, with one more sample's dy added.
+  static HWY_INLINE void double_table(const FerruleTensor& dy, int64_t sample, gemm::Range units,
+                                      float* table, int64_t floats) {
     const int64_t stride = dy.strides[1];
-    const float* from = data_of<float>(dy) + row * dy.strides[0] + units.begin * stride;
-    if (stride == 1 && units.count == kUnits) return hn::LoadU(kTag, from);
-    float lanes[kUnits] = {};
-    for (int64_t unit = 0; unit < units.count; ++unit) lanes[unit] = from[unit * stride];
-    return hn::LoadU(kTag, lanes);
+    const float* from = data_of<float>(dy) + sample * dy.strides[0] + units.begin * stride;
+    __builtin_prefetch(from + kUnits);  // For the next block.
+    float gathered[kUnits];
+    if (stride != 1 || units.count != kUnits) {
+      for (int64_t i = 0; i < kUnits; ++i) gathered[i] = i < units.count ? from[i * stride] : 0;
+      from = gathered;
+    }
+    Floats terms[kVectors];
+    FERRULE_UNROLLED for (int i = 0; i < kVectors; ++i) terms[i] =
+        hn::LoadU(kTag, from + i * kWidth);
+    for (float* entry = table; entry != table + floats; entry += kUnits) {
+      FERRULE_UNROLLED for (int i = 0; i < kVectors; ++i) {
+        hn::Store(hn::Load(kTag, entry + i * kWidth) + terms[i], kTag, entry + floats + i * kWidth);
+      }
+    }
   }
 
   static HWY_INLINE void store_columns(Floats (&columns)[4], float* to) {
@@ -217,10 +244,10 @@ class SubsetSums {
 #endif
   }
 
-  const uint8_t* choices_;
+  const Choice* choices_;
   float* tables_;
   int64_t groups_;
-  float dy_sums_[kUnits];
+  float dy_sums_[kUnits] = {};
 };
 
 }  // namespace ferrule::highway::HWY_NAMESPACE::binary_adam
