@@ -167,7 +167,7 @@ FerruleStatus map_to_one(const FerruleContext& context, const FerruleCall& call,
   for (int i = 0; i < kInputs; ++i) {
     const FerruleTensor& input = call.inputs[i];
     rows[i] = first_element(input);
-    if (is_wide_like(input, output)) continue;
+    if (HWY_LIKELY(is_wide_like(input, output))) continue;
     if (kInputs == 1 || length > kTileSize || !is_wide_scalar(input)) {
       return map_rows(context, call, function, parameters, grain, streaming);
     }

@@ -10,16 +10,22 @@ namespace {
 constexpr std::array kRangeFields{FERRULE_FIELD(FerruleRangeAttrs, min),
                                   FERRULE_FIELD(FerruleRangeAttrs, max)};
 
-void check_range(const OpCall& call) {
+[[gnu::noinline]] void check_unusual_range(const OpCall& call) {
   const auto [size, min, max] = call.attrs.as<FerruleRangeAttrs>();
-  if (!(min <= max)) {
-    if (min > max) refuse(call.op.name, "min {} is greater than max {}", min, max);
+  if (std::isnan(min) || std::isnan(max)) {
     refuse(call.op.name, "a bound is NaN: min is {} and max is {}", min, max);
   }
+  if (min > max) refuse(call.op.name, "min {} is greater than max {}", min, max);
   if (is_integer(spec_of(call.inputs[0]).dtype) && std::ceil(min) > std::floor(max)) {
     refuse(call.op.name, "no integer lies between min {} and max {}, but the input is {}", min, max,
            call.inputs[0]);
   }
+}
+
+[[gnu::always_inline]] inline void check_range(const OpCall& call) {
+  const auto range = call.attrs.as<FerruleRangeAttrs>();
+  const bool is_usual = range.min <= range.max && is_float(spec_of(call.inputs[0]).dtype);
+  if (!is_usual) check_unusual_range(call);
 }
 
 Tensor upstream_within_range(const Backward& backward, size_t input) {

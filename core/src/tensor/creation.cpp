@@ -44,7 +44,8 @@ Tensor from_bytes(const Context& context, const TensorSpec& spec,
   Tensor result = uninitialized(context, spec);
   Storage& storage = storage_of(result);
   if (storage.memory().is_host() && storage.bytes() == bytes.size()) {
-    std::ranges::copy(bytes, static_cast<std::byte*>(storage.buffer()));
+    // Not ranges::copy, which in GCC 12 goes byte by byte.
+    std::copy_n(bytes.data(), bytes.size(), static_cast<std::byte*>(storage.buffer()));
   } else {
     result.write_bytes(bytes);
   }

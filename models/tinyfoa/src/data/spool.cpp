@@ -18,7 +18,7 @@ void Spool::append(std::span<const std::byte> samples, std::span<const int32_t> 
   std::vector<std::byte> records(labels.size() * record_bytes());
   for (size_t index = 0; index < labels.size(); ++index) {
     std::byte* record = records.data() + index * record_bytes();
-    std::ranges::copy(samples.subspan(index * sample_bytes_, sample_bytes_), record);
+    std::copy_n(samples.data() + index * sample_bytes_, sample_bytes_, record);
     std::memcpy(record + sample_bytes_, &labels[index], sizeof(int32_t));
   }
   file_.write(size_ * record_bytes(), records);
