@@ -31,10 +31,9 @@ constexpr int64_t part_length(int64_t count, int64_t most, int64_t step = 1) {
   return round_up(divide_up(count, divide_up(count, longest)), step);
 }
 
-/// Into how many parts, from `parts` on, to cut `channels` so that the threads stay busy. Each part
-/// makes `tasks` tasks.
-inline int64_t even_parts(const FerruleContext& context, int64_t tasks, int64_t channels,
-                          int64_t parts = 1) {
+/// Into how many parts to cut `channels` so that the threads stay busy. Each makes `tasks` tasks.
+inline int64_t even_parts(const FerruleContext& context, int64_t tasks, int64_t channels) {
+  int64_t parts = 1;
   const int64_t threads = thread_count(context);
   while (tasks * parts % threads != 0 && tasks * parts < 6 * threads &&
          channels / (parts + 1) >= 16) {

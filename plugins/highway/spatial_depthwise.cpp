@@ -201,9 +201,8 @@ int64_t scratch_floats(const ConvJob& job) {
   return suits ? Depthwise(job).scratch_floats() : 0;
 }
 
-bool run(const FerruleContext& context, const ConvJob& job, float* scratch) {
+void run(const FerruleContext& context, const ConvJob& job, float* scratch) {
   Depthwise(job).run(context, scratch);
-  return true;
 }
 
 const Shortcut* depthwise_method() {

@@ -266,7 +266,7 @@ int64_t scratch_floats(const ConvJob& job) {
   return plan.tiling.largest().size() >= 24 ? plan.scratch_floats() : 0;
 }
 
-bool run(const FerruleContext& context, const ConvJob& job, float* workspace) {
+void run(const FerruleContext& context, const ConvJob& job, float* workspace) {
   const Plan plan(job);
   const int64_t floats = plan.scratch_floats();
   const int64_t blocks = plan.tiling.count();
@@ -279,7 +279,6 @@ bool run(const FerruleContext& context, const ConvJob& job, float* workspace) {
          workspace + worker * floats)
         .run(Range{0, plan.results}.from(index % parts * length, length));
   });
-  return true;
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Methods that beat a product of patches on some convolutions. The shape alone chooses one.
+// Winograd's is not among them: it spreads rounding errors between neighbours, so a sum of zeros
+// would not be 0, which conformance's bounds require.
 #pragma once
 
 #include "spatial.hpp"
@@ -48,19 +50,16 @@ struct ConvJob {
 struct Shortcut {
   /// The scratch for each thread in whole cache lines, or 0 if the method does not suit the job.
   int64_t (*scratch_floats)(const ConvJob& job);
-  /// False if the result cannot be trusted, and must be computed from patches after all.
-  bool (*run)(const FerruleContext& context, const ConvJob& job, float* scratch);
+  void (*run)(const FerruleContext& context, const ConvJob& job, float* scratch);
 };
 
 const Shortcut& depthwise_shortcut(const FerruleContext& context);
-const Shortcut& winograd_shortcut(const FerruleContext& context);
 const Shortcut& direct_shortcut(const FerruleContext& context);
 
 inline const Shortcut* shortcut_for(const FerruleContext& context, const ConvJob& job) {
   constexpr int64_t kMostFloats = int64_t{512} * 1024;  // 2 MiB for each thread.
   if (job.conv.images == 0 || job.x_of(0, 0).size() == 0) return nullptr;
-  for (const Shortcut* shortcut :
-       {&depthwise_shortcut(context), &winograd_shortcut(context), &direct_shortcut(context)}) {
+  for (const Shortcut* shortcut : {&depthwise_shortcut(context), &direct_shortcut(context)}) {
     const int64_t floats = shortcut->scratch_floats(job);
     if (floats != 0 && floats <= kMostFloats) return shortcut;
   }
@@ -76,7 +75,8 @@ inline uint64_t shortcut_bytes(const FerruleContext& context, const ConvJob& job
 /// Whether a shortcut has done the job.
 inline bool run_shortcut(const FerruleContext& context, const ConvJob& job, void* workspace) {
   const Shortcut* shortcut = shortcut_for(context, job);
-  return shortcut != nullptr && shortcut->run(context, job, static_cast<float*>(workspace));
+  if (shortcut != nullptr) shortcut->run(context, job, static_cast<float*>(workspace));
+  return shortcut != nullptr;
 }
 
 }  // namespace ferrule::highway

@@ -29,8 +29,8 @@ FerruleConvAttrs square(int64_t stride, int64_t padding, int64_t dilation = 1, i
 
 constexpr FerruleConvAttrs kUneven{0, {2, 1}, {1, 2}, {1, 2}, 2};
 
-/// Enough channels to fill vectors, for kernels that put a channel in each lane or that transform
-/// their operands. Few of the counts are whole vectors.
+/// Enough channels to fill vectors, for kernels that put a channel in each lane. Few of the counts
+/// are whole vectors.
 std::vector<Geometry> many_channel_geometries() {
   constexpr Content kWhole = Content::whole;
   constexpr FerruleConvAttrs kUnevenPlanes{0, {3, 2}, {1, 4}, {2, 1}, 18};

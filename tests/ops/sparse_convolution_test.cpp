@@ -1,0 +1,29 @@
+#include "support/tensors.hpp"
+
+using namespace ferrule;
+
+BOOST_AUTO_TEST_SUITE(sparse_convolution_test)
+
+// Adam would turn rounding noise on a gradient of 0 into a whole step.
+BOOST_AUTO_TEST_CASE(a_sum_whose_terms_are_all_zero_is_zero) {
+  for (const char* backend : test::kComputingBackends) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    const Context context = test::context(backend);
+    // Only even columns hold values, so the outer taps of the weight never meet two of them.
+    const auto in_even_columns = [&] {
+      return context.random({2, 16, 8, 8}) * context.from_data({8}, {1, 0, 1, 0, 1, 0, 1, 0});
+    };
+    const Tensor x = in_even_columns();
+    const Tensor upstream = in_even_columns();
+    const Tensor weight =
+        (context.random({16, 16, 3, 3}) * context.from_data({3}, {1, 0, 1})).set_requires_grad();
+    const Tape tape;
+    const Tensor y = conv2d(x, weight, {}, {.padding = 1});
+    const Tensor gradient = tape.gradients(y, upstream)[weight];
+    BOOST_TEST(amax(abs(slice(y, 3, 0, 8, 2))).item() == 0);
+    BOOST_TEST(amax(abs(slice(gradient, 3, 0, 3, 2))).item() == 0);
+    BOOST_TEST(amax(slice(gradient, 3, 1, 2)).item() > 0);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
