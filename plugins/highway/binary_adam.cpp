@@ -25,12 +25,12 @@ struct Row {
     float* const weight_run = weights + first;
     float* const mean_run = means + first;
     float* const square_run = squares + first;
-    const Floats factor_sum = splat(dy_sum);
+    const Floats factor = splat(offset_factor);
     const bool decays = factors.decoupled || factors.decay != 0;
     Floats total = hn::LoadU(kTag, magnitudes);
     uint64_t word = 0;
     const auto move = [&]<bool kIsTail>(Access<FloatTag, kIsTail> at) FERRULE_SIMD_LAMBDA {
-      Floats gradient = hn::NegMulAdd(factor_sum, at.load(offsets + first), at.load(sums));
+      Floats gradient = hn::NegMulAdd(factor, at.load(offsets + first), at.load(sums));
       Floats weight = at.load(weight_run);
       if (HWY_UNLIKELY(decays)) factors.apply_decay(gradient, weight);
       const Floats mean = factors.next_mean(at.load(mean_run), gradient);
@@ -66,11 +66,11 @@ struct Row {
   float* means;
   float* squares;
   uint64_t* signs;
-  float dy_sum;
+  float offset_factor;
   float magnitudes[kWidth];
 };
 
-/// Fetches a later block of a row into the second-level cache. The first holds the tables.
+/// Fetches a later block of a row into the second-level cache.
 struct Lookahead {
   static constexpr int64_t kAhead = 2 * kColumns;
 
@@ -98,7 +98,7 @@ void step_units(const FerruleCall& call, const AdamFactors& factors, gemm::Range
     const int64_t unit = units.begin + std::min(i, units.count - 1);
     float* means = data_of<float>(moments) + unit * moments.strides[1];
     rows[i] = {data_of<float>(latent) + unit * latent.strides[0], means, means + moments.strides[0],
-               data_of<uint64_t>(signs) + unit * signs.strides[0], sums.dy_sum(i)};
+               data_of<uint64_t>(signs) + unit * signs.strides[0], sums.offset_factor(i)};
   }
 
   const float* offsets = data_of<float>(call.inputs[kOffset]);
@@ -138,7 +138,7 @@ void step_all(const FerruleContext& context, const FerruleCall& call, const Adam
   const FerruleTensor& x = call.inputs[kX];
   const gemm::Range all{0, call.inputs[kLatent].shape[0]};
   if (all.count == 0) return;
-  Sums::prepare(x, call.workspace);
+  Sums::prepare(x, data_of<float>(call.inputs[kOffset]), call.workspace);
   const int64_t grain = round_up(divide_up(kCostlyGrain, x.shape[1] + 1), kUnits);
   const int64_t length = range_length(context, all.count, grain);
   parallel_for(context, divide_up(all.count, length), [&](int64_t task, uint32_t worker) {

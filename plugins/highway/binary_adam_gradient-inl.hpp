@@ -19,88 +19,93 @@ namespace ferrule::highway::HWY_NAMESPACE::binary_adam {
 inline constexpr int64_t kColumns = 64;
 /// The rows of a block: one cache line of dy.
 inline constexpr int64_t kUnits = kLineFloats;
-inline constexpr int kRunVectors = std::min<int>(8, kColumns / kWidth);
-inline constexpr int64_t kRunColumns = kRunVectors * kWidth;
 
 using Block = float[kUnits][kColumns];
 
 // Both classes have the same interface. `sum` fills a block, and calls `pace(unit)` once for each
-// of kUnits rows, at even intervals. `dy_sum` adds in the order of the gradient's own sums, so that
-// an input of 1 cancels an offset of 1 exactly: Adam would turn any remainder into a whole step.
+// of kUnits rows, at even intervals. The gradient is that sum less offset_factor * x_offset. An
+// input that equals its offset must give exactly 0: Adam would turn any remainder into a whole
+// step.
 
 /// For x in f32. Behind a relu and a straight-through estimator much of dy is 0, and is skipped.
 class SparseSums {
  public:
-  static int64_t shared_bytes(const FerruleTensor& /*x*/) { return 0; }
+  static int64_t shared_bytes(const FerruleTensor& x) {
+    return x.shape[0] * round_up(x.shape[1], kColumns) * kWideBytes;
+  }
   static int64_t own_bytes(const FerruleTensor& x) {
     return kUnits * x.shape[0] * int64_t{sizeof(Term)};
   }
-  static void prepare(const FerruleTensor& /*x*/, void* /*shared*/) {}
+
+  /// Writes x less its offsets: [blocks, samples, kColumns].
+  static void prepare(const FerruleTensor& x, const float* offsets, void* shared) {
+    auto* centered = static_cast<float*>(shared);
+    for (int64_t first = 0; first < x.shape[1]; first += kColumns) {
+      const int64_t count = std::min(kColumns, x.shape[1] - first);
+      for (int64_t row = 0; row < x.shape[0]; ++row, centered += kColumns) {
+        const float* values = data_of<float>(x) + row * x.strides[0] + first;
+        for_each_vector(count, [&](auto at) FERRULE_SIMD_LAMBDA {
+          at.store(at.load(values) - at.load(offsets + first), centered);
+        });
+        std::fill(centered + count, centered + kColumns, 0.0F);
+      }
+    }
+  }
 
   HWY_INLINE SparseSums(const FerruleTensor& dy, const FerruleTensor& x, gemm::Range units,
-                        const void* /*shared*/, void* own)
-      : x_(data_of<float>(x)), columns_(x.shape[1]) {
-    const int64_t dy_stride = dy.strides[0];
-    const int64_t x_stride = x.strides[0];
+                        const void* shared, void* own)
+      : centered_(static_cast<const float*>(shared)), samples_(x.shape[0]) {
+    const int64_t stride = dy.strides[0];
     auto* end = static_cast<Term*>(own);
     for (int64_t unit = 0; unit < units.count; ++unit) {
       const float* factors = data_of<float>(dy) + (units.begin + unit) * dy.strides[1];
       Term* const begin = end;
-      for (int64_t row = 0, rows = dy.shape[0]; row < rows; ++row) {
-        const float factor = factors[row * dy_stride];
-        *end = {row * x_stride, factor};
+      for (int64_t row = 0, rows = samples_; row < rows; ++row) {
+        const float factor = factors[row * stride];
+        *end = {row * kColumns, factor};
         end += (std::bit_cast<uint32_t>(factor) << 1) != 0 ? 1 : 0;
       }
       terms_[unit] = {begin, end};
     }
   }
 
-  HWY_INLINE float dy_sum(int64_t unit) const {
-    float total = 0;
-    for (const Term& term : terms_[unit]) total += term.factor;
-    return total;
-  }
+  static HWY_INLINE float offset_factor(int64_t /*unit*/) { return 0; }
 
   template <class Pace>
   HWY_INLINE void sum(int64_t first, Block& block, const Pace& pace) const {
-    const int64_t count = std::min(kColumns, columns_ - first);
     for (int64_t unit = 0; unit < kUnits; ++unit) {
       pace(unit);
-      int64_t done = 0;
-      for (; done + kRunColumns <= count; done += kRunColumns) {
-        sum_run<kRunVectors>(terms_[unit], Access<FloatTag, false>{done}, first, block[unit]);
+      for (int64_t done = 0; done < kColumns; done += kRunVectors * kWidth) {
+        sum_run(terms_[unit], centered_ + first * samples_ + done, block[unit] + done);
       }
-      for_each_vector(done, count, [&](auto at) FERRULE_SIMD_LAMBDA {
-        sum_run<1>(terms_[unit], at, first, block[unit]);
-      });
     }
   }
 
  private:
-  /// A row of x, and its share in one row of the gradient.
+  static constexpr int kRunVectors = std::min<int>(8, kColumns / kWidth);
+
+  /// A sample, and its share in one row of the gradient.
   struct Term {
     int64_t offset;
     float factor;
   };
 
-  template <int kCount, class At>
-  HWY_INLINE void sum_run(std::span<const Term> terms, At at, int64_t first, float* results) const {
-    Floats sums[kCount];
+  static HWY_INLINE void sum_run(std::span<const Term> terms, const float* x, float* results) {
+    Floats sums[kRunVectors];
     FERRULE_UNROLLED for (Floats& sum : sums) sum = splat(0.0F);
     for (const Term& term : terms) {
-      const float* row = x_ + first + at.index + term.offset;
-      FERRULE_UNROLLED for (int part = 0; part < kCount; ++part) {
-        sums[part] =
-            hn::MulAdd(splat(term.factor), At{part * kWidth, at.count}.load(row), sums[part]);
+      FERRULE_UNROLLED for (int part = 0; part < kRunVectors; ++part) {
+        const Floats values = hn::Load(kTag, x + term.offset + part * kWidth);
+        sums[part] = hn::MulAdd(splat(term.factor), values, sums[part]);
       }
     }
-    FERRULE_UNROLLED for (int part = 0; part < kCount; ++part) {
-      hn::Store(sums[part], kTag, results + at.index + part * kWidth);
+    FERRULE_UNROLLED for (int part = 0; part < kRunVectors; ++part) {
+      hn::Store(sums[part], kTag, results + part * kWidth);
     }
   }
 
-  const float* x_;
-  int64_t columns_;
+  const float* centered_;
+  int64_t samples_;
   std::span<const Term> terms_[kUnits];
 };
 
@@ -116,7 +121,7 @@ class SubsetSums {
   }
 
   /// Writes the choices: [blocks, groups, kColumns].
-  static void prepare(const FerruleTensor& x, void* shared) {
+  static void prepare(const FerruleTensor& x, const float* /*offsets*/, void* shared) {
     const int64_t groups = group_count(x);
     const int64_t words = divide_up(x.shape[1], kColumns);
     const int64_t stride = x.strides[0];
@@ -147,7 +152,8 @@ class SubsetSums {
     }
   }
 
-  HWY_INLINE float dy_sum(int64_t unit) const { return dy_sums_[unit]; }
+  /// The sum of dy, in the order in which a column of ones adds it.
+  HWY_INLINE float offset_factor(int64_t unit) const { return dy_sums_[unit]; }
 
   template <class Pace>
   HWY_INLINE void sum(int64_t first, Block& block, const Pace& pace) const {

@@ -55,6 +55,22 @@ BOOST_AUTO_TEST_CASE(kernels_match_a_hand_calculation) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_input_that_equals_its_offset_moves_no_weight) {
+  for (const char* backend : test::kComputingBackends) {
+    const Context context = test::context(backend);
+    for (const double value : {0.3, 1.0}) {
+      BOOST_TEST_INFO_SCOPE(backend << ", " << value);
+      const Tensor x = context.full({100, 70}, value);
+      const optim::BinaryWeights weights{context.zeros({19, 70}), context.zeros({2, 19, 70}),
+                                         context.zeros({19, 70}, DType::bits), context.ones({19})};
+      optim::binary_adam_step(weights, context.random({100, 19}, Distribution::normal(0, 1)),
+                              value == 1 ? pack_bits(x) : x, context.full({70}, value),
+                              context.ones({}, DType::i32));
+      BOOST_TEST(amax(abs(weights.latent)).item() == 0);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_decomposition_matches_it_too) {
   for (const DType input : {DType::f32, DType::bits}) {
     const Example example(test::context(), input);
