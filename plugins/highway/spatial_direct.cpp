@@ -23,7 +23,7 @@ constexpr int64_t kMostPhases = PhaseTaps::kMostStride * PhaseTaps::kMostStride;
 constexpr int64_t kBlockResults = 1024;
 constexpr int64_t kSourceFloats = int64_t{192} * 1024;
 /// The weights of so many terms stay in the first-level cache.
-constexpr int64_t kTermsAtOnce = 320;
+constexpr int64_t kTermsAtOnce = 160;
 
 /// The sizes that depend on the shapes alone. Blocks count cells, which hold one result per phase.
 struct Plan {
