@@ -1,0 +1,1 @@
+"""The families of cases that make_cases.py writes."""
