@@ -12,3 +12,37 @@ add_test(NAME docs.another_page_is_stale
   COMMAND ops_page check ${header} ${PROJECT_SOURCE_DIR}/README.md)
 set_tests_properties(docs.another_page_is_stale PROPERTIES
   PASS_REGULAR_EXPRESSION "is stale.*update_ops_page")
+
+# The code that the docs show is compiled, and the README's backend is run.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md
+  ${PROJECT_SOURCE_DIR}/examples/README.md)
+add_custom_command(OUTPUT snippets.stamp
+  BYPRODUCTS shown_backend.c shown_statements.cpp new_op_core.cpp new_op_kernel.cpp
+    new_op_samples.cpp new_op/ferrule/plugin.h new_op/ferrule/plugin_ops.h
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py ${PROJECT_SOURCE_DIR} .
+  COMMAND ${CMAKE_COMMAND} -E touch snippets.stamp
+  DEPENDS snippets.py ${pages} ${PROJECT_SOURCE_DIR}/api/include/ferrule/plugin.h
+    ${PROJECT_SOURCE_DIR}/api/include/ferrule/plugin_ops.h)
+add_custom_target(snippets DEPENDS snippets.stamp)
+
+add_library(shown_statements OBJECT shown_statements.cpp)
+target_include_directories(shown_statements PRIVATE .)
+target_link_libraries(shown_statements PRIVATE ferrule::language ferrule::tinyfoa)
+target_compile_options(shown_statements PRIVATE -O0 -Wno-shadow -Wno-unused -Wno-unused-parameter)
+
+add_library(shown_new_op OBJECT new_op_core.cpp new_op_kernel.cpp new_op_samples.cpp)
+target_include_directories(shown_new_op PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/new_op
+  ${PROJECT_SOURCE_DIR}/conformance/src)
+target_link_libraries(shown_new_op PRIVATE ferrule_internal ferrule_conformance)
+target_compile_options(shown_new_op PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+ferrule_add_plugin(shown_backend shown_backend.c)
+set_target_properties(shown_backend PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
+target_compile_options(shown_backend PRIVATE -Wno-unused-parameter)
+ferrule_add_conformance_test(shown_backend)
+
+foreach(target IN ITEMS shown_statements shown_new_op shown_backend)
+  add_dependencies(${target} snippets)
+endforeach()
