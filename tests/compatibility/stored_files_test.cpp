@@ -1,0 +1,130 @@
+#include <boost/test/unit_test.hpp>
+
+#include "ferrule/conformance.hpp"
+#include "ferrule/ferrule.hpp"
+#include "ferrule/tinyfoa.hpp"
+#include "support/backends.hpp"
+
+using namespace ferrule;
+using namespace ferrule::tinyfoa;
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Images of 4 x 4 in which the row that is the label is bright. A checkpoint holds their checksum.
+std::unique_ptr<Dataset> bright_rows() {
+  std::vector<std::byte> pixels;
+  std::vector<int32_t> labels;
+  for (int sample = 0; sample < 120; ++sample) {
+    labels.push_back(sample % 3);
+    for (int pixel = 0; pixel < 16; ++pixel) {
+      const int noise = (sample * 7 + pixel * 13) % 40;
+      pixels.push_back(static_cast<std::byte>(noise + (pixel / 4 == labels.back() ? 200 : 0)));
+    }
+  }
+  return dataset_in_memory("bright rows", {4, 4}, DType::u8, pixels, labels);
+}
+
+struct Recipe {
+  std::string name;
+  TrainOptions options;
+};
+
+std::vector<Recipe> recipes() {
+  TrainOptions dense{.layers = 2, .width = 24, .epochs = 8, .learning_rate = 0.02, .batch = 10};
+  TrainOptions local = dense;
+  dense.schedule = Schedule::freeze;
+  local.architecture = Architecture::locally_connected;
+  local.channels = {4, 4};
+  return {{"fc_freeze", dense}, {"lc_slice", local}};
+}
+
+struct Release {
+  Context context = Context::open({.backends = {"reference"}});
+  std::unique_ptr<Dataset> data = bright_rows();
+  fs::path folder = test::source_dir() / "tests/compatibility/v1.0";
+  test::TempDir scratch;
+};
+
+// Each stored checkpoint is from the second layer, after five of its epochs.
+constexpr int kCheckpointsTaken = 13;
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(stored_files_test, Release)
+
+BOOST_AUTO_TEST_CASE(a_model_opens_whole_and_still_knows_its_data) {
+  for (const Recipe& recipe : recipes()) {
+    BOOST_TEST_INFO_SCOPE(recipe.name);
+    const fs::path path = folder / (recipe.name + ".safetensors");
+    const Network network = Network::load(Context::open(), path);
+    BOOST_TEST((network.architecture() == recipe.options.architecture));
+    BOOST_TEST(evaluate(network, *data).accuracy == 1);
+
+    const TensorFile stored = read_safetensors(context, path);
+    const std::vector<NamedParameter> loaded = network.named_parameters();
+    for (const TensorFile::Entry& entry : stored.entries()) {
+      const auto found = std::ranges::find(loaded, entry.name, &NamedParameter::name);
+      BOOST_TEST_REQUIRE((found != loaded.end()), entry.name << " was lost");
+      const auto values = [](const Tensor& x) {
+        return (x.dtype() == DType::bits ? unpack_bits(x) : x.cast(DType::f32)).to_vector();
+      };
+      BOOST_TEST(values(found->parameter) == values(stored.tensor(entry.name)), entry.name);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_goes_on_from_where_it_stopped) {
+  for (Recipe& recipe : recipes()) {
+    BOOST_TEST_INFO_SCOPE(recipe.name);
+    const std::string name = recipe.name + ".checkpoint";
+    recipe.options.checkpoint = scratch.write(name, test::read_file(folder / name));
+    recipe.options.resume = true;
+    std::vector<Progress> steps;
+    const Network resumed =
+        train(context, *data, nullptr, recipe.options,
+              {.on_step = [&](const Progress& step) { steps.push_back(step); }});
+    BOOST_TEST_REQUIRE(steps.size() == 3U * 12);
+    BOOST_TEST((steps[0].layer == 1 && steps[0].epoch == 5));
+
+    // Lost moments or weights would lead elsewhere than the unbroken run did.
+    const TensorFile unbroken = read_safetensors(context, folder / (recipe.name + ".safetensors"));
+    for (const auto& [key, parameter] : resumed.named_parameters()) {
+      if (parameter.value().dtype() != DType::f32) continue;
+      BOOST_TEST(amax(abs(parameter - unbroken.tensor(key))).item() < 1e-4, key);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_registry_file_keeps_its_meaning) {
+  const Context opened = Context::open({.config = folder / "backends.toml"});
+  BOOST_TEST(opened.threads() == 3);
+  BOOST_TEST(neg(abs(opened.full({}, -2))).item() == -2);
+  BOOST_TEST(test::statistics(opened, "abs", "reference").calls == 1U);
+  BOOST_TEST(test::statistics(opened, "neg", "narrow").calls == 1U);
+  const std::string target = opened.backends().front().target;
+  BOOST_TEST((target == "SCALAR" || target == "EMU128"), target);
+}
+
+BOOST_AUTO_TEST_CASE(a_saved_case_still_runs) {
+  const conformance::Report report = conformance::run(
+      Registry::load(), "reference", {.cases = folder / "cases", .failures = scratch.path()});
+  BOOST_TEST(report.conforms(), conformance::table(report));
+}
+
+BOOST_AUTO_TEST_CASE(write_files, *boost::unit_test::disabled()) {
+  for (Recipe& recipe : recipes()) {
+    recipe.options.checkpoint = scratch.path() / recipe.name;
+    int taken = 0;
+    const auto keep = [&] {
+      if (++taken == kCheckpointsTaken) {
+        fs::copy_file(recipe.options.checkpoint, recipe.name + ".checkpoint");
+      }
+    };
+    train(context, *data, nullptr, recipe.options, {.on_checkpoint = keep})
+        .save(recipe.name + ".safetensors");
+    BOOST_TEST(taken > kCheckpointsTaken);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
