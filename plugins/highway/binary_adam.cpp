@@ -1,5 +1,5 @@
-// binary_adam_step. A small block of the gradient is summed and used at once, so the weights and
-// their moments pass through the caches a single time.
+// binary_adam_step. A few rows of the gradient are summed and used at once, so the weights and
+// their moments pass through the caches a single time, and in the order of memory.
 #include "family.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,112 +17,92 @@ namespace {
 
 enum Operand : uint8_t { kLatent, kMoments, kSigns, kMagnitudes, kDy, kX, kOffset, kStep };
 
-/// One row of weights, on its way from the first column to the last.
-struct Row {
-  /// Moves `count` weights from `first` on, and renews their word of signs.
-  HWY_INLINE void step(const AdamFactors factors, const float* sums, const float* offsets,
-                       int64_t first, int64_t count) {
-    float* const weight_run = weights + first;
-    float* const mean_run = means + first;
-    float* const square_run = squares + first;
-    const Floats factor = splat(offset_factor);
-    const bool decays = factors.decoupled || factors.decay != 0;
-    Floats total = hn::LoadU(kTag, magnitudes);
-    uint64_t word = 0;
-    const auto move = [&]<bool kIsTail>(Access<FloatTag, kIsTail> at) FERRULE_SIMD_LAMBDA {
-      Floats gradient = hn::NegMulAdd(factor, at.load(offsets + first), at.load(sums));
-      Floats weight = at.load(weight_run);
-      if (HWY_UNLIKELY(decays)) factors.apply_decay(gradient, weight);
-      const Floats mean = factors.next_mean(at.load(mean_run), gradient);
-      const Floats square = factors.next_square(at.load(square_run), gradient);
-      at.store(mean, mean_run);
-      at.store(square, square_run);
-      weight = factors.next_weight(weight, factors.direction(mean, hn::Sqrt(square)));
-      // The bounds come first, since x86 then keeps a NaN.
-      weight = hn::Min(splat(1.0F), hn::Max(splat(-1.0F), weight));
-      at.store(weight, weight_run);
-      if constexpr (kIsTail) weight = hn::IfThenElseZero(hn::FirstN(kTag, at.count), weight);
-      total = total + hn::Abs(weight);
-      word |= bits_of(hn::Gt(weight, splat(0.0F))) << at.index;
-    };
-    if (count == kColumns && !decays) {
-      _Pragma("GCC unroll 8") for (int64_t index = 0; index < kColumns; index += kWidth) {
-        move(Access<FloatTag, false>{index});
-      }
-    } else {
-      for_each_vector(count, move);
-    }
-    signs[first / kColumns] = word;
-    hn::StoreU(total, kTag, magnitudes);
-  }
+HWY_INLINE uint64_t bits_of(hn::Mask<FloatTag> mask) {
+  uint8_t bytes[8] = {};
+  hn::StoreMaskBits(kTag, mask, bytes);
+  return bytes[0] | (kWidth > 8 ? bytes[1] << 8 : 0);
+}
 
-  static HWY_INLINE uint64_t bits_of(hn::Mask<FloatTag> mask) {
-    uint8_t bytes[8] = {};
-    hn::StoreMaskBits(kTag, mask, bytes);
-    return bytes[0] | (kWidth > 8 ? bytes[1] << 8 : 0);
-  }
-
+/// Up to kSpan weights of one row.
+struct Run {
   float* weights;
   float* means;
   float* squares;
   uint64_t* signs;
+  const float* sums;
+  const float* offsets;
   float offset_factor;
-  float magnitudes[kWidth];
+  int64_t count;
 };
 
-/// Fetches a later block of a row into the second-level cache.
-struct Lookahead {
-  static constexpr int64_t kAhead = 2 * kColumns;
-
-  HWY_INLINE void fetch(const float* row, int64_t stride) const {
-    // Past the end of a row, the next one to be used is kUnits further down.
-    const int64_t offset = wraps ? kUnits * stride + column : column;
-    FERRULE_UNROLLED for (int64_t line = 0; line < kColumns; line += kLineFloats) {
-      const uintptr_t address = reinterpret_cast<uintptr_t>(row) + (offset + line) * kWideBytes;
-      __builtin_prefetch(std::bit_cast<const char*>(address), 0, 2);
+/// Moves the weights, renews their signs, and returns the sum of their magnitudes.
+HWY_NOINLINE float step_run(const AdamFactors factors, const Run run) {
+  const bool decays = factors.decoupled || factors.decay != 0;
+  Floats total = splat(0.0F);
+  for (int64_t first = 0; first < run.count; first += kColumns) {
+    uint64_t word = 0;
+    const auto move = [&]<bool kIsTail>(Access<FloatTag, kIsTail> at) FERRULE_SIMD_LAMBDA {
+      Floats gradient = hn::NegMulAdd(splat(run.offset_factor), at.load(run.offsets + first),
+                                      at.load(run.sums + first));
+      Floats weight = at.load(run.weights + first);
+      if (HWY_UNLIKELY(decays)) factors.apply_decay(gradient, weight);
+      const Floats mean = factors.next_mean(at.load(run.means + first), gradient);
+      const Floats square = factors.next_square(at.load(run.squares + first), gradient);
+      at.store(mean, run.means + first);
+      at.store(square, run.squares + first);
+      weight = factors.next_weight(weight, factors.direction(mean, hn::Sqrt(square)));
+      // The bounds come first, since x86 then keeps a NaN.
+      weight = hn::Min(splat(1.0F), hn::Max(splat(-1.0F), weight));
+      at.store(weight, run.weights + first);
+      if constexpr (kIsTail) weight = hn::IfThenElseZero(hn::FirstN(kTag, at.count), weight);
+      total = total + hn::Abs(weight);
+      word |= bits_of(hn::Gt(weight, splat(0.0F))) << at.index;
+    };
+    if (run.count - first >= kColumns && !decays) {
+      _Pragma("GCC unroll 8") for (int64_t index = 0; index < kColumns; index += kWidth) {
+        move(Access<FloatTag, false>{index});
+      }
+    } else {
+      for_each_vector(std::min(kColumns, run.count - first), move);
     }
+    run.signs[first / kColumns] = word;
   }
+  return hn::GetLane(hn::SumOfLanes(kTag, total));
+}
 
-  int64_t column;
-  bool wraps;
-};
+constexpr int64_t kSpanBytes = kUnits * kPitch * kWideBytes;
 
+/// `own` has room for a span of the gradient, and then for what the sums need.
 template <class Sums>
-void step_units(const FerruleCall& call, const AdamFactors& factors, gemm::Range units, void* own) {
+void step_units(const FerruleCall& call, const AdamFactors& factors, gemm::Range units, char* own) {
   const FerruleTensor& latent = call.outputs[kLatent];
   const FerruleTensor& moments = call.outputs[kMoments];
   const FerruleTensor& signs = call.outputs[kSigns];
-  const Sums sums(call.inputs[kDy], call.inputs[kX], units, call.workspace, own);
-  Row rows[kUnits];
-  for (int64_t i = 0; i < kUnits; ++i) {
-    const int64_t unit = units.begin + std::min(i, units.count - 1);
-    float* means = data_of<float>(moments) + unit * moments.strides[1];
-    rows[i] = {data_of<float>(latent) + unit * latent.strides[0], means, means + moments.strides[0],
-               data_of<uint64_t>(signs) + unit * signs.strides[0], sums.offset_factor(i)};
-  }
-
-  const float* offsets = data_of<float>(call.inputs[kOffset]);
-  const int64_t columns = latent.shape[1];
-  const int64_t padded = round_up(columns, kColumns);
-  for (int64_t first = 0; first < columns; first += kColumns) {
-    const int64_t ahead = first + std::min(Lookahead::kAhead, padded);
-    const Lookahead next{ahead < padded ? ahead : ahead - padded, ahead >= padded};
-    // Memory works during both halves.
-    HWY_ALIGN Block block;
-    sums.sum(first, block, [&](int64_t i) FERRULE_SIMD_LAMBDA {
-      next.fetch(rows[i].means, moments.strides[1]);
-      next.fetch(rows[i].squares, moments.strides[1]);
-    });
+  const Sums sums(call.inputs[kDy], call.inputs[kX], units, call.workspace, own + kSpanBytes);
+  auto* span = reinterpret_cast<float*>(own);
+  float totals[kUnits] = {};
+  const gemm::Range all{0, latent.shape[1]};
+  for (int64_t first = 0; first < all.count; first += kSpan) {
+    const int64_t count = all.from(first, kSpan).count;
+    for (int64_t done = 0; done < count; done += kColumns) sums.sum(first + done, span + done);
     for (int64_t i = 0; i < units.count; ++i) {
-      next.fetch(rows[i].weights, latent.strides[0]);
-      rows[i].step(factors, block[i], offsets, first, std::min(kColumns, columns - first));
+      const int64_t unit = units.begin + i;
+      float* means = data_of<float>(moments) + unit * moments.strides[1] + first;
+      const Run run{.weights = data_of<float>(latent) + unit * latent.strides[0] + first,
+                    .means = means,
+                    .squares = means + moments.strides[0],
+                    .signs = data_of<uint64_t>(signs) + unit * signs.strides[0] + first / kColumns,
+                    .sums = span + i * kPitch,
+                    .offsets = data_of<float>(call.inputs[kOffset]) + first,
+                    .offset_factor = sums.offset_factor(i),
+                    .count = count};
+      totals[i] += step_run(factors, run);
     }
   }
 
   const FerruleTensor& magnitudes = call.outputs[kMagnitudes];
   for (int64_t i = 0; i < units.count; ++i) {
-    data_of<float>(magnitudes)[(units.begin + i) * magnitudes.strides[0]] =
-        hn::GetLane(hn::SumOfLanes(kTag, hn::LoadU(kTag, rows[i].magnitudes)));
+    data_of<float>(magnitudes)[(units.begin + i) * magnitudes.strides[0]] = totals[i];
   }
 }
 
@@ -130,7 +110,7 @@ void step_units(const FerruleCall& call, const AdamFactors& factors, gemm::Range
 template <class Sums>
 int64_t own_start(const FerruleTensor& x, int64_t worker) {
   return round_up(Sums::shared_bytes(x), FERRULE_WORKSPACE_ALIGNMENT) +
-         worker * round_up(Sums::own_bytes(x), FERRULE_WORKSPACE_ALIGNMENT);
+         worker * round_up(kSpanBytes + Sums::own_bytes(x), FERRULE_WORKSPACE_ALIGNMENT);
 }
 
 template <class Sums>

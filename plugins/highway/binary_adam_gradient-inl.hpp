@@ -20,12 +20,13 @@ inline constexpr int64_t kColumns = 64;
 /// The rows of a block: one cache line of dy.
 inline constexpr int64_t kUnits = kLineFloats;
 
-using Block = float[kUnits][kColumns];
+/// The columns that are summed before any is used, and the pitch of their rows.
+inline constexpr int64_t kSpan = 16 * kColumns;
+inline constexpr int64_t kPitch = kSpan + kLineFloats;
 
-// Both classes have the same interface. `sum` fills a block, and calls `pace(unit)` once for each
-// of kUnits rows, at even intervals. The gradient is that sum less offset_factor * x_offset. An
-// input that equals its offset must give exactly 0: Adam would turn any remainder into a whole
-// step.
+// Both classes have the same interface. `sum` writes a block, and the gradient is that less
+// offset_factor * x_offset. An input that equals its offset must give exactly 0: Adam would turn
+// any remainder into a whole step.
 
 /// For x in f32. Behind a relu and a straight-through estimator much of dy is 0, and is skipped.
 class SparseSums {
@@ -71,12 +72,10 @@ class SparseSums {
 
   static HWY_INLINE float offset_factor(int64_t /*unit*/) { return 0; }
 
-  template <class Pace>
-  HWY_INLINE void sum(int64_t first, Block& block, const Pace& pace) const {
+  HWY_INLINE void sum(int64_t first, float* block) const {
     for (int64_t unit = 0; unit < kUnits; ++unit) {
-      pace(unit);
       for (int64_t done = 0; done < kColumns; done += kRunVectors * kWidth) {
-        sum_run(terms_[unit], centered_ + first * samples_ + done, block[unit] + done);
+        sum_run(terms_[unit], centered_ + first * samples_ + done, block + unit * kPitch + done);
       }
     }
   }
@@ -155,12 +154,9 @@ class SubsetSums {
   /// The sum of dy, in the order in which a column of ones adds it.
   HWY_INLINE float offset_factor(int64_t unit) const { return dy_sums_[unit]; }
 
-  template <class Pace>
-  HWY_INLINE void sum(int64_t first, Block& block, const Pace& pace) const {
+  HWY_INLINE void sum(int64_t first, float* block) const {
     constexpr int kStepColumns = kVectors == 1 ? 8 : 4;
-    constexpr int64_t kStepUnits = kUnits * kStepColumns / kColumns;
     for (int64_t step = 0; step < kColumns / kStepColumns; ++step) {
-      for (int64_t unit = 0; unit < kStepUnits; ++unit) pace(step * kStepUnits + unit);
       Floats sums[kVectors][kStepColumns / 4][4];
       const auto for_each_sum = [&](const auto& visit) FERRULE_SIMD_LAMBDA {
         FERRULE_UNROLLED for (int column = 0; column < kStepColumns; ++column) {
@@ -179,7 +175,8 @@ class SubsetSums {
       }
       FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
         FERRULE_UNROLLED for (int64_t quad = 0; quad < kStepColumns / 4; ++quad) {
-          store_columns(sums[part][quad], block[part * kWidth] + step * kStepColumns + 4 * quad);
+          store_columns(sums[part][quad],
+                        block + part * kWidth * kPitch + step * kStepColumns + 4 * quad);
         }
       }
     }
@@ -245,7 +242,7 @@ class SubsetSums {
 #else
     transpose_blocks(kTag, columns);
     FERRULE_UNROLLED for (int i = 0; i < 4; ++i) {
-      store_quads(columns[i], kTag, to + i * kColumns, kColumns);
+      store_quads(columns[i], kTag, to + i * kPitch, kPitch);
     }
 #endif
   }
