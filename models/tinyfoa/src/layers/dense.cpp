@@ -12,11 +12,11 @@ class BinaryDense final : public BinaryLayer {
       : BinaryLayer("binary_dense", {.outputs = width, .inputs = inputs}, classes) {}
 
   Tensor sums(const Tensor& x) const override {
-    // The mean has a product of its own, so that x can stay in bits.
-    const Tensor& scale = weight_scale();
-    return linear(x, weight_bits()) * scale +
-           (bias() - linear(input_mean(), weight_bits()) * scale);
+    const Tensor offsets = final_offsets_.defined() ? final_offsets_ : unscaled_offsets();
+    return linear(x, weight_bits(), offsets) * weight_scale();
   }
+
+  void finish() override { final_offsets_ = unscaled_offsets(); }
 
   Tensor block_input(const Tensor& x, Range columns) const override {
     return fills_words(columns) ? slice(x, 1, columns.start, columns.stop)
@@ -66,6 +66,11 @@ class BinaryDense final : public BinaryLayer {
     Parameter steps_;
   };
 
+  /// The mean has a product of its own, so that x can stay in bits.
+  Tensor unscaled_offsets() const {
+    return bias() / weight_scale() - flatten(linear(input_mean(), weight_bits()));
+  }
+
   bool fills_words(Range columns) const {
     return columns.start % kWordBits == 0 &&
            (columns.stop % kWordBits == 0 || columns.stop == geometry().inputs);
@@ -81,6 +86,8 @@ class BinaryDense final : public BinaryLayer {
     const Tensor scale = mean(abs(z.detach()));
     return {relu(binarize(z)), scale};
   }
+
+  Tensor final_offsets_;
 };
 
 }  // namespace
