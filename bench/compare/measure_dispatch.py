@@ -9,7 +9,8 @@ from results import Section
 
 OPS = ("abs", "clamp", "add", "softmax", "sum")
 FEW_CALLS = 1000
-MANY_CALLS = 11000
+# So many that the start, which varies by some 100,000 instructions, does not show.
+MANY_CALLS = 301000
 
 
 def instructions(arena: Arena, op: str, calls: int) -> int:
@@ -25,7 +26,7 @@ def instructions(arena: Arena, op: str, calls: int) -> int:
 
 def prepare(arena: Arena, section: Section) -> Callable[[], None]:
     section.peer_version = run(["valgrind", "--version"]).strip()
-    section.repeats = 1  # The count does not vary.
+    section.repeats = 1
 
     def repeat() -> None:
         for op in OPS:

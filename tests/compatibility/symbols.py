@@ -8,8 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 SHORT_NAMES = {
-    "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >": "std::string",
+    STRING: "std::string",
     "std::basic_string_view<char, std::char_traits<char> >": "std::string_view",
     "[abi:cxx11]": "",
 }
