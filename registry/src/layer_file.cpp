@@ -9,6 +9,7 @@
 #include "registry/layers.hpp"
 #include "registry/loader.hpp"
 #include "registry/locations.hpp"
+#include "registry/printable.hpp"
 #include "registry/spelling.hpp"
 #include "registry/text.hpp"
 
@@ -68,7 +69,7 @@ class LayerReader {
   }
 
   [[noreturn]] void fail(const toml::node& node, const std::string& message) const {
-    throw InputError(origin(node.source()) + ": " + message);
+    throw InputError(origin(node.source()) + ": " + printable(message));
   }
 
   [[noreturn]] void fail_type(const toml::node& node, const std::string& subject,
@@ -90,8 +91,11 @@ class LayerReader {
     try {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
-      throw InputError(origin(error.source()) +
-                       ": not valid TOML: " + std::string(error.description()));
+      const std::string cause = printable(error.description());
+      // That is all that TOML++ says of a name in curly quotes, or in none.
+      const bool lacks_quotes = cause.ends_with("could not determine value type");
+      throw InputError(origin(error.source()) + ": not valid TOML: " + cause +
+                       (lacks_quotes ? R"(; put text in straight quotes, as in "highway")" : ""));
     }
   }
 
@@ -160,9 +164,11 @@ class LayerReader {
   BackendEntry& entry_for(const Setting& backend) {
     const std::string& name = backend.key;
     const auto is_separator = [](unsigned char letter) { return letter <= ' ' || letter == ','; };
-    if (name.empty() || is_library_path(name) || std::ranges::any_of(name, is_separator)) {
-      fail(*backend.value, in_quotes(name) + " cannot be a backend's name, which is not empty, " +
-                               "has no space, comma or slash, and does not end in .so");
+    if (name.empty() || is_library_path(name) || std::ranges::any_of(name, is_separator) ||
+        printable(name) != name) {
+      fail(*backend.value,
+           in_quotes(name) + " cannot be a backend's name, which is not empty, " +
+               "has no space, comma, slash or control character, and does not end in .so");
     }
     const auto found = std::ranges::find(layers_.backends, name, &BackendEntry::name);
     if (found != layers_.backends.end()) return *found;

@@ -1,5 +1,7 @@
 #include "registry/layers.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <set>
 
@@ -20,7 +22,7 @@ std::set<fs::path> drop_ins(const fs::path& directory) {
     for (const fs::path& file : fs::directory_iterator(directory)) {
       // Hidden files are editors' locks and other systems' metadata.
       const bool hidden = file.filename().native().starts_with('.');
-      if (file.extension() == ".toml" && !hidden) files.insert(file);
+      if (strcasecmp(file.extension().c_str(), ".toml") == 0 && !hidden) files.insert(file);
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError("cannot list " + directory.string() + ": " + error.code().message());

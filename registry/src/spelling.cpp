@@ -1,11 +1,11 @@
 #include "registry/spelling.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
-#include <cstdint>
 #include <numeric>
 #include <utility>
+
+#include "registry/printable.hpp"
 
 namespace ferrule::registry {
 namespace {
@@ -14,8 +14,11 @@ constexpr size_t kMostNamesListed = 10;
 
 int fold_case(char letter) { return std::tolower(static_cast<unsigned char>(letter)); }
 
-// Levenshtein's, ignoring case.
+// Levenshtein's, ignoring case. Its time is quadratic, so only the start of a long name counts.
 size_t edit_distance(std::string_view from, std::string_view to) {
+  constexpr size_t kBytesCompared = 128;
+  from = from.substr(0, kBytesCompared);
+  to = to.substr(0, kBytesCompared);
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), size_t{0});
   for (const char letter : from) {
@@ -28,43 +31,15 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-uint8_t byte_at(std::string_view text, size_t index) {
-  return index < text.size() ? static_cast<uint8_t>(text[index]) : 0;
-}
-
-/// The bytes of the first character, or 0 if it is a control character or is not UTF-8.
-size_t printable_length(std::string_view text) {
-  const uint8_t lead = byte_at(text, 0);
-  if (lead < 0x80) return lead >= ' ' && lead != 0x7F ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  // U+0080 to U+009F are controls, and an overlong form could spell any other.
-  const uint8_t second = byte_at(text, 1);
-  if ((lead == 0xC2 || lead == 0xE0) && second < 0xA0) return 0;
-  if (lead == 0xF0 && second < 0x90) return 0;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  for (size_t index = 1; index < length; ++index) {
-    if (std::countl_one(byte_at(text, index)) != 1) return 0;
-  }
-  return length;
-}
-
-std::string escaped(std::string_view text) {
-  constexpr std::string_view kHexDigits = "0123456789abcdef";
-  std::string result;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length == 0) {
-      result += {'\\', 'x', kHexDigits[byte_at(text, 0) / 16], kHexDigits[byte_at(text, 0) % 16]};
-    }
-    result += text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
+// A name in a damaged file may take up all of that file.
+std::string shortened(std::string_view text) {
+  constexpr size_t kMostBytes = 400;
+  return printable(text.substr(0, kMostBytes)) + (text.size() > kMostBytes ? "..." : "");
 }
 
 }  // namespace
 
-std::string in_quotes(std::string_view text) { return '"' + escaped(text) + '"'; }
+std::string in_quotes(std::string_view text) { return '"' + shortened(text) + '"'; }
 
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& valid) {
@@ -76,7 +51,7 @@ std::string unknown_name(std::string_view kind, std::string_view name,
   if (valid.size() > kMostNamesListed) return message;
   const char* separator = " (valid: ";
   for (const std::string& candidate : valid) {
-    message += std::exchange(separator, ", ") + escaped(candidate);
+    message += std::exchange(separator, ", ") + shortened(candidate);
   }
   return message + ")";
 }

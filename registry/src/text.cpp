@@ -64,16 +64,13 @@ std::string to_utf8(const fs::path& file, const std::string& bytes) {
   return bytes;
 }
 
-// TOML++ checks the encoding too, but a block at a time, so it would name the wrong line.
 void check_line(const std::string& line) {
+  if (line.find('\r') < line.size() - 1) {
+    throw InputError("the line ends in CR alone; save the file with LF or CRLF line ends");
+  }
   if (line.size() > kMaxLineBytes) {
     throw InputError("the line is longer than the limit of " + std::to_string(kMaxLineBytes) +
                      " bytes");
-  }
-  try {
-    std::ignore = fs::path(std::u8string(line.begin(), line.end())).u32string();
-  } catch (const std::system_error&) {
-    throw InputError("the text is not UTF-8; save the file as UTF-8");
   }
 }
 
@@ -85,6 +82,8 @@ std::string read_config_text(const fs::path& file) {
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.find('\0') != std::string::npos) fail(file, "it is not UTF-8 or UTF-16 text");
 
+  // TOML++ checks this too, but a block at a time, so it would name the wrong line.
+  require_utf8(file, text);
   size_t number = 0;
   for (const std::string& line : split(text, '\n')) {
     blame(file.string() + ":" + std::to_string(++number), [&] { check_line(line); });
@@ -93,6 +92,19 @@ std::string read_config_text(const fs::path& file) {
     fail(file, "it has more than the limit of " + std::to_string(kMaxDots) + " dots");
   }
   return text;
+}
+
+void require_utf8(const std::string& file, std::string_view text) {
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    try {
+      std::ignore = fs::path(std::u8string(line.begin(), line.end())).u32string();
+    } catch (const std::system_error&) {
+      throw InputError(file + ":" + std::to_string(number) +
+                       ": the text is not UTF-8; save the file as UTF-8");
+    }
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {

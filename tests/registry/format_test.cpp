@@ -72,6 +72,9 @@ BOOST_AUTO_TEST_CASE(mistakes_name_the_file_the_line_and_the_cause) {
       {"backends.void.options.a = [1]", "1: backends.void.options.a must be a string, a number"},
       {"backends.'/x.so'.library = 'x'", R"(1: "/x.so" cannot be a backend's name)"},
       {"backends.'a,b'.library = 'x'", R"(1: "a,b" cannot be a backend's name)"},
+      {R"(backends."a\u009b".library = 'x')", R"(1: "a\xc2\x9b" cannot be a backend's name)"},
+      {R"(backends.void.options."a\nb" = [])", R"(1: backends.void.options.a\x0ab must be)"},
+      {"# old Mac\rthreads = 1\r", "1: the line ends in CR alone"},
       {"threads = 1\nthreads = 2", "2: not valid TOML"},
       {"\na=[1,}", "2: not valid TOML"},
       {"threads = 1\n\n# caf\xE9\n", "3: the text is not UTF-8"},
@@ -80,6 +83,11 @@ BOOST_AUTO_TEST_CASE(mistakes_name_the_file_the_line_and_the_cause) {
     CHECK_ERROR(load_text(mistake.first), (root / "my.toml:").string() + mistake.second);
     BOOST_CHECK_THROW(load_text(mistake.first), InputError);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_name_without_straight_quotes_gets_advice) {
+  CHECK_ERROR(load_text("chain = [void]"), "put text in straight quotes");
+  CHECK_ERROR(load_text("chain = [\u201cvoid\u201d]"), "put text in straight quotes");
 }
 
 BOOST_AUTO_TEST_CASE(windows_encodings_are_read) {
@@ -108,6 +116,7 @@ BOOST_AUTO_TEST_CASE(sizes_that_would_overflow_the_stack_are_refused) {
   const std::string level = "{" + repeated("a.", 2000) + "a = [\n";
   CHECK_ERROR(load_text("a = " + repeated(level, 16) + repeated("]}", 16)), "2048 dots");
   CHECK_ERROR(load_text("a = " + level + "]}"), "unknown key");
+  CHECK_ERROR(load_text("a = " + repeated("[\n", 30000)), "nested value depth of 256");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -46,6 +46,11 @@ BOOST_AUTO_TEST_CASE(each_layer_overrides_the_ones_before) {
   BOOST_TEST(load({}, {"highway"}).chain == Names({"highway"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_drop_in_may_be_named_in_capitals) {
+  folder.write(installed / "backends.d/ACME.TOML", "threads = 3");
+  BOOST_TEST(load().threads == 3);
+}
+
 BOOST_AUTO_TEST_CASE(tables_merge_by_key) {
   folder.write(installed / "backends.d/a.toml",
                "backends.highway.options = {a = 1, b = 2}\nroute = {abs = 'void', sign = 'void'}");

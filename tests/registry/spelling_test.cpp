@@ -18,6 +18,22 @@ BOOST_AUTO_TEST_CASE(stray_overlong_and_cut_bytes_are_escaped) {
   BOOST_TEST(in_quotes("\x9b \xe0\x82\x9b \xe2\x82") == R"("\x9b \xe0\x82\x9b \xe2\x82")");
 }
 
+BOOST_AUTO_TEST_CASE(what_is_no_character_is_escaped) {
+  BOOST_TEST(in_quotes("\xed\xa0\x80 \xf4\x90\x80\x80 \xef\xbf\xbf") ==
+             R"("\xed\xa0\x80 \xf4\x90\x80\x80 \xef\xbf\xbf")");
+}
+
+BOOST_AUTO_TEST_CASE(what_breaks_or_reorders_a_line_is_escaped) {
+  BOOST_TEST(in_quotes("\xe2\x80\xa8 \xe2\x80\xae\xe2\x80\xac") ==
+             R"("\xe2\x80\xa8 \xe2\x80\xae\xe2\x80\xac")");
+}
+
+BOOST_AUTO_TEST_CASE(a_long_name_is_cut) {
+  const std::string longest(400, 'n');
+  BOOST_TEST(in_quotes(longest) == '"' + longest + '"');
+  BOOST_TEST(in_quotes(longest + "n") == '"' + longest + "...\"");
+}
+
 BOOST_AUTO_TEST_CASE(other_text_is_kept) {
   BOOST_TEST(in_quotes("~\u00a0\u011b\u20ac\U0001f600") == "\"~\u00a0\u011b\u20ac\U0001f600\"");
 }
