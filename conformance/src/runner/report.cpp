@@ -6,9 +6,13 @@
 #include <utility>
 
 #include "ferrule/conformance.hpp"
+#include "registry/printable.hpp"
 
 namespace ferrule::conformance {
 namespace {
+
+// Names and messages come from case files and plugins.
+using registry::printable;
 
 constexpr int kMaxPrintedPerOpAndCheck = 3;
 constexpr size_t kLineWidth = 96;
@@ -42,10 +46,11 @@ using Names = std::vector<std::string>;
 std::vector<Row> rows_of(const Report& report) {
   std::vector<Row> rows;
   for (const Result& result : report.results) {
-    auto row = std::ranges::find(rows, result.op, &Row::op);
-    if (row == rows.end()) row = rows.insert(row, {result.op});
+    const std::string op = printable(result.op);
+    auto row = std::ranges::find(rows, op, &Row::op);
+    if (row == rows.end()) row = rows.insert(row, {op});
     row->total.add(result.status);
-    row->by_dtype[result.dtype].add(result.status);
+    row->by_dtype[printable(result.dtype)].add(result.status);
   }
   return rows;
 }
@@ -121,9 +126,11 @@ std::string failures(const Report& report) {
       ++left_out;
       continue;
     }
-    text += fmt::format("FAILED {} [{}]\n  {}\n", result.name, result.check, result.message);
-    if (!result.case_file.empty()) text += fmt::format("  case:   {}\n", result.case_file);
-    text += fmt::format("  repeat: {}\n\n", result.command);
+    text += fmt::format("FAILED {} [{}]\n  {}\n", printable(result.name), printable(result.check),
+                        printable(result.message));
+    if (!result.case_file.empty())
+      text += fmt::format("  case:   {}\n", printable(result.case_file));
+    text += fmt::format("  repeat: {}\n\n", printable(result.command));
   }
   if (left_out != 0) {
     text += fmt::format("{} more failed the same checks; --json lists them all.\n\n", left_out);
@@ -156,8 +163,9 @@ std::string table(const Report& report) {
   }
   const bool shows_library = !report.library.empty() && report.library != report.backend;
   return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",
-                     report.backend, shows_library ? " (" + report.library + ")" : "", grids(rows),
-                     declined, failures(report), report.backend, conclusion,
+                     printable(report.backend),
+                     shows_library ? " (" + printable(report.library) + ")" : "", grids(rows),
+                     declined, failures(report), printable(report.backend), conclusion,
                      report.count(Status::passed), report.count(Status::failed),
                      report.count(Status::declined), report.seconds);
 }

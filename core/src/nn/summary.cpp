@@ -1,4 +1,5 @@
 #include "nn/internal.hpp"
+#include "registry/printable.hpp"
 #include "support/refuse.hpp"
 
 namespace ferrule::nn {
@@ -63,8 +64,9 @@ std::string Layer::summary() const {
   const std::string last_line = totals(named_parameters());
   std::vector<Row> rows{{"path", "kind", "output", "parameters"}};
   for (const auto& [path, layer] : descendants()) {
-    rows.push_back({path.empty() ? "(all)" : path, layer.module().kind(),
-                    describe(*layer.output_shape_), std::to_string(layer.parameter_count())});
+    rows.push_back({path.empty() ? "(all)" : registry::printable(path),
+                    registry::printable(layer.module().kind()), describe(*layer.output_shape_),
+                    std::to_string(layer.parameter_count())});
   }
   return aligned(rows) + last_line;
 }

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <utility>
+
+#include "registry/printable.hpp"
+#include "registry/text.hpp"
 #include "support/refuse.hpp"
 #include "tape/recording.hpp"
 
@@ -5,18 +10,17 @@ namespace ferrule {
 namespace detail {
 namespace {
 
-// Graphviz reads backslash sequences and HTML entities in labels.
+// Graphviz reads backslash sequences and HTML entities in labels, and needs valid UTF-8.
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char character : text) {
-    if (character == '"' || character == '\\') {
-      result += {'\\', character};
-    } else if (character == '&') {
-      result += "&amp;";
-    } else if (character == '\n') {
-      result += "\\n";
-    } else {
-      result += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
+  const char* line_break = "";
+  for (std::string line : registry::split(text, '\n')) {
+    result += std::exchange(line_break, "\\n");
+    std::ranges::replace(line, '\t', ' ');
+    for (const char character : registry::printable(line)) {
+      if (character == '"' || character == '\\') result += '\\';
+      result += character;
+      if (character == '&') result += "amp;";
     }
   }
   return result;
