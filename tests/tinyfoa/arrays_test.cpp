@@ -1,29 +1,20 @@
 #include <cmath>
 
+#include "gzip_bytes.hpp"
 #include "idx_bytes.hpp"
+#include "npy_bytes.hpp"
 #include "reading.hpp"
 
 using namespace ferrule;
 using namespace std::string_literals;
 using boost::test_tools::per_element;
+using test::bytes_of;
 using test::Names;
+using test::npy;
 using test::Numbers;
 using tinyfoa::Split;
 
 namespace {
-
-template <class T>
-std::string bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
-std::string npy(const std::string& dtype, const std::string& shape, const std::string& data,
-                const std::string& fortran_order = "False") {
-  std::string header = "{'descr': '" + dtype + "', 'fortran_order': " + fortran_order +
-                       ", 'shape': (" + shape + "), }";
-  header.resize(117, ' ');
-  return "\x93NUMPY\x01\x00\x76\x00"s + header + "\n" + data;
-}
 
 // Each plane has one value.
 std::string cifar_record(const std::string& labels, char red) {
@@ -103,6 +94,8 @@ BOOST_AUTO_TEST_CASE(reads_labels_in_every_form) {
   BOOST_TEST(read(npy("<f8", "2, 3", bytes_of<double>({0, 0, 1, 1, 0, 0}))) == "2 0 ");
   BOOST_TEST(read(npy("<U2", "2,", bytes_of<char32_t>({U'é', U'猫', U'a', 0}))) == "é猫 a ");
   BOOST_TEST(read(npy("|S2", "2,", "upx\0"s)) == "up x ");
+  BOOST_TEST(read(npy("<U2", "2,", bytes_of<char32_t>({U'e', 0x301, U'é', 0}))) == "é é ");
+  BOOST_TEST(open()->class_count() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(refuses_bad_arrays) {
@@ -121,6 +114,9 @@ BOOST_AUTO_TEST_CASE(refuses_bad_arrays) {
   check("y.npy", npy("<f4", "2,", bytes_of<float>({NAN, 0})), ": label 0 is nan");
   check("y.npy", npy("|u1", "2, 2", "\1\0\1\1"s), ": labels have one dimension or are one-hot");
   check("y.npy", npy("|O", "2,", "abc"), ": it holds pickled objects");
+  // Its low bits are those of U+1F600.
+  check("y.npy", npy("<U1", "2,", bytes_of<char32_t>({U'a', 0x401F600})),
+        ": a class's name is not UTF-8");
   folder.write("both.npz", "PK\3\4");
   check_refused("both.npz", "unzip it");
 }
@@ -165,6 +161,18 @@ BOOST_AUTO_TEST_CASE(reads_the_fine_labels_of_cifar_100) {
   BOOST_TEST(values(*open())[3072] == 'q');
 }
 
+BOOST_AUTO_TEST_CASE(reads_class_names_as_editors_save_them) {
+  folder.write("data_batch_1.bin", cifar_record("\1", 'p') + cifar_record("\0"s, 'q'));
+  for (const std::string& names : {"\xEF\xBB\xBFx\r\ny\r\n"s, "x\ry"s, "\xFF\xFEx\0\n\0y\0"s}) {
+    folder.write("batches.meta.txt", names);
+    BOOST_TEST(classes(*open()) == "y x ");
+  }
+  folder.write("batches.meta.txt", "x\ncaf\xE9\n");
+  check_refused("", "batches.meta.txt: line 2: it is not UTF-8");
+  folder.write("batches.meta.txt", "x\n\nx\n");
+  check_refused("", "batches.meta.txt: line 3: it names the class 'x' twice");
+}
+
 BOOST_AUTO_TEST_CASE(numbers_match_a_schema_with_names) {
   folder.write("batch.bin", cifar_record("\2", 'p'));
   BOOST_TEST(classes(*open("batch.bin")) == "2 ");
@@ -195,6 +203,23 @@ BOOST_AUTO_TEST_CASE(sends_tables_to_their_reader) {
   BOOST_TEST(tinyfoa::has_test_split(at("two")));
   options.split = Split::test;
   BOOST_TEST(open("two")->size() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_gzipped_table_is_told_from_idx_by_its_name) {
+  const std::string table = "x,label\n1,a\n2,b\n";
+  folder.write("Walk.CSV.gz", test::gzipped(table));
+  BOOST_TEST(classes(*open("Walk.CSV.gz")) == "a b ");
+  BOOST_TEST(open()->name() == at("Walk.CSV.gz"));
+  folder.write("Walk.CSV", table);
+  BOOST_TEST(open()->name() == at("Walk.CSV"));
+  folder.write("walk.gz", test::gzipped(table));
+  check_refused("walk.gz", "name a table NAME.csv.gz");
+}
+
+BOOST_AUTO_TEST_CASE(a_column_must_be_asked_for_in_utf8) {
+  folder.write("walk.csv", "x,label\n1,a\n2,b\n");
+  options.label_column = "caf\xE9";
+  check_refused("", "walk.csv: the name given for a column is not UTF-8");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,11 +1,10 @@
 #include "ferrule/tinyfoa/dataset.hpp"
 
-#include <zlib.h>
-
 #include <boost/test/unit_test.hpp>
 #include <numeric>
 #include <set>
 
+#include "gzip_bytes.hpp"
 #include "idx_bytes.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -13,6 +12,7 @@
 using namespace ferrule;
 using namespace std::string_literals;
 using boost::test_tools::per_element;
+using test::gzipped;
 using test::idx_bytes;
 using tinyfoa::Split;
 using Indices = std::vector<int64_t>;
@@ -29,15 +29,6 @@ struct Folder {
   std::string labels = folder.write("train-labels-idx1-ubyte", kLabels);
 
   std::unique_ptr<tinyfoa::Dataset> read() const { return tinyfoa::open_dataset(folder.path()); }
-
-  std::string gzip(const std::string& bytes) const {
-    const std::string path = folder.path() / "scratch.gz";
-    gzFile file = gzopen(path.c_str(), "wb");
-    BOOST_REQUIRE(file != nullptr);
-    gzwrite(file, bytes.data(), bytes.size());
-    BOOST_REQUIRE(gzclose(file) == Z_OK);
-    return test::read_file(path);
-  }
 
   void check_contents(const tinyfoa::Dataset& data) const {
     BOOST_TEST(data.size() == 3);
@@ -79,9 +70,9 @@ BOOST_AUTO_TEST_CASE(reads_both_spellings_plain_and_gzipped) {
     for (const std::string suffix : {"", ".gz"}) {
       const test::TempDir other;
       other.write("t10k-images" + separator + "idx3-ubyte" + suffix,
-                  suffix.empty() ? kImages : gzip(kImages));
+                  suffix.empty() ? kImages : gzipped(kImages));
       other.write("t10k-labels" + separator + "idx1-ubyte" + suffix,
-                  suffix.empty() ? kLabels : gzip(kLabels));
+                  suffix.empty() ? kLabels : gzipped(kLabels));
       check_contents(*tinyfoa::open_dataset(other.path(), {.split = Split::test}));
     }
   }
@@ -104,7 +95,7 @@ BOOST_AUTO_TEST_CASE(reads_a_file_of_several_megabytes) {
   constexpr uint32_t kSampleBytes = 1 << 20;
   std::string data;
   for (const char value : {'a', 'b', 'c'}) data.append(kSampleBytes, value);
-  folder.write(images, gzip(idx_bytes(8, {3, kSampleBytes}, data)));
+  folder.write(images, gzipped(idx_bytes(8, {3, kSampleBytes}, data)));
   const auto values = read()->read(context, Indices{2, 1}).samples.to_vector<uint8_t>();
   BOOST_TEST(values.front() == 'c');
   BOOST_TEST(values[kSampleBytes - 1] == 'c');
@@ -121,7 +112,7 @@ BOOST_AUTO_TEST_CASE(names_a_missing_file) {
 }
 
 BOOST_AUTO_TEST_CASE(refuses_a_file_that_is_cut_anywhere) {
-  for (const std::string& whole : {kImages, gzip(kImages)}) {
+  for (const std::string& whole : {kImages, gzipped(kImages)}) {
     for (size_t length = 0; length < whole.size(); ++length) {
       BOOST_TEST_CONTEXT(length << " of " << whole.size() << " bytes") {
         check_refused(images, whole.substr(0, length), "truncated");
@@ -131,7 +122,7 @@ BOOST_AUTO_TEST_CASE(refuses_a_file_that_is_cut_anywhere) {
 }
 
 BOOST_AUTO_TEST_CASE(refuses_a_wrong_checksum) {
-  std::string bytes = gzip(kImages);
+  std::string bytes = gzipped(kImages);
   bytes[bytes.size() - 8] ^= 1;
   check_refused(images, bytes, "gzip data is corrupt (incorrect data check)");
 }

@@ -51,6 +51,8 @@ struct Jpeg {
   J_COLOR_SPACE colours = JCS_GRAYSCALE;
   bool progressive = false;
   std::string exif;
+  /// A progression of its own, if not empty.
+  std::vector<jpeg_scan_info> scans;
 
   std::string bytes() const {
     jpeg_compress_struct jpeg{};
@@ -67,6 +69,10 @@ struct Jpeg {
     jpeg_set_defaults(&jpeg);
     jpeg_set_quality(&jpeg, 100, TRUE);
     if (progressive) jpeg_simple_progression(&jpeg);
+    if (!scans.empty()) {
+      jpeg.scan_info = scans.data();
+      jpeg.num_scans = static_cast<int>(scans.size());
+    }
     jpeg_start_compress(&jpeg, TRUE);
     if (!exif.empty()) {
       jpeg_write_marker(&jpeg, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif.data()),

@@ -65,6 +65,12 @@ BOOST_AUTO_TEST_CASE(class_names_are_composed_utf8) {
   check_refused("", "name is not UTF-8");
 }
 
+BOOST_AUTO_TEST_CASE(two_folders_cannot_name_one_class) {
+  folder.write("caf\u00e9/1.png", kGrey);
+  folder.write("cafe\u0301/1.png", kGrey);
+  check_refused("", "another folder has this name");
+}
+
 BOOST_AUTO_TEST_CASE(tells_splits_from_classes) {
   for (const char* name : {"split/train/a/1.png", "split/train/b/1.png", "split/val/b/1.png",
                            "vehicles/train/1.png", "vehicles/bus/1.png"}) {

@@ -92,6 +92,10 @@ BOOST_AUTO_TEST_CASE(damaged_foreign_and_newer_files_are_refused_with_the_cause)
   CHECK_ERROR(load_changed({{"widths", "70"}}), "its architecture uses only");
   CHECK_ERROR(load_changed({{"widths", "70,2000000000"}}), "tensor 'layer1.weight' is");
   CHECK_ERROR(load_changed({{"sample_shape", "2000000000,2000000000,2000000000"}}), "changed: ");
+  CHECK_ERROR(load_changed({{"sample_shape", "4096,4097"}}), "past the limits of 16777216 values");
+  std::string widths = "1";
+  for (int layer = 0; layer < 1024; ++layer) widths += ",1";
+  CHECK_ERROR(load_changed({{"widths", widths}}), "it has 1025 layers, and the limit is 1024");
   CHECK_ERROR(load_changed({{"class.count", "5"}}), "lacks 'class.4'");
   CHECK_ERROR(load_changed({}, {{"layer1.bias", Tensor()}}), "layer1.bias");
   CHECK_ERROR(load_changed({}, {{"layer0.bias", context.zeros({70}, DType::i32)}}),
@@ -187,6 +191,18 @@ BOOST_AUTO_TEST_CASE(resuming_with_other_settings_or_data_is_refused) {
   CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "model.safetensors");
   other.save(path);
   CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "not a TinyFoA checkpoint");
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_with_another_network_is_refused) {
+  TrainOptions options = small_network();
+  options.checkpoint = path;
+  train(context, *data, nullptr, options);
+  const TensorFile file = read_safetensors(context, path);
+  Metadata metadata = file.metadata();
+  metadata.at("sample_shape") = "1," + metadata.at("sample_shape");
+  write_safetensors(TensorFile(path, file.entries(), metadata));
+  options.resume = true;
+  CHECK_ERROR(train(context, *data, nullptr, options), path + ": its network does not match");
 }
 
 BOOST_AUTO_TEST_CASE(a_name_that_cannot_be_saved_is_refused_before_training) {

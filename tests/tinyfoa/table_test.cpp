@@ -1,10 +1,9 @@
 #include "data/table.hpp"
 
-#include <zlib.h>
-
 #include <boost/test/unit_test.hpp>
 #include <numeric>
 
+#include "gzip_bytes.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
@@ -13,6 +12,7 @@ namespace ferrule::tinyfoa {
 namespace {
 
 using namespace std::string_literals;
+using test::gzipped;
 using Names = std::vector<std::string>;
 using Values = std::vector<float>;
 
@@ -66,14 +66,6 @@ std::string utf16(std::string_view latin1, bool big_endian) {
   std::string bytes;
   for (const char letter : latin1) bytes += big_endian ? "\0"s + letter : letter + "\0"s;
   return bytes;
-}
-
-std::string gzipped(std::string_view text) {
-  const test::TempDir folder;
-  gzFile file = gzopen((folder.path() / "t.gz").c_str(), "wb");
-  gzwrite(file, text.data(), text.size());
-  gzclose(file);
-  return test::read_file(folder.path() / "t.gz");
 }
 
 DataOptions like_clean(bool labelled) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "data/batches.hpp"
+#include "data/limits.hpp"
 #include "layers/standardize.hpp"
 
 namespace ferrule::tinyfoa {
@@ -15,6 +16,12 @@ Schema checked(Schema schema, Architecture architecture) {
         fmt::format("tinyfoa: there is nothing to learn from samples of shape {} in "
                     "{} classes",
                     to_string(shape), schema.class_count()));
+  }
+  if (shape.element_count() > kMaxSampleValues || schema.class_count() > kMaxClasses) {
+    throw InputError(
+        fmt::format("tinyfoa: samples of shape {} in {} classes are past the limits of {} values "
+                    "and {} classes",
+                    to_string(shape), schema.class_count(), kMaxSampleValues, kMaxClasses));
   }
   if (architecture == Architecture::locally_connected && shape.rank() != 2 && shape.rank() != 3) {
     throw InputError(

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "data/limits.hpp"
+
 namespace ferrule::tinyfoa {
 namespace {
 
@@ -132,7 +134,15 @@ std::vector<std::string> ModelFile::names(const std::string& prefix) const {
 }
 
 Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtype) const {
-  const Tensor stored = read_safetensors(context_, file_.path()).tensor(name);
+  // Mapping anew for each small tensor would parse a long header as many times.
+  constexpr size_t kMostResidentBytes = size_t{256} << 10;
+  if (!mapping_) mapping_ = read_safetensors(context_, file_.path());
+  const Tensor stored = mapping_->tensor(name);
+  resident_bytes_ += stored.byte_size();
+  if (resident_bytes_ > kMostResidentBytes) {
+    mapping_.reset();
+    resident_bytes_ = 0;
+  }
   if (stored.shape() != shape || stored.dtype() != dtype) {
     refuse(fmt::format("tensor '{}' is {}, but the architecture needs {}{}", name,
                        to_string(stored), to_string(dtype), to_string(shape)));
@@ -158,6 +168,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
   Schema schema{.class_names = names("class"),
                 .feature_names = names("feature"),
                 .label_name = text("label_name")};
+  if (std::ssize(widths) > kMaxLayers) {
+    refuse(fmt::format("it has {} layers, and the limit is {}", widths.size(), kMaxLayers));
+  }
   if (widths.empty() || widths.size() > file_.entries().size()) {
     refuse(fmt::format("it has {} layers in {} tensors", widths.size(), file_.entries().size()));
   }

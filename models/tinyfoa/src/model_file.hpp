@@ -29,7 +29,7 @@ class ModelFile {
   const std::string& text(const std::string& key) const;
   int64_t integer(const std::string& key, int64_t min, int64_t max) const;
   double real(const std::string& key) const;
-  /// A copy, read through a mapping of its own so that the file's pages do not stay resident.
+  /// A copy, read through a short-lived mapping so that the file's pages do not stay resident.
   Tensor tensor(const std::string& name, const Shape& shape, DType dtype) const;
   void load(const std::string& prefix, const std::vector<NamedParameter>& parameters) const;
 
@@ -43,6 +43,8 @@ class ModelFile {
   Context context_;
   TensorFile file_;
   bool is_checkpoint_;
+  mutable std::optional<TensorFile> mapping_;
+  mutable size_t resident_bytes_ = 0;
 };
 
 /// "fc" or "lc"

@@ -128,6 +128,7 @@ std::unique_ptr<Dataset> array_dataset(StoredArray samples, std::optional<Labels
     throw InputError(fmt::format("{}: it holds no data; its shape is {}", samples.path,
                                  to_string(samples.shape)));
   }
+  samples.check_row_size();
   check_finite(samples);
   if (labels && labels->count != samples.rows()) {
     throw InputError(fmt::format("{} has {} samples, but {} has {} labels", samples.path,

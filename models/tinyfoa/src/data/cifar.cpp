@@ -3,11 +3,14 @@
 #include "data/array_dataset.hpp"
 #include "data/folder.hpp"
 #include "data/formats.hpp"
+#include "data/table_file.hpp"
+#include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
 
 constexpr uint64_t kImageBytes = 3 * 32 * 32;
+constexpr size_t kMaxNames = 256;
 
 // A record is its labels, the finest last, and then its image.
 struct Variant {
@@ -35,16 +38,20 @@ Numbering read_names(const std::string& folder, const Variant& variant) {
   const auto file = std::ranges::find(files, variant.names_file, lower_case);
   if (file == files.end()) return {};
   Numbering numbering{.names_path = joined(folder, *file)};
-  const std::string text = InputFile(numbering.names_path).head(kPieceBytes);
-  constexpr std::string_view kBlanks = " \t\r\n";
-  size_t start = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
-  while ((start = text.find_first_not_of(kBlanks, start)) != std::string::npos) {
-    std::string name = text.substr(start, text.find('\n', start) - start);
-    start += name.size();
-    name = class_name(name.substr(0, name.find_last_not_of(kBlanks) + 1), numbering.names_path);
-    if (std::ranges::find(numbering.names, name) != numbering.names.end()) {
-      throw InputError(
-          fmt::format("{}: it names the class '{}' twice", numbering.names_path, name));
+  table::TextFile text(numbering.names_path);
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(
+        fmt::format("{}: line {}: {}", numbering.names_path, text.line_number(), cause));
+  };
+  for (std::string line; text.read_line(line);) {
+    if (text.guessed_encoding()) refuse("it is not UTF-8; save the file as UTF-8");
+    std::string name = class_name(table::trimmed(line), numbering.names_path);
+    if (name.empty()) continue;
+    if (std::ranges::count(numbering.names, name) != 0) {
+      refuse(fmt::format("it names the class {} twice", table::shown(name)));
+    }
+    if (numbering.names.size() == kMaxNames) {
+      refuse(fmt::format("a label is one byte, so there can be at most {} classes", kMaxNames));
     }
     numbering.names.push_back(std::move(name));
   }

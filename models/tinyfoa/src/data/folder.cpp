@@ -104,15 +104,25 @@ Listing list_folder(const std::string& folder) {
   return listing;
 }
 
+void check_nesting(const std::string& folder, int depth) {
+  // Below the 40 links that Linux follows, so that a loop of links gets this message.
+  constexpr int kMaxDepth = 32;
+  if (depth <= kMaxDepth) return;
+  throw InputError(
+      fmt::format("{}: folders may nest at most {} deep; look for a link to a folder above it",
+                  folder, kMaxDepth));
+}
+
 bool for_each_file_below(const std::string& path,
-                         const std::function<bool(const std::string&)>& visit) {
+                         const std::function<bool(const std::string&)>& visit, int depth) {
   // A larger folder is listed again for each such run of names.
   constexpr size_t kNamesAtOnce = 4096;
   if (!is_folder(path)) return visit(path);
+  check_nesting(path, depth);
   for (std::string last;;) {
     const std::vector<std::string> names = names_after(path, last, kNamesAtOnce);
     for (const std::string& name : names) {
-      if (!for_each_file_below(joined(path, name), visit)) return false;
+      if (!for_each_file_below(joined(path, name), visit, depth + 1)) return false;
     }
     if (names.size() < kNamesAtOnce) return true;
     last = names.back();

@@ -27,9 +27,12 @@ struct Listing {
 };
 Listing list_folder(const std::string& folder);
 
+/// A folder that lies too many levels below the one that was given is an InputError.
+void check_nesting(const std::string& folder, int depth);
+
 /// Visits a file, or every file below a folder in sorted order, until `visit` returns false, which
 /// is then the result. Its memory does not grow with their number.
 bool for_each_file_below(const std::string& path,
-                         const std::function<bool(const std::string&)>& visit);
+                         const std::function<bool(const std::string&)>& visit, int depth = 0);
 
 }  // namespace ferrule::tinyfoa

@@ -81,7 +81,7 @@ void read_header(Stream& stream, StoredArray& array) {
     stream.refuse(fmt::format(
         "it is not an IDX file: its magic number is {:#010x}, where one such as 0x00000803 "
         "belongs{}",
-        magic, stream.is_plain() ? "" : "; data of any other kind must be unpacked first"));
+        magic, stream.is_plain() ? "" : "; unpack it first, or name a table NAME.csv.gz"));
   }
   const int rank = static_cast<int>(magic & 0xff);
   if (rank < 1 || rank > FERRULE_MAX_RANK) {
@@ -92,13 +92,22 @@ void read_header(Stream& stream, StoredArray& array) {
 }
 
 uint64_t stored_size(const Stream& stream, const StoredArray& array) {
-  auto size = static_cast<int64_t>(array.type->bytes);
-  for (const int64_t extent : array.shape) {
-    if (__builtin_mul_overflow(size, extent, &size)) {
-      stream.refuse("its header gives the impossible shape " + to_string(array.shape));
-    }
+  try {
+    return array.shape.element_count() * array.type->bytes;
+  } catch (const InputError&) {
+    stream.refuse("its header gives the impossible shape " + to_string(array.shape));
   }
-  return size;
+}
+
+// So that no time or disk space is spent on a header's word alone.
+void check_before_unpacking(const Stream& stream, const StoredArray& array, uint64_t file_size) {
+  constexpr uint64_t kBestDeflateRatio = 1032;
+  if (stored_size(stream, array) / kBestDeflateRatio > file_size) {
+    stream.refuse(fmt::format(
+        "it is truncated: its {} gzipped bytes cannot hold the shape {}; copy or download it again",
+        file_size, to_string(array.shape)));
+  }
+  array.check_row_size();
 }
 
 // Reading on past `expected` finds surplus data, and makes zlib check the CRC.
@@ -128,6 +137,7 @@ StoredArray open_idx_file(const std::string& path, const std::string& scratch_fo
     array.source = file_source(path);
     found = file_size - array.offset;
   } else {
+    check_before_unpacking(stream, array, file_size);
     const auto unpacked = std::make_shared<ScratchFile>(scratch_folder);
     array.source = std::bind_front(&ScratchFile::read, unpacked);
     found = unpack(stream, expected, *unpacked);
@@ -145,7 +155,7 @@ StoredArray open_idx_file(const std::string& path, const std::string& scratch_fo
 }
 
 bool starts_like_idx(std::string_view head) {
-  if (head.starts_with("\x1f\x8b")) return true;
+  if (head.starts_with(kGzipSignature)) return true;
   return head.size() > 2 && head[0] == 0 && head[1] == 0 &&
          element_type(static_cast<uint8_t>(head[2])) != nullptr;
 }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 
+#include "data/limits.hpp"
 #include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa {
@@ -105,7 +106,12 @@ std::vector<std::string> own_classes(Meaning& meaning, const Numbering& numberin
 
 std::string class_name(std::string_view name, const std::string& path) {
   if (!table::is_utf8(name)) throw InputError(path + ": a class's name is not UTF-8; rename it");
-  return table::composed(name);
+  std::string composed = table::composed(name);
+  if (composed.size() > kMaxLabelBytes) {
+    throw InputError(fmt::format("{}: the class {} is longer than the limit of {} bytes", path,
+                                 table::shown(composed), kMaxLabelBytes));
+  }
+  return composed;
 }
 
 Labels numbered_labels(StoredArray array, const Numbering& numbering,

@@ -14,8 +14,8 @@ struct Labels {
   std::function<int32_t(int64_t)> class_of;
 };
 
-/// With its accents in one form, whichever system wrote them. A name that is not UTF-8, which a
-/// model file cannot hold, is an InputError about `path`.
+/// With its accents in one form, whichever system wrote them. A name that is too long, or is not
+/// UTF-8, which a model file cannot hold, is an InputError about `path`.
 std::string class_name(std::string_view name, const std::string& path);
 
 struct Numbering {

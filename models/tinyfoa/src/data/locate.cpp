@@ -19,10 +19,19 @@ struct Candidate {
 };
 using Candidates = std::vector<Candidate>;
 
+bool is_table_name(const std::string& name) {
+  const std::string ending = extension(name);
+  return ending == "csv" || ending == "tsv";
+}
+
+std::string without_gz(const std::string& name) {
+  return extension(name) == "gz" ? name.substr(0, name.rfind('.')) : name;
+}
+
 std::optional<Format> format_by_name(const std::string& name) {
   const std::string ending = extension(name);
   if (ending == "npy") return Format::npy;
-  if (ending == "csv" || ending == "tsv") return Format::table;
+  if (is_table_name(without_gz(name))) return Format::table;
   if (has_image_extension(name)) return Format::images;
   if (name_words(name).idx) return Format::idx;
   if (ending == "bin") return Format::cifar;
@@ -47,6 +56,7 @@ Candidates files_of(const Listing& listing, Format format) {
   for (const bool gzipped : {false, true}) {
     for (const std::string& name : listing.other_files) {
       if (format_by_name(name) != format || (extension(name) == "gz") != gzipped) continue;
+      if (gzipped && std::ranges::binary_search(listing.other_files, without_gz(name))) continue;
       Candidate file{name, name_words(name)};
       if (format == Format::cifar && !is_cifar_batch(name)) continue;
       if (lower_case(name).starts_with("data_batch")) file.words.part = Part::train;
@@ -151,7 +161,8 @@ bool has_class_folders(const std::string& folder, const Listing& listing) {
   });
 }
 
-Source locate_in_folder(const std::string& folder, Split split, bool labelled) {
+Source locate_in_folder(const std::string& folder, Split split, bool labelled, int depth = 0) {
+  check_nesting(folder, depth);
   const Listing listing = list_folder(folder);
   if (!labelled && !listing.first_image.empty()) return {Format::images, {folder}};
   for (const Format format : {Format::idx, Format::cifar, Format::npy}) {
@@ -168,7 +179,8 @@ Source locate_in_folder(const std::string& folder, Split split, bool labelled) {
   if (const Candidates parts = split_folders(folder, listing); !parts.empty()) {
     const Candidates chosen = of_split(folder, parts, split);
     require_one(folder, chosen);
-    Source source = locate_in_folder(joined(folder, chosen.front().name), split, labelled);
+    Source source =
+        locate_in_folder(joined(folder, chosen.front().name), split, labelled, depth + 1);
     source.is_split = true;
     return source;
   }
@@ -180,7 +192,7 @@ Source locate_in_folder(const std::string& folder, Split split, bool labelled) {
   if (listing.folders.size() == 1) {
     const std::string inner = joined(folder, listing.folders.front());
     const Listing inside = list_folder(inner);
-    if (inside.first_image.empty()) return locate_in_folder(inner, split, labelled);
+    if (inside.first_image.empty()) return locate_in_folder(inner, split, labelled, depth + 1);
     return {Format::images, {folder}};
   }
   throw InputError(folder +
@@ -202,6 +214,7 @@ Format format_of_file(const std::string& path) {
   if (starts_like_image(head)) return Format::images;
   // A batch has no signature, and may start like IDX by chance.
   if (named == Format::cifar && has_cifar_size(file.size())) return Format::cifar;
+  if (named == Format::table && head.starts_with(kGzipSignature)) return Format::table;
   if (starts_like_idx(head)) return Format::idx;
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) refuse_pickle(path);
   if (const std::string ending = extension(path); ending == "npz" || ending == "zip") {

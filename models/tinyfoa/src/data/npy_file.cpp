@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <charconv>
 #include <cstring>
@@ -59,11 +60,11 @@ void make_row_major(StoredArray& array, const std::string& scratch_folder) {
   array.offset = 0;
 }
 
-void append_utf8(std::string& text, uint32_t code) {
-  constexpr std::array<uint32_t, 4> kLeads{0x00, 0xc0, 0xe0, 0xf0};
-  int following = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  text += static_cast<char>(kLeads[following] | code >> (6 * following));
-  while (following-- > 0) text += static_cast<char>(0x80 | (code >> (6 * following) & 0x3f));
+// What is no character becomes a byte that UTF-8 never has, so that the name is refused.
+void append_utf8(std::string& text, int32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{0xff};
+  const auto count = utf8proc_codepoint_valid(code) ? utf8proc_encode_char(code, bytes.data()) : 1;
+  text.append(bytes.begin(), bytes.begin() + count);
 }
 
 // An array of fixed-width strings: UTF-32 ("<U") or bytes ("|S"), padded with zeros.
@@ -78,7 +79,7 @@ struct Strings {
     source(offset + index * stored.size(), std::as_writable_bytes(std::span(stored)));
     std::string text = letter_bytes == 1 ? stored : "";
     for (size_t start = 0; letter_bytes > 1 && start < stored.size(); start += letter_bytes) {
-      uint32_t code = 0;
+      int32_t code = 0;
       std::memcpy(&code, &stored[start], sizeof(code));
       append_utf8(text, code);
     }
@@ -89,7 +90,7 @@ struct Strings {
 Labels text_labels(const std::string& path, const Strings& strings, int64_t count) {
   std::map<std::string, int32_t> classes;
   for (int64_t index = 0; index < count; ++index) {
-    const std::string name = strings[index];
+    const std::string name = class_name(strings[index], path);
     if (name.empty()) throw InputError(fmt::format("{}: label {} is empty", path, index));
     classes.try_emplace(name);
     if (std::ssize(classes) > kMaxClasses) {
@@ -99,10 +100,12 @@ Labels text_labels(const std::string& path, const Strings& strings, int64_t coun
   Labels labels{.path = path, .count = count};
   for (auto& [name, label] : classes) {
     label = static_cast<int32_t>(labels.class_names.size());
-    labels.class_names.push_back(class_name(name, path));
+    labels.class_names.push_back(name);
   }
-  labels.class_of = [strings, classes = std::move(classes)](int64_t index) {
-    return classes.at(strings[index]);
+  labels.class_of = [path, strings, classes = std::move(classes)](int64_t index) {
+    const auto found = classes.find(class_name(strings[index], path));
+    if (found == classes.end()) throw Error(path + ": it has changed since it was opened");
+    return found->second;
   };
   return labels;
 }
@@ -127,6 +130,7 @@ StoredArray open_npy_file(const std::string& path, const std::string& scratch_fo
     throw InputError(
         fmt::format("{}: it holds {} values; save real numbers", path, entry.stored_dtype));
   }
+  array.check_row_size();
   const bool column_major = header.find("True") != std::string::npos;
   if (column_major && array.shape.rank() > 1 && entry.stored_bytes > 0) {
     make_row_major(array, scratch_folder);

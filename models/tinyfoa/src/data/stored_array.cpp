@@ -1,7 +1,12 @@
 #include "data/stored_array.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <cstring>
+
+#include "data/limits.hpp"
+#include "ferrule/error.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -90,6 +95,13 @@ std::vector<double> read_values(const StoredArray& array, int64_t first, int64_t
 const ElementType* find_element_type(std::string_view name) {
   const auto* found = std::ranges::find(kElementTypes, name, &ElementType::name);
   return found == kElementTypes.end() ? nullptr : found;
+}
+
+void StoredArray::check_row_size() const {
+  if (shape.empty() || row_shape().element_count() <= kMaxSampleValues) return;
+  throw InputError(
+      fmt::format("{}: its shape {} gives each sample more than the limit of {} values", path,
+                  to_string(shape), kMaxSampleValues));
 }
 
 void StoredArray::read_rows(int64_t first, std::span<std::byte> converted) const {

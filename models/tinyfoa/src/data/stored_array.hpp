@@ -37,6 +37,8 @@ struct StoredArray {
   int64_t rows() const { return shape[0]; }
   Shape row_shape() const { return Shape(std::span(shape.begin() + 1, shape.end())); }
 
+  /// A row of more than kMaxSampleValues is an InputError.
+  void check_row_size() const;
   /// Gives consecutive rows as `type->dtype`, as many as fill `converted`.
   void read_rows(int64_t first, std::span<std::byte> converted) const;
   std::vector<double> row_values(int64_t row) const;

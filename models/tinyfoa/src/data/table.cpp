@@ -91,6 +91,9 @@ float read_value(const Layout& layout, const Record& record, size_t column, char
 void check_options(const std::string& path, const DataOptions& options) {
   const char mark = options.decimal_mark.value_or('.');
   if (mark != '.' && mark != ',') throw InputError(path + ": the decimal mark must be '.' or ','");
+  if (!is_utf8(options.label_column) || !std::ranges::all_of(options.ignored_columns, is_utf8)) {
+    throw InputError(path + ": the name given for a column is not UTF-8");
+  }
   const std::optional<Schema>& schema = options.schema;
   if (!options.labelled && !schema) {
     throw InputError(path + ": reading it without labels needs a schema");

@@ -6,15 +6,11 @@
 #include <cmath>
 #include <tuple>
 
+#include "data/limits.hpp"
 #include "data/table_numbers.hpp"
 #include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa::table {
-namespace {
-
-constexpr size_t kMaxLabelBytes = 256;
-
-}  // namespace
 
 bool Classes::is_known(std::string_view name) const {
   return options_.schema && std::ranges::count(options_.schema->class_names, name) > 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <tuple>
 
 #include "data/table_text.hpp"
 
@@ -19,7 +20,9 @@ class Chooser {
   Chooser(const Layout& layout, const std::vector<ColumnSurvey>& survey, const DataOptions& options)
       : layout_(layout), survey_(survey), options_(options), taken_(layout.width()) {
     for (size_t column = 0; column < layout.width(); ++column) {
-      if (!layout.names[column].empty()) by_key_.emplace(name_key(layout.names[column]), column);
+      if (layout.names[column].empty()) continue;
+      by_name_.emplace(layout.names[column], column);
+      by_key_.emplace(name_key(layout.names[column]), column);
     }
   }
 
@@ -48,22 +51,17 @@ class Chooser {
 
   /// The exact spelling wins, for tables that have both "t" and "T".
   std::optional<size_t> find_name(std::string_view name) const {
-    std::vector<size_t> exact;
-    std::vector<size_t> alike;
-    const auto [first, last] = by_key_.equal_range(name_key(trimmed(name)));
-    for (auto entry = first; entry != last; ++entry) {
-      (layout_.names[entry->second] == name ? exact : alike).push_back(entry->second);
+    auto [first, last] = by_name_.equal_range(std::string(name));
+    if (first == last) std::tie(first, last) = by_key_.equal_range(name_key(trimmed(name)));
+    if (first == last) return std::nullopt;
+    if (const auto second = std::next(first); second != last) {
+      layout_.refuse(layout_.header->line, second->second,
+                     fmt::format("column {} has the same name; rename one", first->second + 1));
     }
-    const std::vector<size_t>& found = exact.empty() ? alike : exact;
-    if (found.size() > 1) {
-      layout_.refuse(layout_.header->line, found[1],
-                     fmt::format("column {} has the same name; rename one", found[0] + 1));
-    }
-    return found.empty() ? std::nullopt : std::optional(found[0]);
+    return first->second;
   }
 
   std::optional<size_t> find_name_or_number(const std::string& text) const {
-    if (!is_utf8(text)) layout_.refuse("the name given for a column is not UTF-8");
     if (const std::optional<size_t> column = find_name(text)) return column;
     size_t number = 0;
     const char* end = text.data() + text.size();
@@ -114,10 +112,7 @@ class Chooser {
     if (found.numbers == 0 && found.texts > 2 * found.quantities) return "it holds no numbers";
     if (!layout_.header) return {};
     const std::string& name = layout_.names[column];
-    const auto before = std::span(survey_).first(column);
-    if (name.empty() && std::ranges::all_of(before, &ColumnSurvey::is_empty)) {
-      return "a first column with no name is an index";
-    }
+    if (name.empty() && column == first_filled_) return "a first column with no name is an index";
     // "Time (s)" and "time [ms]" are times too.
     const std::string key = name_key(name.substr(0, name.find_first_of("([")));
     return is_among(key, kBookkeepingNames) ? "its name is that of an index or a time" : "";
@@ -249,6 +244,9 @@ class Chooser {
   const Layout& layout_;
   const std::vector<ColumnSurvey>& survey_;
   const DataOptions& options_;
+  size_t first_filled_ =
+      std::ranges::find(survey_, false, &ColumnSurvey::is_empty) - survey_.begin();
+  std::multimap<std::string, size_t> by_name_;
   std::multimap<std::string, size_t> by_key_;
   std::vector<bool> taken_;
   Columns columns_;

@@ -44,6 +44,10 @@ void refuse_other_format(const std::string& path, std::string_view start) {
       {"\x28\xB5\x2F\xFD", "compressed with zstd"},
       {"BZh9", "compressed with bzip2"},
   }};
+  // A safetensors file starts with its header's length in 8 bytes, and then with that header.
+  if (start.starts_with("GGUF\3") || start.find("\0\0\0\0{\""sv) == 4) {
+    throw InputError(path + ": it is a file of tensors, such as a model, and not data");
+  }
   for (const auto& [signature, format] : kSignatures) {
     if (!start.starts_with(signature)) continue;
     throw InputError(

@@ -69,8 +69,7 @@ char guess_delimiter(const std::string& path) {
 /// Tells titles, headers and data apart among the first rows, by what most rows look like.
 class RowJudge {
  public:
-  RowJudge(const std::vector<Record>& records, const DataOptions& options)
-      : records_(records), options_(options) {
+  RowJudge(const std::vector<Record>& records, const DataOptions& options) : options_(options) {
     // Wide rows count for more, so that a list of settings above a short table does not outvote it.
     std::map<std::pair<size_t, size_t>, size_t> votes;
     size_t most_votes = 0;
@@ -91,6 +90,9 @@ class RowJudge {
     }
     for (size_t column = 0; column < balance.size(); ++column) {
       if (balance[column] >= 0) numeric_.push_back(column);
+    }
+    for (const Record& record : records) {
+      if (is_clean(record)) clean_.push_back(&record);
     }
   }
 
@@ -149,11 +151,16 @@ class RowJudge {
     return std::ranges::count_if(numeric_, [&](size_t column) { return test(record[column]); });
   }
 
-  /// Whether a row of data has the same cell, as it would a label.
-  bool recurs(const Record& record, size_t column) const {
-    return !record[column].empty() && std::ranges::any_of(records_, [&](const Record& other) {
-      return other[column] == record[column] && other.cells != record.cells && is_clean(other);
-    });
+  /// Those in which another row of data has the same cell, as it would a label.
+  std::set<size_t> recurring_columns(const Record& record) const {
+    std::set<size_t> columns;
+    for (const Record* other : clean_) {
+      if (other->cells == record.cells) continue;
+      for (size_t column = 0; column < record.cells.size(); ++column) {
+        if (!record[column].empty() && (*other)[column] == record[column]) columns.insert(column);
+      }
+    }
+    return columns;
   }
 
   bool resembles_data(const Record& record) const {
@@ -161,10 +168,7 @@ class RowJudge {
       return is_number(cell) || (!cell.empty() && is_missing(cell) && cell != "Na");
     };
     if (count_numeric(record, is_value) > 0) return true;
-    for (size_t column = 0; column < record.cells.size(); ++column) {
-      if (recurs(record, column)) return true;
-    }
-    return false;
+    return !recurring_columns(record).empty();
   }
 
   /// Such names make a header even of a row whose other names are numbers, as wavelengths are.
@@ -175,14 +179,15 @@ class RowJudge {
       const auto is_present = [&](const std::string& name) { return cells.contains(name); };
       if (std::ranges::all_of(schema->feature_names, is_present)) return true;
     }
+    const std::set<size_t> recurring = recurring_columns(record);
     for (size_t column = 0; column < record.cells.size(); ++column) {
       if (record[column].empty() || is_number(record[column])) continue;
       const std::string key = name_key(record[column]);
       const bool names_labels = is_among(key, kLabelNames) ||
                                 key == name_key(options_.label_column) ||
                                 (schema && key == name_key(schema->label_name));
-      const bool is_class = schema && std::ranges::count(schema->class_names, record[column]) > 0;
-      if (names_labels && !is_class && !recurs(record, column)) return true;
+      if (!names_labels || recurring.contains(column)) continue;
+      if (!schema || std::ranges::count(schema->class_names, record[column]) == 0) return true;
     }
     return false;
   }
@@ -198,14 +203,14 @@ class RowJudge {
   }
 
   bool resembles_label(const Record& record, size_t column) const {
-    return is_number(record[column]) || recurs(record, column);
+    return is_number(record[column]) || recurring_columns(record).contains(column);
   }
 
-  const std::vector<Record>& records_;
   const DataOptions& options_;
   const Record* usual_ = nullptr;
   /// The columns in which most rows have a number.
   std::vector<size_t> numeric_;
+  std::vector<const Record*> clean_;
 };
 
 /// The best header down to the first clean row. Of equals the first wins, so that a row of bad

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "ferrule/error.hpp"
+#include "registry/printable.hpp"
 
 namespace ferrule::tinyfoa::table {
 namespace {
@@ -26,11 +27,15 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
 }
 
 std::string normalized(std::string_view text, int options) {
+  // Sorting a run of accents takes quadratic time, and so long a text is no name.
+  constexpr size_t kLongestName = 1024;
+  if (text.size() > kLongestName) return std::string(text);
   utf8proc_uint8_t* result = nullptr;
   const utf8proc_ssize_t size = utf8proc_map(bytes_of(text), std::ssize(text), &result,
                                              static_cast<utf8proc_option_t>(options));
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
-  if (size < 0) throw Error(fmt::format("{}: {}", shown(text), utf8proc_errmsg(size)));
+  if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  if (size < 0) throw InputError(fmt::format("{}: {}", shown(text), utf8proc_errmsg(size)));
   return {result, result + size};
 }
 
@@ -101,17 +106,9 @@ bool is_missing(std::string_view cell) {
 
 std::string shown(std::string_view text) {
   constexpr size_t kMostBytes = 40;
-  std::string result = "'";
-  for (const unsigned char byte : text) {
-    const bool continues_character = (byte & 0xC0) == 0x80;
-    if (result.size() > kMostBytes && !continues_character) return result + "...'";
-    if (byte < ' ' || byte == 0x7F) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += static_cast<char>(byte);
-    }
-  }
-  return result + "'";
+  size_t length = std::min(text.size(), kMostBytes);
+  while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
+  return "'" + registry::printable(text.substr(0, length)) + (length < text.size() ? "...'" : "'");
 }
 
 }  // namespace ferrule::tinyfoa::table

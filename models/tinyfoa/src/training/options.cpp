@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "data/batches.hpp"
+#include "data/limits.hpp"
 #include "data/table_text.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
 
-constexpr int64_t kMaxLayers = 1024;
 constexpr int64_t kMaxSlices = 256;
 constexpr int64_t kMaxCount = 1'000'000'000;
 

@@ -88,8 +88,12 @@ class Run {
     model_ = file.read_model();
     position_ = read_position(file, settings_, model_->layer_count(), plan_.epochs);
     const std::vector<int64_t> widths = model_->widths();
-    if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end()) {
-      file.refuse("its layers do not match its own settings");
+    const Schema& schema = model_->schema();
+    if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end() ||
+        model_->architecture() != blueprint_.architecture ||
+        schema.sample_shape != blueprint_.schema.sample_shape ||
+        schema.class_names != blueprint_.schema.class_names) {
+      file.refuse("its network does not match its own settings");
     }
     if (callbacks_.on_layer) std::ranges::for_each(position_.finished, callbacks_.on_layer);
   }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "data/batches.hpp"
 #include "data/folder.hpp"
 #include "data/formats.hpp"
@@ -78,9 +80,15 @@ Trees class_folders(const std::string& path) {
         fmt::format("{}: it has no label; {}", joined(path, listing.first_image), kAdvice));
   }
   Trees trees;
+  std::set<std::string> seen;
   for (const std::string& name : listing.folders) {
     trees.roots.push_back(joined(path, name));
     trees.class_names.push_back(class_name(name, trees.roots.back()));
+    if (!seen.insert(trees.class_names.back()).second) {
+      throw InputError(trees.roots.back() +
+                       ": another folder has this name, with its accents stored in another way; "
+                       "merge the two");
+    }
   }
   return trees;
 }

@@ -12,6 +12,7 @@
 #include <csetjmp>
 #include <exception>
 #include <list>
+#include <optional>
 
 #include "data/scratch_file.hpp"
 #include "ferrule/error.hpp"
@@ -20,6 +21,8 @@ namespace ferrule::tinyfoa {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
+// Each scan takes a pass over the whole image, however few bytes it has.
+constexpr int kMaxScans = 100;
 
 // The orientation tag of a TIFF structure's first directory, or 1 for upright if it has none.
 int tiff_orientation(std::span<const uint8_t> tiff) {
@@ -43,16 +46,21 @@ int tiff_orientation(std::span<const uint8_t> tiff) {
   return 1;
 }
 
-int exif_orientation(const jpeg_marker_struct* marker) {
+// Nothing for a marker of another kind, such as XMP.
+std::optional<int> exif_orientation(std::span<const uint8_t> marker) {
   constexpr std::array<uint8_t, 6> kSignature{'E', 'x', 'i', 'f', 0, 0};
-  for (; marker != nullptr; marker = marker->next) {
-    const std::span<const uint8_t> data(marker->data, marker->data_length);
-    if (data.size() > kSignature.size() &&
-        std::ranges::equal(data.first(kSignature.size()), kSignature)) {
-      return tiff_orientation(data.subspan(kSignature.size()));
-    }
+  if (marker.size() <= kSignature.size() ||
+      !std::ranges::equal(marker.first(kSignature.size()), kSignature)) {
+    return std::nullopt;
   }
-  return 1;
+  return tiff_orientation(marker.subspan(kSignature.size()));
+}
+
+// At the end of the file, libjpeg's source reports an error.
+uint8_t next_byte(j_decompress_ptr jpeg) {
+  if (jpeg->src->bytes_in_buffer == 0) jpeg->src->fill_input_buffer(jpeg);
+  --jpeg->src->bytes_in_buffer;
+  return *jpeg->src->next_input_byte++;
 }
 
 // A progressive image is refined as a whole, so libjpeg keeps all of its coefficients. This holds
@@ -102,10 +110,11 @@ class JpegDecoder : public Decoder {
     guarded([&] {
       jpeg_create_decompress(&jpeg_);
       jpeg_stdio_src(&jpeg_, file);
-      jpeg_save_markers(&jpeg_, kExifMarker, 0xffff);
+      jpeg_set_marker_processor(&jpeg_, kExifMarker, on_exif_marker);
+      jpeg_.progress = &progress_;
       jpeg_read_header(&jpeg_, TRUE);
     });
-    orientation_ = exif_orientation(jpeg_.marker_list);
+    orientation_ = exif_orientation_.value_or(1);
   }
 
   ImageSize size() const override {
@@ -173,6 +182,21 @@ class JpegDecoder : public Decoder {
 
   [[noreturn]] static void on_error(j_common_ptr jpeg) { std::longjmp(owner(jpeg).escape_, 1); }
 
+  // jpeg_save_markers would keep every marker, in time that grows with the square of their number.
+  static boolean on_exif_marker(j_decompress_ptr jpeg) {
+    JpegDecoder& self = *static_cast<JpegDecoder*>(jpeg->client_data);
+    const int high = next_byte(jpeg);
+    const int length = high << 8 | next_byte(jpeg);
+    self.called_back([&] { self.marker_.resize(std::max(length - 2, 0)); });
+    for (uint8_t& byte : self.marker_) byte = next_byte(jpeg);
+    if (!self.exif_orientation_) self.exif_orientation_ = exif_orientation(self.marker_);
+    return TRUE;
+  }
+
+  static void on_progress(j_common_ptr jpeg) {
+    if (owner(jpeg).jpeg_.input_scan_number > kMaxScans) on_error(jpeg);
+  }
+
   // libjpeg only warns of damage, and makes up the pixels that are missing.
   static void on_message(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
@@ -200,6 +224,10 @@ class JpegDecoder : public Decoder {
 
   [[noreturn]] void fail() {
     if (failure_) std::rethrow_exception(failure_);
+    if (jpeg_.input_scan_number > kMaxScans) {
+      throw InputError("this JPEG image has more than the limit of " + std::to_string(kMaxScans) +
+                       " scans");
+    }
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     if (errors_.msg_code == JWRN_JPEG_EOF) throw InputError("this JPEG image is truncated");
     std::array<char, JMSG_LENGTH_MAX> cause{};
@@ -210,10 +238,13 @@ class JpegDecoder : public Decoder {
 
   std::string scratch_folder_;
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{.progress_monitor = on_progress};
   std::jmp_buf escape_{};
   std::exception_ptr failure_;
   std::list<SpilledCoefficients> spilled_;
   Decompressor jpeg_{};
+  std::vector<uint8_t> marker_;
+  std::optional<int> exif_orientation_;
   int orientation_ = 1;
 };
 
