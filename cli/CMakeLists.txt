@@ -8,7 +8,7 @@ set_target_properties(ferrule_cli PROPERTIES OUTPUT_NAME ferrule)
 target_include_directories(ferrule_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ferrule_cli PRIVATE
   ferrule::ferrule ferrule::conformance ferrule::language ferrule::tinyfoa ferrule_bench
-  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  ferrule_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # This code only parses and prints, and optimizing CLI11 takes longer than building all the rest.
 target_compile_options(ferrule_cli PRIVATE -O0)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -16,6 +16,8 @@ class Command {
   virtual ~Command() = default;
 
   virtual std::string summary() const = 0;
+  /// The common flags that have no effect on it. A user who gives one is told so.
+  virtual Flags unused_flags() const { return {}; }
   /// Binds the command's own options to its members.
   virtual void declare(Options& /*options*/) {}
   /// An InputError ends the program with bad_input, and any other exception with failure.

@@ -11,10 +11,18 @@
 #include <fstream>
 
 #include "ferrule/error.hpp"
+#include "io/atomic_file.hpp"
+#include "registry/text.hpp"
 
 namespace ferrule::cli {
 
 namespace fs = std::filesystem;
+
+void write_text(const std::string& path, const std::string& text) {
+  detail::AtomicFile file(path);
+  file.write(text);
+  file.commit();
+}
 
 void refuse_output(const std::string& flag, const std::string& path, const std::string& reason) {
   throw InputError(fmt::format("{}: cannot write {}: {}", flag, path, reason));
@@ -28,6 +36,10 @@ void check_writable(const std::string& flag, const std::string& path) {
   if (fs::exists(status)) {
     if (!fs::is_regular_file(status)) refuse_output(flag, path, "it is not a regular file");
     if (access(path.c_str(), W_OK) != 0) refuse_output(flag, path, "it is read-only");
+  }
+
+  if (!fs::exists(status) && fs::is_symlink(fs::symlink_status(path, error))) {
+    return check_writable(flag, fs::path(path).parent_path() / fs::read_symlink(path));
   }
 
   // Permissions alone do not tell whether a folder takes new files.
@@ -52,11 +64,16 @@ std::string read_text(const std::string& flag, const std::string& path) {
   std::array<char, 4096> buffer{};
   while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
     text.append(buffer.data(), file.gcount());
+    if (text.size() > kMaxTextBytes) {
+      throw InputError(fmt::format("{}: {} is longer than the limit of {} MiB", flag, path,
+                                   kMaxTextBytes >> 20));
+    }
   }
   if (!file.eof()) {
     throw InputError(
         fmt::format("{}: cannot read {}: {}", flag, path, std::generic_category().message(errno)));
   }
+  registry::require_utf8(flag + ": " + path, text);
   return text;
 }
 

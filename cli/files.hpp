@@ -4,13 +4,19 @@
 
 namespace ferrule::cli {
 
-// Each failure is an InputError that starts with the flag which named the file.
+/// The most that a prompt may have, so that an endless stream cannot fill memory.
+inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
+
+/// Replaces the file whole, or leaves it as it was.
+void write_text(const std::string& path, const std::string& text);
+
+// Each failure below is an InputError that starts with the flag which named the file.
 
 [[noreturn]] void refuse_output(const std::string& flag, const std::string& path,
                                 const std::string& reason);
 /// Finds out, before any work is done, whether a result can be saved there.
 void check_writable(const std::string& flag, const std::string& path);
-/// All of a file or a pipe.
+/// All of a file or a pipe, which must be UTF-8.
 std::string read_text(const std::string& flag, const std::string& path);
 
 }  // namespace ferrule::cli

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "ferrule/conformance.hpp"
 #include "ferrule/registry.hpp"
@@ -23,14 +24,14 @@ void state_backends(const Context& context, const Registry& registry) {
   std::string routes;
   for (const auto& [op, backend] : registry.routes)
     routes += fmt::format("; {} on {}", op, backend);
-  fmt::print(stderr, "backend: {}{}; {} thread{}\n", join(chain, ", then "), routes,
+  fmt::print(stderr, "backend: {}; {} thread{}\n", printable(join(chain, ", then ") + routes),
              context.threads(), context.threads() == 1 ? "" : "s");
 }
 
 void report_fallbacks(const Context& context) {
   for (const OpStatistics& entry : context.op_statistics()) {
     if (entry.fallbacks == 0) continue;
-    fmt::print(stderr, "fallback: {} ran on {} in {} call{}\n", entry.op, entry.backend,
+    fmt::print(stderr, "fallback: {} ran on {} in {} call{}\n", entry.op, printable(entry.backend),
                entry.fallbacks, entry.fallbacks == 1 ? "" : "s");
   }
 }
@@ -40,7 +41,8 @@ void report_profile(const Context& context) {
   std::ranges::sort(entries, std::greater(), &OpStatistics::seconds);
   OpStatistics total{.op = "total"};
   size_t width = std::string_view("backend").size();
-  for (const OpStatistics& entry : entries) {
+  for (OpStatistics& entry : entries) {
+    entry.backend = printable(entry.backend);
     total.calls += entry.calls;
     total.fallbacks += entry.fallbacks;
     total.seconds += entry.seconds;
@@ -70,6 +72,16 @@ void Invocation::declare(Options& options) {
   options.flag("--verify", verify_, "Check each call against the reference backend");
   options.flag("--profile", profile_, "Show each op's backend, calls, fallbacks and time");
   options.flag("--json", json_, "Print results as JSON");
+}
+
+void Invocation::note_unused(const Flags& flags, const std::string& command) const {
+  const std::map<std::string, bool> given{
+      {"--config", !config_.empty()}, {"--backend", !backends_.empty()},
+      {"--strict", strict_},          {"--threads", threads_ != 0},
+      {"--verify", verify_},          {"--profile", profile_}};
+  for (const std::string& flag : flags) {
+    if (given.at(flag)) fmt::print(stderr, "note: {} has no effect on `{}`\n", flag, command);
+  }
 }
 
 Registry Invocation::registry() const { return Registry::load(config_, backends_); }

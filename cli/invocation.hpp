@@ -9,11 +9,16 @@
 
 namespace ferrule::cli {
 
+using Flags = std::vector<std::string>;
+
 /// What every command shares: the common flags, the context that they describe, and the report at
 /// the end of a run.
 class Invocation {
  public:
   void declare(Options& options);
+
+  /// Tells standard error which of these flags were given.
+  void note_unused(const Flags& flags, const std::string& command) const;
 
   bool json() const { return json_; }
   /// As --config and --backend gave them; empty if they did not.

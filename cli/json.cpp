@@ -19,7 +19,7 @@ int results_descriptor = STDOUT_FILENO;
 Json::Json(double value) : text_(nlohmann::json(value).dump()) {}
 
 Json::Json(const std::string& value)
-    : text_(nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {}
+    : text_(nlohmann::json(value).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace)) {}
 
 Json Json::object(const Members& members) {
   std::vector<std::string> texts;

@@ -18,7 +18,8 @@ class Json {
   Json(T value) : text_(std::to_string(value)) {}
   /// NaN and the infinities become null.
   Json(double value);
-  /// Bytes that are not UTF-8 become U+FFFD.
+  /// Written in ASCII, so that no character can end a line or drive a terminal. Bytes that are not
+  /// UTF-8 become U+FFFD.
   Json(const std::string& value);
   Json(const char* value) : Json(std::string(value)) {}
   template <class T>

@@ -1,7 +1,9 @@
+#include <csignal>
 #include <cstdio>
 #include <memory>
 
 #include "command.hpp"
+#include "ferrule/conformance.hpp"
 #include "json.hpp"
 #include "parser.hpp"
 #include "text.hpp"
@@ -27,6 +29,8 @@ FERRULE_COMMANDS(FERRULE_DECLARE_)
 
 namespace {
 
+constexpr const char* kCannotPrint = "cannot write the results to standard output";
+
 ExitStatus run(std::span<const char* const> arguments) {
   Program program{
       .name = "ferrule",
@@ -50,33 +54,43 @@ ExitStatus run(std::span<const char* const> arguments) {
   const std::optional<size_t> chosen = parse(program, arguments);
   if (!chosen) return ExitStatus::success;
   if (invocation.json()) Json::reserve_standard_output();
+  invocation.note_unused(commands[*chosen]->unused_flags(), program.commands[*chosen].name);
   const ExitStatus status = commands[*chosen]->run(invocation);
   invocation.report();
   return status;
 }
 
-ExitStatus fail(ExitStatus status, const char* message) {
+ExitStatus fail(ExitStatus status, std::string_view message) {
   std::fflush(stdout);
-  // A message may quote a file.
-  std::vector<std::string> lines = split(message, '\n');
-  for (std::string& line : lines) line = printable(line);
-  std::fprintf(stderr, "ferrule: %s\n", join(lines, "\n").c_str());
+  std::fprintf(stderr, "ferrule: %s\n", printable(message).c_str());
   return status;
+}
+
+// The command that repeats the call has a line of its own, to be copied.
+ExitStatus fail(const conformance::Divergence& divergence) {
+  const std::string_view message = divergence.what();
+  const size_t line_end = std::min(message.rfind('\n'), message.size());
+  fail(ExitStatus::failure, message.substr(0, line_end));
+  std::fprintf(stderr, "%s\n",
+               printable(message.substr(std::min(line_end + 1, message.size()))).c_str());
+  return ExitStatus::failure;
 }
 
 ExitStatus run_and_catch(std::span<const char* const> arguments) {
   try {
     const ExitStatus status = run(arguments);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      return fail(ExitStatus::failure, "cannot write the results to standard output");
+      return fail(ExitStatus::failure, kCannotPrint);
     }
     return status;
   } catch (const InputError& error) {
     return fail(ExitStatus::bad_input, error.what());
+  } catch (const conformance::Divergence& divergence) {
+    return fail(divergence);
   } catch (const std::bad_alloc&) {
     return fail(ExitStatus::failure, "out of memory");
   } catch (const std::exception& error) {
-    return fail(ExitStatus::failure, error.what());
+    return fail(ExitStatus::failure, std::ferror(stdout) != 0 ? kCannotPrint : error.what());
   }
 }
 
@@ -84,5 +98,7 @@ ExitStatus run_and_catch(std::span<const char* const> arguments) {
 }  // namespace ferrule::cli
 
 int main(int argc, char** argv) {
+  // A limit on the size of files then fails a write, as a full disk does, and does not kill us.
+  std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(ferrule::cli::run_and_catch({argv, static_cast<size_t>(argc)}));
 }

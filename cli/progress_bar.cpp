@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "text.hpp"
+
 namespace ferrule::cli {
 namespace {
 
@@ -39,13 +41,15 @@ void ProgressBar::update(const std::string& task, int64_t done, int64_t total,
   last_shown_ = now;
 
   const int64_t percent = done < total ? 100 * done / total : 100;
-  const std::string status = fmt::format("{:3}%{}{}", percent, note.empty() ? "" : "  ", note);
+  const std::string status =
+      fmt::format("{:3}%{}{}", percent, note.empty() ? "" : "  ", printable(note));
   if (!on_terminal_) {
-    fmt::print(stderr, "{}: {}\n", task, status);
+    fmt::print(stderr, "{}: {}\n", printable(task), status);
     return;
   }
   const std::string filled(percent * kBarWidth / 100, '#');
-  const std::string line = fmt::format("{} [{:.<{}}] {}", task, filled, kBarWidth, status);
+  const std::string line =
+      fmt::format("{} [{:.<{}}] {}", printable(task), filled, kBarWidth, status);
   // A line that wrapped could not be erased.
   fmt::print(stderr, "{}{}", kEraseLine, line.substr(0, terminal_columns() - 1));
   visible_ = true;

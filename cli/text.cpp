@@ -25,21 +25,12 @@ std::vector<std::string> split(const std::string& text, char separator) {
   return items;
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (size_t index = 0; index < text.size(); ++index) {
-    const auto byte = static_cast<uint8_t>(text[index]);
-    const auto next = static_cast<uint8_t>(index + 1 < text.size() ? text[index + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F, in UTF-8
-      result += fmt::format("\\u{:04x}", next);
-      ++index;
-    } else if (byte < ' ' || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += text[index];
-    }
-  }
-  return result;
+std::string as_cell(std::string_view text) {
+  std::string cell = printable(text);
+  const bool is_number = cell.find_first_of("+-") == 0 &&
+                         cell.find_first_not_of("0123456789.", 1) == std::string::npos;
+  const bool is_formula = cell.find_first_of("=+-@") == 0 && !is_number;
+  return is_formula || cell.starts_with('"') ? "'" + cell : cell;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -63,7 +63,7 @@ void print_json(const Registry& registry, const std::vector<Status>& statuses) {
 }
 
 void print_field(const std::string& label, const std::string& value) {
-  fmt::print("  {:<9}{}\n", label, value);
+  fmt::print("  {:<9}{}\n", label, printable(value));
 }
 
 void print_ops(const std::vector<std::string>& ops) {
@@ -82,7 +82,7 @@ void print_ops(const std::vector<std::string>& ops) {
 
 void print_text(const Registry& registry, const std::vector<Status>& statuses) {
   for (const auto& [info, error] : statuses) {
-    fmt::print("{}\n", info.name);
+    fmt::print("{}\n", printable(info.name));
     print_field("library", info.library);
     if (error) {
       print_field("failed", *error);
@@ -94,13 +94,14 @@ void print_text(const Registry& registry, const std::vector<Status>& statuses) {
     }
     fmt::print("\n");
   }
-  fmt::print("chain: {}\n", join(registry.chain, ", "));
+  fmt::print("chain: {}\n", printable(join(registry.chain, ", ")));
   for (const auto& [op, backend] : registry.routes) fmt::print("route: {} on {}\n", op, backend);
 }
 
 class Backends : public Command {
  public:
   std::string summary() const override { return "List the registered backends, and the chain"; }
+  Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   ExitStatus run(Invocation& invocation) override {
     const Registry registry = invocation.registry();

@@ -76,7 +76,7 @@ std::string outcome(const Report& report, const Result& result, const Limits& li
   if (const auto growth = report.growth(result)) {
     text += fmt::format("  {:.1f}x the time for 10x the work", *growth);
   }
-  return result.note.empty() ? text : text + "  " + result.note;
+  return result.note.empty() ? text : text + "  " + printable(result.note);
 }
 
 void print(const Limits& limits) {
@@ -87,8 +87,9 @@ void print(const Limits& limits) {
 
 void print(const Report& report, const Limits& limits) {
   const BackendInfo& backend = report.backend;
-  fmt::print("\n{}{}: ", backend.name, backend.target.empty() ? "" : " (" + backend.target + ")");
-  if (report.results.empty()) return fmt::print("{}\n", report.note);
+  const std::string target = backend.target.empty() ? "" : " (" + backend.target + ")";
+  fmt::print("\n{}: ", printable(backend.name + target));
+  if (report.results.empty()) return fmt::print("{}\n", printable(report.note));
   fmt::print("{} timed, {} declined, {} skipped, {} failed\n", report.count(Status::timed),
              report.count(Status::declined), report.count(Status::skipped),
              report.count(Status::failed));
@@ -103,6 +104,7 @@ void print(const Report& report, const Limits& limits) {
 class Bench : public Command {
  public:
   std::string summary() const override { return "Time backends beside this machine's limits"; }
+  Flags unused_flags() const override { return {"--strict", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
     options.add({.name = "BACKEND",
@@ -143,7 +145,7 @@ class Bench : public Command {
     if (invocation.json() && limits_) {
       Json::object({{"machine", describe(*limits_)}, {"backends", described}}).print();
     }
-    if (!errors.empty()) throw InputError(join(errors, "\n"));
+    if (!errors.empty()) throw InputError(join(errors, "; "));
     return failures == 0 ? ExitStatus::success : ExitStatus::failure;
   }
 

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <memory>
 
 #include "chosen_backends.hpp"
 #include "command.hpp"
 #include "ferrule/registry.hpp"
+#include "files.hpp"
 #include "json.hpp"
 #include "progress_bar.hpp"
 #include "text.hpp"
@@ -46,6 +44,13 @@ Json describe(const Report& report) {
                        {"failures", failures}});
 }
 
+void print_json(const std::vector<Report>& reports) {
+  std::vector<Json> backends;
+  backends.reserve(reports.size());
+  for (const Report& report : reports) backends.push_back(describe(report));
+  Json::object({{"backends", backends}}).print();
+}
+
 Report unchecked(const std::string& backend, const std::string& reason) {
   return {.backend = backend,
           .results = {{.name = "load",
@@ -55,17 +60,10 @@ Report unchecked(const std::string& backend, const std::string& reason) {
                        .message = reason}}};
 }
 
-void write_junit(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (!file)
-    throw InputError(fmt::format("--junit: cannot write {}: {}", path, std::strerror(errno)));
-}
-
 class Conformance : public Command {
  public:
   std::string summary() const override { return "Check that backends compute every op correctly"; }
+  Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
     options.add({.name = "BACKEND",
@@ -89,8 +87,7 @@ class Conformance : public Command {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
     const std::vector<std::string> names = chosen_backends(backends_, invocation, registry);
-    // A bad path is found before the run, and an earlier run's results cannot outlive an error.
-    if (!junit_.empty()) write_junit(junit_, "");
+    if (!junit_.empty()) check_writable("--junit", junit_);
 
     std::vector<Report> reports;
     std::vector<std::string> errors;
@@ -105,24 +102,16 @@ class Conformance : public Command {
         errors.emplace_back(error.what());
       }
     }
-    if (errors.size() < reports.size()) write_results(invocation, reports);
+    if (invocation.json() && errors.size() < reports.size()) print_json(reports);
+    // Even if no backend loaded, so that an earlier run's results cannot pass for this one's.
+    if (!junit_.empty()) write_text(junit_, conformance::junit(reports));
     errors.erase(std::unique(errors.begin(), errors.end()), errors.end());
-    if (!errors.empty()) throw InputError(join(errors, "\n"));
+    if (!errors.empty()) throw InputError(join(errors, "; "));
     return std::ranges::all_of(reports, &Report::conforms) ? ExitStatus::success
                                                            : ExitStatus::failure;
   }
 
  private:
-  void write_results(const Invocation& invocation, const std::vector<Report>& reports) const {
-    if (invocation.json()) {
-      std::vector<Json> backends;
-      backends.reserve(reports.size());
-      for (const Report& report : reports) backends.push_back(describe(report));
-      Json::object({{"backends", backends}}).print();
-    }
-    if (!junit_.empty()) write_junit(junit_, conformance::junit(reports));
-  }
-
   Report check(const Registry& registry, const std::string& backend) const {
     ProgressBar bar;
     conformance::Options options = options_;

@@ -43,7 +43,13 @@ std::optional<std::string> read_message(bool interactive) {
   for (int next = 0; next != EOF;) {
     if (interactive) fmt::print(stderr, "> ");
     std::string line;
-    while ((next = std::getchar()) != EOF && next != '\n') line += static_cast<char>(next);
+    while ((next = std::getchar()) != EOF && next != '\n') {
+      if (line.size() == kMaxTextBytes) {
+        throw InputError(fmt::format("standard input: a line is longer than the limit of {} MiB",
+                                     kMaxTextBytes >> 20));
+      }
+      line += static_cast<char>(next);
+    }
     if (std::ferror(stdin) != 0) throw InputError("cannot read standard input");
     if (line.ends_with('\r')) line.pop_back();
     if (line.find_first_not_of(" \t") != line.npos) return line;

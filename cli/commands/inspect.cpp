@@ -98,6 +98,7 @@ TensorFile open_folder(const Context& context, const std::string& folder) {
 class Inspect : public Command {
  public:
   std::string summary() const override { return "List a file's tensors and metadata"; }
+  Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
     options.path("FILE", path_, "A safetensors, GGUF or .npy file, or a Hugging Face folder")

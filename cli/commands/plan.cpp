@@ -16,6 +16,9 @@ class Plan : public Command {
   std::string summary() const override {
     return "Predict a language model's memory, without reading its weights";
   }
+  Flags unused_flags() const override {
+    return {"--config", "--backend", "--strict", "--threads", "--verify", "--profile"};
+  }
 
   void declare(Options& options) override {
     declare_language_model(options, model_);

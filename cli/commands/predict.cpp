@@ -40,7 +40,10 @@ class Predict : public Command {
                  .help = "Tables, .npy arrays, PNG or JPEG images, or any data that train reads",
                  .required = true,
                  .takes_many = true,
-                 .store = [this](const std::string& path) { paths_.push_back(path); }});
+                 .store = [this](const std::string& path) {
+                   if (path.empty()) throw InputError("INPUT must be a path, not ''");
+                   paths_.push_back(path);
+                 }});
     options.integer("--top", top_, "Show the N best labels of each sample");
     declare_reading(options, reading_);
   }
@@ -102,9 +105,9 @@ class Predict : public Command {
 
   static void print_text(const std::string& source, const std::vector<std::string>& names,
                          std::span<const float> scores, const std::vector<size_t>& best) {
-    std::string line = printable(source);
+    std::string line = as_cell(source);
     for (const size_t label : best) {
-      line += fmt::format("\t{}\t{:.4f}", printable(names[label]), scores[label]);
+      line += fmt::format("\t{}\t{:.4f}", as_cell(names[label]), scores[label]);
     }
     fmt::print("{}\n", line);
   }

@@ -13,6 +13,9 @@ namespace {
 class Tokenize : public Command {
  public:
   std::string summary() const override { return "Print the token ids that `generate` would use"; }
+  Flags unused_flags() const override {
+    return {"--config", "--backend", "--strict", "--threads", "--verify", "--profile"};
+  }
 
   void declare(Options& options) override {
     declare_language_model(options, model_);

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/sysinfo.h>
 
 #include <cstdio>
 #include <memory>
@@ -17,6 +18,18 @@ namespace {
 
 using tinyfoa::Schedule;
 using tinyfoa::TrainingPlan;
+
+// Linux grants more memory than it has, and later kills the process without a word.
+void check_fits_machine(const TrainingPlan& plan) {
+  struct sysinfo machine{};
+  if (sysinfo(&machine) != 0) return;
+  const uint64_t memory = (uint64_t{machine.totalram} + machine.totalswap) * machine.mem_unit;
+  if (plan.peak_bytes <= memory) return;
+  throw Error(fmt::format(
+      "out of memory: this run needs about {}, and the machine has {} with its swap; give a "
+      "--memory-budget, or a smaller network",
+      mebibytes(plan.peak_bytes), mebibytes(memory)));
+}
 
 class Train : public Command {
  public:
@@ -79,20 +92,26 @@ class Train : public Command {
     interruption::watch(settings_.checkpoint);
     const tinyfoa::HeldOut sets = data_.open(context, settings_);
     ProgressBar bar;
-    const tinyfoa::Network network = tinyfoa::train(
-        context, *sets.training, sets.test.get(), settings_,
-        {.on_start = [&](const TrainingPlan& plan) { start(plan, sets.training->size()); },
-         .on_step =
-             [&](const tinyfoa::Progress& progress) {
-               if (output_ && progress.samples_done == progress.samples) interruption::postpone();
-               show(bar, progress);
-             },
-         .on_layer =
-             [&](const tinyfoa::LayerResult& result) {
-               bar.clear();
-               print_layer(result);
-             },
-         .on_checkpoint = interruption::allow});
+    const tinyfoa::Network network =
+        tinyfoa::train(context, *sets.training, sets.test.get(), settings_,
+                       {.on_start =
+                            [&](const TrainingPlan& plan) {
+                              if (context.holds_values() && settings_.memory_budget == 0)
+                                check_fits_machine(plan);
+                              start(plan, sets.training->size());
+                            },
+                        .on_step =
+                            [&](const tinyfoa::Progress& progress) {
+                              if (output_ && progress.samples_done == progress.samples)
+                                interruption::postpone();
+                              show(bar, progress);
+                            },
+                        .on_layer =
+                            [&](const tinyfoa::LayerResult& result) {
+                              bar.clear();
+                              print_layer(result);
+                            },
+                        .on_checkpoint = interruption::allow});
     if (!output_) return;
     // With the model saved, the run has succeeded, and a late signal has nothing left to stop.
     interruption::postpone();

@@ -12,6 +12,8 @@ namespace {
 using tinyfoa::Architecture;
 
 constexpr int64_t kMaxLayers = 1024;
+// Two such layers already have a trillion weights.
+constexpr int64_t kMaxWidth = 1 << 20;
 
 std::string comma_separated(const std::vector<int64_t>& numbers) {
   std::vector<std::string> items;
@@ -43,8 +45,8 @@ void ArchitectureFlags::declare(Options& options) {
       .default_text = "fc";
   options.integer("--layers", layers_, "Layers, trained one after another", {.max = kMaxLayers})
       .default_text = std::to_string(usual.layers);
-  options.integer("--width", width_, "For fc: the units in each layer").default_text =
-      std::to_string(usual.width);
+  options.integer("--width", width_, "For fc: the units in each layer", {.max = kMaxWidth})
+      .default_text = std::to_string(usual.width);
   options.integers("--channels", channels_, "For lc: each layer's channels").default_text =
       "the first --layers of 16,32,64,64...";
 }
@@ -61,6 +63,9 @@ void ArchitectureFlags::apply(tinyfoa::TrainOptions& settings) const {
     if (layers_ > 0) settings.layers = layers_;
     if (width_ > 0) settings.width = width_;
     return;
+  }
+  if (!channels_.empty() && std::ranges::max(channels_) > kMaxWidth) {
+    throw InputError(fmt::format("--channels must each be at most {}", kMaxWidth));
   }
   if (width_ > 0) throw InputError("--width needs --arch fc; for lc, give --channels");
   if (layers_ > 0) settings.channels = usual_channels(layers_);

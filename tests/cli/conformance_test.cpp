@@ -31,7 +31,8 @@ BOOST_AUTO_TEST_CASE(a_backend_that_cannot_load_leaves_the_others_their_results)
   check_contains(read_file(junit), "library not found");
 
   check_refused({"conformance", missing, "--json", "--junit", junit}, "library not found");
-  BOOST_TEST(read_file(junit).empty());
+  check_contains(read_file(junit), "library not found");
+  BOOST_TEST(read_file(junit).find(kOneCase) == std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_junit_path_is_refused_before_the_run) {

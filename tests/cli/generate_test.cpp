@@ -176,6 +176,8 @@ BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
   check_refused({"generate", kFolder, "--prompt", ""}, "the prompt is empty");
   check_refused({"generate", kFolder, "--prompt", "\xff"}, "UTF-8");
   check_refused({"generate", kFolder, "--prompt-file", model.path}, "--prompt-file: cannot read");
+  check_refused({"generate", kFolder, "--prompt-file", model.folder.write("p.txt", "a\ncaf\xe9")},
+                "p.txt:2: the text is not UTF-8");
   check_refused(hello() + Words{"--prompt-file", "x"}, "not both");
   check_refused(hello() + Words{"--system", "x"}, "--system needs --chat");
   check_refused(hello() + Words{"--context", "2"}, "has 3 tokens but the context holds 2");

@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(control_characters_stay_text) {
   const std::string out = run_ferrule({"inspect", write("odd", safetensors_of(header, 1))}).out;
   check_contains(out, R"(a\x1b[2J\x0a\x00ö)");
   check_contains(out, R"(x\x09)");
-  check_contains(out, R"(k\x0d: \u009b\x7f)");
+  check_contains(out, R"(k\x0d: \xc2\x9b\x7f)");
 }
 
 BOOST_AUTO_TEST_CASE(bad_files_are_bad_input) {

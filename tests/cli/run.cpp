@@ -10,6 +10,7 @@
 #include <boost/test/unit_test.hpp>
 #include <csignal>
 #include <cstdlib>
+#include <optional>
 
 #include "support/files.hpp"
 
@@ -34,7 +35,7 @@ std::string read_until_closed(int descriptor) {
 }
 
 pid_t spawn(std::vector<std::string> words, const std::string& out, const std::string& err,
-            int input = STDIN_FILENO) {
+            int input = STDIN_FILENO, std::optional<Limit> limit = {}) {
   words.insert(words.begin(), build_dir() / "bin" / "ferrule");
   std::vector<char*> argv(words.size() + 1);
   for (size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
@@ -48,6 +49,10 @@ pid_t spawn(std::vector<std::string> words, const std::string& out, const std::s
     dup2(input, STDIN_FILENO);
     dup2(open(out.c_str(), kFlags, 0600), STDOUT_FILENO);
     dup2(open(err.c_str(), kFlags, 0600), STDERR_FILENO);
+    if (limit) {
+      const rlimit both{limit->bytes, limit->bytes};
+      setrlimit(limit->resource, &both);
+    }
     execv(argv[0], argv.data());
     _exit(127);
   }
@@ -80,6 +85,15 @@ Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal) {
   const std::string shown = terminal ? read_until_closed(screen) : "";
   Outcome outcome = wait_for(child, out);
   outcome.err = terminal ? shown : read_file(err);
+  return outcome;
+}
+
+Outcome run_ferrule_within(Limit limit, const std::vector<std::string>& arguments) {
+  const TempDir folder;
+  const std::string out = folder.path() / "out";
+  const std::string err = folder.path() / "err";
+  Outcome outcome = wait_for(spawn(arguments, out, err, STDIN_FILENO, limit), out);
+  outcome.err = read_file(err);
   return outcome;
 }
 

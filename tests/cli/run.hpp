@@ -15,8 +15,15 @@ struct Outcome {
   size_t peak_bytes = 0;
 };
 
+/// For setrlimit.
+struct Limit {
+  int resource = 0;
+  size_t bytes = 0;
+};
+
 /// Runs the built `ferrule` program. With `terminal`, its standard error is a terminal.
 Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = false);
+Outcome run_ferrule_within(Limit limit, const std::vector<std::string>& arguments);
 /// The same, but sends the signal once `ready` accepts what the program has put on standard error.
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
                           const std::function<bool(const std::string&)>& ready);

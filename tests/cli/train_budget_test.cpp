@@ -25,9 +25,8 @@ BOOST_AUTO_TEST_CASE(sizes_have_binary_units) {
   check_refused(command({"--memory-budget", "0.00146484375G"}), "budget of 1.5M cannot be met");
 }
 
-// Sanitizers take memory of their own.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-BOOST_AUTO_TEST_CASE(the_smallest_budget_that_it_names_is_kept) {
+BOOST_AUTO_TEST_CASE(the_smallest_budget_that_it_names_is_kept,
+                     *boost::unit_test::label("memory")) {
   const Words words{"train", "--data",   folder.path(), "--width",   "2000", "--limit",
                     "100",   "--epochs", "2",           "--threads", "2",    "--json"};
   const Outcome refused = run_ferrule(words + Words{"--memory-budget", "1M"});
@@ -45,6 +44,5 @@ BOOST_AUTO_TEST_CASE(the_smallest_budget_that_it_names_is_kept) {
   BOOST_TEST(accuracy_of(model) == accuracies(kept).at(1));
   BOOST_TEST(succeed(words).peak_bytes > smallest << 20);
 }
-#endif
 
 BOOST_AUTO_TEST_SUITE_END()

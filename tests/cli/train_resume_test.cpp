@@ -66,6 +66,20 @@ BOOST_AUTO_TEST_CASE(a_signal_during_a_save_leaves_no_temporary_file_for_good) {
   BOOST_TEST(file_count() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_kill_during_a_save_leaves_the_earlier_files_whole) {
+  const Words large{"train", "--data", test, "--width", "1500", "--epochs", "4", "--out", model};
+  succeed(large);
+  const std::string earlier = read_file(model);
+  const auto is_saving = [&](const std::string&) {
+    return fs::exists(checkpoint) && file_count() > 2;
+  };
+  BOOST_TEST(interrupt_ferrule(large, SIGKILL, is_saving).status == 128 + SIGKILL);
+  BOOST_TEST((read_file(model) == earlier));
+  fs::remove(model);
+  check_contains(succeed(large + Words{"--resume"}).err, "resuming from");
+  BOOST_TEST((read_file(model) == earlier));
+}
+
 BOOST_AUTO_TEST_CASE(an_earlier_checkpoint_is_never_lost) {
   interrupt(words, SIGINT, "layer 1/3, epoch 2/");
   const std::string first = read_file(checkpoint);

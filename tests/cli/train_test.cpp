@@ -143,6 +143,8 @@ BOOST_AUTO_TEST_CASE(refuses_flags_that_do_not_apply) {
 }
 
 BOOST_AUTO_TEST_CASE(refuses_a_bad_output_before_training) {
+  std::filesystem::create_symlink("absent/model", folder.path() / "link");
+  check_refused(command({"--out", folder.path() / "link"}), "--out: cannot write");
   check_refused(command({"--out", folder.path() / "absent/model"}), "absent: No such file");
   check_refused(command({"--out", folder.path()}), "it is a folder");
   check_refused(command({"--out", test}), "it is a data file");

@@ -1,0 +1,84 @@
+#include <sys/resource.h>
+
+#include "tinyfoa/gzip_bytes.hpp"
+#include "train_data.hpp"
+
+using namespace ferrule::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+// Writes then fail part of the way, as they do on a full disk.
+constexpr Limit kSmallDisk{RLIMIT_FSIZE, 1000};
+
+struct EarlierOutput : TrainData {
+  const std::string kEarlier = "the result of an earlier run";
+
+  /// Checks for status 1, one message, and `output` as it was and alone in its folder.
+  void check_survives(const std::string& output, const Words& words, Limit limit,
+                      const std::string& cause) const {
+    BOOST_TEST_INFO_SCOPE(cause);
+    results.write(output, kEarlier);
+    const Outcome outcome = run_ferrule_within(limit, words);
+    BOOST_TEST(outcome.status == 1);
+    BOOST_REQUIRE(!outcome.err.empty());
+    BOOST_TEST(outcome.err.find("ferrule: ") == outcome.err.rfind("ferrule: "));
+    check_contains(lines_of(outcome.err).back(), cause);
+    BOOST_TEST(read_file(output) == kEarlier);
+    BOOST_TEST(std::distance(fs::directory_iterator(results.path()), {}) == 1);
+    fs::remove(output);
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(resources_test, EarlierOutput)
+
+BOOST_AUTO_TEST_CASE(a_full_disk_spares_each_kind_of_output) {
+  check_survives(model, command({"--epochs", "1", "--out", model}), kSmallDisk,
+                 model + ".checkpoint: cannot write it: File too large");
+
+  const std::string junit = results.path() / "results.xml";
+  check_survives(junit, {"conformance", "reference", "--only", "abs", "--json", "--junit", junit},
+                 kSmallDisk, junit + ": cannot write it: File too large");
+
+  const std::string logits = results.path() / "logits.npy";
+  check_survives(logits,
+                 {"generate", source_dir() / "tests/language/fixtures/llama3", "--prompt", "hello",
+                  "--save-logits", logits},
+                 kSmallDisk, logits + ": cannot write it: File too large");
+}
+
+BOOST_AUTO_TEST_CASE(a_full_scratch_folder_is_named) {
+  folder.write(training, gzipped(read_file(training)));
+  check_survives(model, command({"--out", model, "--scratch", results.path()}), kSmallDisk,
+                 results.path().string() + ": cannot write a scratch file there: File too large");
+}
+
+BOOST_AUTO_TEST_CASE(results_that_cannot_be_printed_fail_the_run) {
+  for (const Words& words : {Words{"backends"}, Words{"backends", "--json"}}) {
+    const Outcome outcome = run_ferrule_within(kSmallDisk, words);
+    BOOST_TEST(outcome.status == 1);
+    check_contains(outcome.err, "cannot write the results to standard output");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_no_machine_could_hold_does_not_start) {
+  check_survives(model,
+                 {"train", "--data", test, "--width", "1000000", "--slices", "1", "--out", model},
+                 kSmallDisk, "out of memory: this run needs about");
+}
+
+BOOST_AUTO_TEST_CASE(running_out_of_memory_spares_the_model, *boost::unit_test::label("memory")) {
+  check_survives(model,
+                 {"train", "--data", test, "--layers", "1", "--width", "200000", "--threads", "1",
+                  "--out", model},
+                 {RLIMIT_DATA, 32 << 20}, "out of memory");
+}
+
+BOOST_AUTO_TEST_CASE(an_endless_prompt_is_refused) {
+  check_refused({"tokenize", "model.gguf", "--file", "/dev/zero"},
+                "--file: /dev/zero is longer than the limit of 64 MiB");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
