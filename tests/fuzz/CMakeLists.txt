@@ -3,14 +3,18 @@
 option(FERRULE_LIBFUZZER "Link the fuzzers with libFuzzer" OFF)
 mark_as_advanced(FERRULE_LIBFUZZER)
 
+find_package(ZLIB REQUIRED)
+
 # What each fuzzer needs beyond the core.
 set(case_file_libraries ferrule_conformance)
 set(case_file_includes ${PROJECT_SOURCE_DIR}/conformance/src)
 set(model_libraries ferrule::language)
 set(tokenizer_libraries ferrule::tokenizer)
+set(arrays_libraries ferrule::tinyfoa)
 set(cifar_libraries ferrule::tinyfoa)
-set(idx_libraries ferrule::tinyfoa)
+set(idx_libraries ferrule::tinyfoa ZLIB::ZLIB)
 set(table_libraries ferrule::tinyfoa)
+set(tinyfoa_libraries ferrule::tinyfoa)
 
 add_library(ferrule_fuzz_harness OBJECT harness.cpp ../support/files.cpp)
 target_include_directories(ferrule_fuzz_harness PUBLIC ${PROJECT_SOURCE_DIR}/tests)
