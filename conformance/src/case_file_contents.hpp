@@ -4,6 +4,7 @@
 
 #include "entries/attribute_reader.hpp"
 #include "expectation.hpp"
+#include "ferrule/conformance.hpp"
 #include "ferrule/io.hpp"
 
 namespace ferrule::conformance {
@@ -21,6 +22,7 @@ constexpr std::string_view kCaseFormatVersion = "1";
 ///   bounds.N        a U8 tensor, 8 bytes to a row: the f64 bound of each element of out.N, which
 ///                   is exact if it has none. These override rtol and atol.
 struct CaseContents {
+  std::string path;
   std::string op;
   AttributeReader attributes{"{}"};
   std::vector<Tensor> inputs;
@@ -33,10 +35,17 @@ struct CaseContents {
   std::optional<Sample> sample;
   /// Why the case cannot run, if it needs a dtype or a slot that Ferrule lacks.
   std::string lacking;
+  /// The most memory that its call may take, going by the size of its tensors.
+  uint64_t memory_limit = 0;
 };
+
+/// Refuses a case that needs more bytes than its limit. `what` is "its call", for example.
+void check_memory(const CaseContents& contents, std::string_view what, double bytes);
 
 /// The tensors belong to `reference`. A file that is no valid case is an InputError that names it.
 CaseContents read_case(const std::string& path, const Context& reference);
+/// The rest of run_case_file.
+void run_case(const CaseContents& contents, const Context& backend, Result& result);
 
 /// Null if no slot has the name.
 const detail::OpDefinition* find_slot(std::string_view op);

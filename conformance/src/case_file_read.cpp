@@ -5,6 +5,7 @@
 
 #include "case_file.hpp"
 #include "case_file_contents.hpp"
+#include "dispatch/op.hpp"
 #include "ferrule/tape.hpp"
 #include "registry/spelling.hpp"
 #include "samples/generator.hpp"
@@ -17,24 +18,56 @@ namespace {
 using detail::refuse;
 using registry::in_quotes;
 
+constexpr size_t kMaxTensors = 1'024;
+/// A call may take this much memory for each byte of its tensors, and the spare bytes besides: its
+/// layouts may have gaps, and blocks grow when they are decoded.
+constexpr uint64_t kMemoryPerByte = 16;
+constexpr uint64_t kSpareBytes = uint64_t{1} << 30;
 /// Far beyond any real call, and small enough that sums of offsets cannot overflow.
-constexpr double kMaxLayoutBytes = 0x1p40;
+constexpr int64_t kMaxLayoutBytes = int64_t{1} << 40;
 
-void check_layout(const std::string& name, const detail::TensorSpec& spec, const Dims& strides,
-                  int64_t byte_offset) {
+detail::TensorSpec buffer_for(const Context& context, const detail::TensorSpec& spec,
+                              const Dims& strides, size_t byte_offset) {
+  const detail::TensorState layout(context, spec, strides, {}, byte_offset);
+  return {{static_cast<int64_t>(byte_offset + detail::spanned_bytes(layout))}, DType::u8};
+}
+
+Tensor view_of(const Tensor& buffer, const detail::TensorSpec& spec, const Dims& strides,
+               size_t byte_offset) {
+  return detail::Access::make_tensor(buffer.context(), spec, strides,
+                                     detail::state_of(buffer).storage, byte_offset);
+}
+
+/// Returns the bytes that the layout spans, or a few more.
+double check_layout(const std::string& name, const detail::TensorSpec& spec, const Dims& strides,
+                    int64_t byte_offset) {
   bool valid = strides.size() == spec.shape.size() && byte_offset >= 0 &&
                byte_offset % detail::alignment(spec.dtype) == 0;
-  auto reach = static_cast<double>(byte_offset);
+  auto reach = static_cast<double>(byte_offset) + static_cast<double>(block_bytes(spec.dtype));
   const Shape blocks = detail::shape_in_blocks(spec);
   for (size_t dim = 0; valid && dim < strides.size(); ++dim) {
-    valid = strides[dim] >= 0;
+    valid = strides[dim] >= 0 && strides[dim] <= kMaxLayoutBytes;
     reach += static_cast<double>(strides[dim]) * static_cast<double>(block_bytes(spec.dtype)) *
              static_cast<double>(std::max<int64_t>(blocks[dim] - 1, 0));
   }
-  if (!valid || reach > kMaxLayoutBytes) {
+  if (!valid || reach > static_cast<double>(kMaxLayoutBytes)) {
     throw InvalidCase(fmt::format("{} is {}{}, which cannot have strides {} from byte {}", name,
                                   spec.dtype, spec.shape, strides, byte_offset));
   }
+  return reach;
+}
+
+/// As laid_out, with these values. It takes no memory until it is read.
+Tensor lazily_laid_out(const Tensor& values, const Dims& strides, size_t byte_offset) {
+  const Context& context = values.context();
+  const detail::TensorSpec& spec = detail::spec_of(values);
+  const detail::TensorSpec buffer = buffer_for(context, spec, strides, byte_offset);
+  const Tensor lazy = detail::deferred(context, buffer, [=] {
+    Tensor bytes = detail::cleared(context, buffer);
+    detail::copy_through_host(view_of(bytes, spec, strides, byte_offset), values);
+    return bytes;
+  });
+  return view_of(lazy, spec, strides, byte_offset);
 }
 
 class CaseReader {
@@ -48,8 +81,11 @@ class CaseReader {
       throw InvalidCase(fmt::format("its format version is {}, but this Ferrule reads version {}",
                                     in_quotes(version), kCaseFormatVersion));
     }
-    CaseContents contents{.op = text("op", ""), .attributes = AttributeReader(text("attrs", "{}"))};
+    CaseContents contents{.path = file_.path(),
+                          .op = text("op", ""),
+                          .attributes = AttributeReader(text("attrs", "{}"))};
     if (contents.op.empty()) throw InvalidCase(R"(it is no case file: its metadata has no "op")");
+    contents.memory_limit = memory_limit();
     contents.refused = either("error", "false", "true");
     is_slot_call_ = either("level", "op", "slot");
     relative_tolerance_ = tolerance("rtol");
@@ -85,6 +121,16 @@ class CaseReader {
                                     in_quotes(spelling)));
     }
     return value;
+  }
+
+  uint64_t memory_limit() const {
+    if (file_.entries().size() > kMaxTensors) {
+      throw InvalidCase(fmt::format("it has {} tensors, and the limit is {}",
+                                    file_.entries().size(), kMaxTensors));
+    }
+    uint64_t bytes = 0;
+    for (const TensorFile::Entry& entry : file_.entries()) bytes += entry.stored_bytes;
+    return kMemoryPerByte * bytes + kSpareBytes;
   }
 
   std::string lacking(const std::string& op) const {
@@ -159,7 +205,7 @@ class CaseReader {
   }
 
   Sample read_sample(CaseContents& contents) const {
-    AttributeReader layout(text("layout", "{}"));
+    AttributeReader layout(text("layout", "{}"), "layout");
     const detail::OpDefinition& op = *find_slot(contents.op);
     Sample sample{.op = &op,
                   .attrs = read_fields(op, contents.attributes),
@@ -167,10 +213,10 @@ class CaseReader {
                   .in_place = layout.flag("in_place"),
                   .refused = contents.refused,
                   .differentiable = layout.flag("differentiable")};
-    byte_size(sample.result.shape, sample.result.dtype);
+    auto bytes = static_cast<double>(byte_size(sample.result.shape, sample.result.dtype));
     if (layout.has("result.strides")) {
       sample.result_strides = layout.dims("result.strides");
-      check_layout("the result", sample.result, *sample.result_strides, 0);
+      bytes = std::max(bytes, check_layout("the result", sample.result, *sample.result_strides, 0));
     }
     if (sample.in_place && (contents.inputs.empty() || !op.elementwise)) {
       throw InvalidCase(fmt::format("this call of {} cannot be in place", op.name));
@@ -179,13 +225,24 @@ class CaseReader {
       const std::string name = fmt::format("in.{}", sample.inputs.size());
       const Dims strides = layout.dims(name + ".strides");
       const int64_t offset = layout.integer(name + ".offset");
-      check_layout(name, detail::spec_of(values), strides, offset);
-      sample.inputs.push_back(laid_out(reference_, detail::spec_of(values), strides, offset));
-      detail::copy_through_host(sample.inputs.back(), values);
+      bytes += check_layout(name, detail::spec_of(values), strides, offset);
+      sample.inputs.push_back(lazily_laid_out(values, strides, offset));
     }
+    check_memory(contents, "its layout", bytes);
     contents.attributes.check_all_read();
     layout.check_all_read();
+    check_result(sample);
     return sample;
+  }
+
+  /// Kernels trust the result's shape, so a wrong one would be blamed on the backend.
+  void check_result(const Sample& sample) const {
+    const detail::TensorSpec result = detail::infer(
+        {*sample.op, sample.inputs, sample.attrs, &sample.result, &reference_, sample.in_place});
+    if (result == sample.result) return;
+    throw InvalidCase(fmt::format("its layout is for the result {}{}, but the call gives {}{}",
+                                  sample.result.dtype, sample.result.shape, result.dtype,
+                                  result.shape));
   }
 
   const TensorFile& file_;
@@ -209,6 +266,12 @@ std::string main_dtype(const CaseContents& contents) {
 }
 
 }  // namespace
+
+void check_memory(const CaseContents& contents, std::string_view what, double bytes) {
+  if (bytes <= static_cast<double>(contents.memory_limit)) return;
+  throw InvalidCase(fmt::format("{} needs {:.0f} bytes, and the limit for a file of its size is {}",
+                                what, bytes, contents.memory_limit));
+}
 
 const detail::OpDefinition* find_slot(std::string_view op) {
   for (uint32_t slot = 0; slot < FERRULE_OP_COUNT; ++slot) {
@@ -245,11 +308,8 @@ detail::Attributes read_fields(const detail::OpDefinition& op, AttributeReader& 
 
 Tensor laid_out(const Context& context, const detail::TensorSpec& spec, const Dims& strides,
                 size_t byte_offset) {
-  const detail::TensorState layout(context, spec, strides, {}, byte_offset);
-  const auto bytes = static_cast<int64_t>(byte_offset + detail::spanned_bytes(layout));
-  const Tensor buffer = detail::cleared(context, {{bytes}, DType::u8});
-  return detail::Access::make_tensor(context, spec, strides, detail::state_of(buffer).storage,
-                                     byte_offset);
+  const Tensor buffer = detail::cleared(context, buffer_for(context, spec, strides, byte_offset));
+  return view_of(buffer, spec, strides, byte_offset);
 }
 
 Tensor copy_with_layout(const Tensor& tensor, const Context& context) {

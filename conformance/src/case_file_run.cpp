@@ -4,6 +4,7 @@
 #include "case_file_contents.hpp"
 #include "dispatch/launch.hpp"
 #include "entries/entry.hpp"
+#include "ferrule/plan.hpp"
 #include "ferrule/tape.hpp"
 #include "registry/spelling.hpp"
 #include "support/refuse.hpp"
@@ -162,12 +163,7 @@ class CaseRun {
   std::vector<Tensor> launch(const Sample& sample) {
     const detail::OpCall op_call{*sample.op,     inputs_,   sample.attrs,
                                  &sample.result, &backend_, sample.in_place};
-    const detail::TensorSpec result = detail::infer(op_call);
-    if (result != sample.result) {
-      throw InvalidCase(fmt::format("its layout is for the result {}{}, but the call gives {}{}",
-                                    sample.result.dtype, sample.result.shape, result.dtype,
-                                    result.shape));
-    }
+    const detail::TensorSpec& result = sample.result;
     updated_ = op_call.updated_inputs();
     std::vector<Tensor> outputs = updated_by(op_call);
     if (outputs.empty()) {
@@ -188,18 +184,24 @@ class CaseRun {
   uint32_t updated_ = 0;
 };
 
-Verdict judge(const std::string& path, const Context& backend) {
-  const Context reference = open_reference();
-  CaseContents contents;
+/// A few bytes of attributes can ask for any amount of memory, so the void backend goes first.
+void check_call_fits(const CaseContents& contents) {
+  const Planner planner;
   try {
-    contents = read_case(path, reference);
-  } catch (const InputError& error) {
-    return failed("case file", error.what());
+    CaseRun(contents, planner.context()).run();
+  } catch (const Error&) {
+    // The real run reports it.
   }
+  check_memory(contents, "its call",
+               static_cast<double>(planner.context().memory_statistics().peak_bytes));
+}
+
+Verdict judge(const CaseContents& contents, const Context& backend) {
   try {
+    if (backend.holds_values()) check_call_fits(contents);
     return CaseRun(contents, backend).run();
   } catch (const InvalidCase& error) {
-    return failed("case file", fmt::format("{}: {}", path, error.what()));
+    return failed("case file", fmt::format("{}: {}", contents.path, error.what()));
   } catch (const UnsupportedError& error) {
     return declined(error.what());
   } catch (const Error& error) {
@@ -207,13 +209,27 @@ Verdict judge(const std::string& path, const Context& backend) {
   }
 }
 
-}  // namespace
-
-void run_case_file(const std::string& path, const Context& backend, Result& result) {
-  Verdict verdict = judge(path, backend);
+void record(Verdict verdict, Result& result) {
   result.status = verdict.status;
   result.check = std::move(verdict.check);
   result.message = std::move(verdict.message);
+}
+
+}  // namespace
+
+void run_case(const CaseContents& contents, const Context& backend, Result& result) {
+  record(judge(contents, backend), result);
+}
+
+void run_case_file(const std::string& path, const Context& backend, Result& result) {
+  const Context reference = open_reference();
+  CaseContents contents;
+  try {
+    contents = read_case(path, reference);
+  } catch (const InputError& error) {
+    return record(failed("case file", error.what()), result);
+  }
+  run_case(contents, backend, result);
 }
 
 }  // namespace ferrule::conformance

@@ -129,6 +129,43 @@ BOOST_AUTO_TEST_CASE(nothing_in_a_file_is_ignored) {
   CHECK_ERROR(describe_case_file(path), path + ": it is no case file");
 }
 
+BOOST_AUTO_TEST_CASE(sizes_and_counts_have_limits) {
+  const Tensor x = floats({1});
+  std::vector<NamedTensor> tensors{{"out.0", x}};
+  for (int index = 0; index < 1024; ++index) tensors.push_back({"in." + std::to_string(index), x});
+  CHECK_VERDICT(verdict({{"op", "concat"}}, tensors), "case file",
+                "1025 tensors, and the limit is 1024");
+  CHECK_VERDICT(verdict({{"op", "abs"}, {"attrs", std::string(100'001, ' ')}}, {}), "case file",
+                "attrs: it has 100001 bytes, and the limit is 100000");
+}
+
+BOOST_AUTO_TEST_CASE(a_small_file_cannot_ask_for_much_memory) {
+  const Tensor key = reference.zeros({4}, DType::i32);
+  const Metadata terabyte{{"op", "random"}, {"attrs", R"({"shape": 250000000000})"}};
+  CHECK_VERDICT(verdict(terabyte, {{"in.0", key}, {"out.0", floats({1})}}), "case file",
+                "its call needs 1000000000016 bytes");
+
+  const auto saved = [&](const std::string& stride, const std::string& result_shape) {
+    const std::string layout = R"({"in.0.offset": 0, "result.dtype": "f32", "in.0.strides": )" +
+                               stride + R"(, "result.shape": )" + result_shape + "}";
+    return verdict({{"op", "neg"}, {"level", "slot"}, {"layout", layout}},
+                   {{"in.0", floats({1, 2})}, {"out.0", floats({-1, -2})}});
+  };
+  BOOST_CHECK_EQUAL(saved("100000", "2"), "passed");
+  CHECK_VERDICT(saved("100000000000", "2"), "case file", "its layout needs 400000000012 bytes");
+  CHECK_VERDICT(saved("9223372036854775807", "2"), "case file", "cannot have strides");
+  CHECK_VERDICT(saved("1", "100000000000"), "case file", "its layout needs 400000000008 bytes");
+  CHECK_VERDICT(saved("1", "}"), "case file", "layout: it is not valid JSON");
+  saved("1", "1");
+  CHECK_ERROR(describe_case_file(path), "for the result f32[1], but the call gives f32[2]");
+
+  // Reading a case does not lay it out.
+  saved("100000", "2");
+  const Context fresh = open_reference();
+  BOOST_CHECK(saved_sample(path, fresh));
+  BOOST_CHECK_EQUAL(fresh.memory_statistics().peak_bytes, 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_search_that_finds_nothing_is_an_error) {
   CHECK_ERROR(find_case_files(folder.path()), "holds no case files");
   CHECK_ERROR(find_case_files(path), "no such file");

@@ -12,7 +12,7 @@ std::vector<std::string> seeds() {
 void test_input(std::string_view bytes) {
   const Tensor tensor = read_npy(reference(), scratch_file("input.npy", bytes));
   require(tensor.element_count() <= std::ssize(bytes), "each element is in the file");
-  std::vector<std::byte> values(byte_size(tensor.shape(), tensor.dtype()));
+  std::vector<std::byte> values(tensor.byte_size());
   tensor.read_bytes(values);
 }
 

@@ -1,57 +1,17 @@
 #include "ferrule/gguf.hpp"
 
 #include "ferrule/error.hpp"
+#include "gguf_bytes.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 
 using namespace ferrule;
+using namespace ferrule::test::gguf_bytes;
 
 namespace {
 
-// GGUF's numbers for the types of values, and ggml's for those of tensors.
-constexpr uint32_t kU32 = 4;
-constexpr uint32_t kText = 8;
-constexpr uint32_t kArray = 9;
-constexpr uint32_t kF32Tensor = 0;
-constexpr uint32_t kQ4KTensor = 12;
 constexpr uint64_t kHuge = ~uint64_t{0};
-
-template <class Number>
-std::string raw(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof(number)};
-}
-std::string u32(uint32_t number) { return raw(number); }
-std::string u64(uint64_t number) { return raw(number); }
-std::string text(const std::string& letters) { return u64(letters.size()) + letters; }
-
-std::string key(const std::string& name, uint32_t value) {
-  return text(name) + u32(kU32) + u32(value);
-}
-
-std::string tensor(const std::string& name, const std::vector<uint64_t>& extents, uint64_t offset,
-                   uint32_t type = kF32Tensor) {
-  std::string bytes = text(name) + u32(extents.size());
-  for (const uint64_t extent : extents) bytes += u64(extent);
-  return bytes + u32(type) + u64(offset);
-}
-
-struct Contents {
-  std::vector<std::string> keys;
-  std::vector<std::string> tensors;
-  std::string data;
-  uint32_t version = 3;
-  size_t alignment = 32;
-};
-
-std::string gguf(const Contents& contents) {
-  std::string bytes =
-      "GGUF" + u32(contents.version) + u64(contents.tensors.size()) + u64(contents.keys.size());
-  for (const std::string& item : contents.keys) bytes += item;
-  for (const std::string& item : contents.tensors) bytes += item;
-  while (bytes.size() % contents.alignment != 0) bytes += '\0';
-  return bytes + contents.data;
-}
 
 /// Holds the one tensor "tINDEX", whose value is the index.
 std::string part(uint32_t index, uint32_t count, uint32_t tensor_count) {
@@ -197,7 +157,8 @@ BOOST_AUTO_TEST_CASE(parts_must_agree) {
   CHECK_ERROR(with_second(part(0, 2, 3)), "part 1 of 2, not 2 of 2");
   CHECK_ERROR(with_second(part(1, 2, 4)), "a model of 4 tensors, but part 1's model has 3");
   CHECK_ERROR(with_second(part(1, 2, 3)), "parts hold 2 tensors, but split.tensors.count is 3");
-  CHECK_ERROR(with_second(part(1, 2, 3).substr(0, 30)), "m-00002-of-00002.gguf: the header lacks");
+  CHECK_ERROR(with_second(part(1, 2, 3).substr(0, 30)),
+              "m-00002-of-00002.gguf: the key at byte 24: the header lacks");
   check_refused(part(0, 2, 2), R"(must end in "-00001-of-00002.gguf")");
   check_refused(part(2, 2, 2), "split.no is 2, but split.count is 2");
 }
@@ -233,6 +194,7 @@ BOOST_AUTO_TEST_CASE(bad_metadata) {
   check_refused("GGUF" + u32(3) + u64(kHuge) + u64(0), "tensors, and the limit is 65536");
   check_refused("GGUF" + u32(3) + u64(0) + u64(kHuge), "keys, and the limit is 65536");
   check_refused(gguf({.keys = {u64(kHuge)}}), "for one name, and the limit is 1024");
+  check_refused(gguf({.keys = {key("k", 1)}, .tensors = {u64(kHuge)}}), "the tensor at byte 41: ");
   check_refused(gguf({.keys = {key("k", 1), key("k", 1)}}), R"(two keys are named "k")");
   check_refused(with_value(u32(13)), R"(key "k": its type is 13)");
   check_refused(with_value(u32(kText) + u64(kHuge)), "for one text");

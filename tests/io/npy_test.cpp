@@ -110,6 +110,8 @@ BOOST_AUTO_TEST_CASE(damage_is_refused) {
   }
   check_refused(whole + "xy", "2 bytes follow its array");
   check_refused(std::string(whole).replace(6, 1, "\x04"), "version 4.0");
+  check_refused(std::string("\x93NUMPY\x02\x00\xa1\x86\x01\x00", 12) + std::string(100'001, ' '),
+                "claims 100001 bytes, and the limit is 100000");
   check_refused(with_shape("(-1,)"), "expected an extent");
   check_refused(with_shape("(99999999999999999999,)"), "expected an extent");
   check_refused(with_shape("(4294967296, 4294967296)"), "too many elements");

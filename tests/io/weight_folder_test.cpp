@@ -51,6 +51,10 @@ BOOST_AUTO_TEST_CASE(the_index_must_fit_its_shards) {
   CHECK_ERROR(open_with_index(""), "weight_map");
   write("model.safetensors.index.json", "version https://git-lfs.github.com/spec/v1\n");
   CHECK_ERROR(open(), "Git LFS pointer");
+  const auto index = write("model.safetensors.index.json", std::string("\xFF\xFE{\0", 4));
+  CHECK_ERROR(open(), "index.json: it is UTF-16");
+  std::filesystem::resize_file(index, 100'000'001);
+  CHECK_ERROR(open(), "it has 100000001 bytes, and the limit is 100000000");
 }
 
 BOOST_AUTO_TEST_CASE(shards_stay_in_the_folder) {

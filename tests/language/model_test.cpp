@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <boost/test/unit_test.hpp>
 
 #include "ferrule/language_model.hpp"
@@ -245,6 +247,32 @@ BOOST_AUTO_TEST_CASE(damaged_configs_are_refused) {
               "does not divide the 4 heads");
   CHECK_ERROR(Edited("qwen3", R"("layer_types": ["full_attention"])").load(), "has 2 layers");
   CHECK_ERROR(Model::load(test::context(), test::TempDir().path()), "config.json");
+}
+
+BOOST_AUTO_TEST_CASE(configs_have_limits) {
+  const auto with_layers = [](const std::string& count) {
+    return Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": )" + count).load();
+  };
+  CHECK_ERROR(with_layers("1025"), "from 1 to 1024");
+  CHECK_ERROR(with_layers("1024"), "is 1024, but the model has only 24 tensors");
+  const std::string deep = std::string(500'000, '[') + std::string(500'000, ']');
+  CHECK_ERROR(Edited("gemma3", R"("gemma3_text")", R"("gemma3", "text_config": )" + deep).load(),
+              "config.json: its values nest more than 64 deep");
+  CHECK_ERROR(Edited("qwen3", R"("note": ")" + std::string(4'000'000, 'x') + '"').load(),
+              "and the limit is 4000000");
+  CHECK_ERROR(Edited("qwen3", R"("rope_scaling": {")" + std::string(300, 'x') + R"(": {}})").load(),
+              "xxx'... has a name of more than 256 bytes");
+}
+
+BOOST_AUTO_TEST_CASE(a_config_that_is_not_plain_text_is_named) {
+  CHECK_ERROR(Edited("qwen3", "silu", R"(a\u0000\n)").load(),
+              R"(is 'a\x00\n', an activation that is not supported)");
+  const test::TempDir folder;
+  const std::filesystem::path config = folder.write("config.json", std::string("\xFF\xFE{\0", 4));
+  CHECK_ERROR(Model::load(test::context(), folder.path()), "config.json: it is UTF-16");
+  std::filesystem::remove(config);
+  BOOST_REQUIRE(mkfifo(config.c_str(), 0600) == 0);
+  CHECK_ERROR(Model::load(test::context(), folder.path()), "config.json: this is not a regular");
 }
 
 BOOST_AUTO_TEST_CASE(tensors_must_fit_the_config) {

@@ -69,9 +69,16 @@ std::span<const Json> as_list(const Json& value) {
 
 }  // namespace
 
-AttributeReader::AttributeReader(std::string_view json)
-    : object_(detail::parse_json("attrs", quote_special_numbers(json))) {
-  if (object_.kind != Json::Kind::object) throw InvalidCase("attrs: it is not a JSON object");
+AttributeReader::AttributeReader(std::string_view json, std::string_view key) {
+  constexpr size_t kMaxBytes = 100'000;
+  if (json.size() > kMaxBytes) {
+    throw InvalidCase(
+        fmt::format("{}: it has {} bytes, and the limit is {}", key, json.size(), kMaxBytes));
+  }
+  object_ = detail::parse_json(key, quote_special_numbers(json));
+  if (object_.kind != Json::Kind::object) {
+    throw InvalidCase(fmt::format("{}: it is not a JSON object", key));
+  }
 }
 
 const Json* AttributeReader::find(std::string_view name, bool required) {
@@ -120,11 +127,13 @@ std::string AttributeReader::text(std::string_view name,
 
 DType AttributeReader::dtype(std::string_view name, const std::optional<std::string>& fallback) {
   const std::string spelling = text(name, fallback);
-  try {
-    return parse_dtype(spelling);
-  } catch (const InputError& error) {
-    throw InvalidCase(error.what());
+  std::vector<std::string> known;
+  for (int index = 0; index < FERRULE_DTYPE_COUNT; ++index) {
+    const auto candidate = static_cast<DType>(index);
+    if (known.emplace_back(to_string(candidate)) == spelling) return candidate;
   }
+  throw InvalidCase(fmt::format("the attribute {} has the {}", in_quotes(name),
+                                registry::unknown_name("dtype", spelling, known)));
 }
 
 Dims AttributeReader::dims(std::string_view name) {

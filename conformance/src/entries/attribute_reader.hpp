@@ -21,8 +21,9 @@ class InvalidCase : public InputError {
 /// InvalidCase, as is one of the wrong type.
 class AttributeReader {
  public:
-  /// Takes a JSON object, with NaN, Infinity and -Infinity as Python writes them.
-  explicit AttributeReader(std::string_view json);
+  /// Takes a JSON object, with NaN, Infinity and -Infinity as Python writes them. `key` names it
+  /// in errors.
+  explicit AttributeReader(std::string_view json, std::string_view key = "attrs");
 
   bool has(std::string_view name);
   bool has_text(std::string_view name);

@@ -59,7 +59,9 @@ class Reader {
 
   /// For errors: the file, and what is being read in it.
   std::string subject() const {
-    return kind_.empty() ? path_ : fmt::format("{}: {} {}", path_, kind_, in_quotes(name_));
+    if (kind_.empty()) return path_;
+    return name_ ? fmt::format("{}: {} {}", path_, kind_, in_quotes(*name_))
+                 : fmt::format("{}: the {} at byte {}", path_, kind_, item_start_);
   }
 
   std::string_view take_bytes(uint64_t count) {
@@ -85,10 +87,11 @@ class Reader {
   }
 
   std::string_view take_name(std::string_view kind) {
-    kind_ = {};
-    name_ = take_bytes(take_count("bytes for one name", kMaxNameBytes));
     kind_ = kind;
-    return name_;
+    item_start_ = position_;
+    name_.reset();
+    name_ = take_bytes(take_count("bytes for one name", kMaxNameBytes));
+    return *name_;
   }
 
   Type take_type() {
@@ -230,9 +233,10 @@ class Reader {
   std::string_view bytes_;
   size_t position_ = 0;
   uint64_t alignment_ = kDefaultAlignment;
-  /// "key" or "tensor", and its name, while one is being read.
+  /// "key" or "tensor", where it starts and its name, while one is being read.
   std::string_view kind_;
-  std::string_view name_;
+  size_t item_start_ = 0;
+  std::optional<std::string_view> name_;
 };
 
 }  // namespace

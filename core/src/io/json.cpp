@@ -9,6 +9,7 @@
 namespace ferrule::detail {
 namespace {
 
+constexpr size_t kMaxBytes = 100'000'000;
 constexpr size_t kMaxDepth = 16;
 constexpr size_t kMaxValues = 2'000'000;
 constexpr size_t kMaxReasonLength = 200;
@@ -100,6 +101,12 @@ const Json* Json::find(std::string_view name) const {
 }
 
 Json parse_json(std::string_view subject, std::string_view text) {
+  if (text.size() > kMaxBytes) {
+    refuse(subject, "it has {} bytes, and the limit is {}", text.size(), kMaxBytes);
+  }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    refuse(subject, "it is UTF-16; save it as UTF-8");
+  }
   // The parser would take it for the end, and ignore the rest.
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
     refuse(subject, "it is not valid JSON: byte {} is zero", zero);

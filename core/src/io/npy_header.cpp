@@ -11,6 +11,8 @@ namespace ferrule::detail {
 namespace {
 
 constexpr size_t kLengthOffset = kNpySignature.size() + 2;
+/// Ten times NumPy's own limit.
+constexpr size_t kMaxHeaderBytes = 100'000;
 
 class DictionaryParser {
  public:
@@ -123,6 +125,9 @@ NpyHeader read_npy_header(const std::string& path, std::string_view bytes) {
   uint32_t length = 0;
   std::memcpy(&length, &bytes[kLengthOffset], length_bytes);
   const std::string_view rest = bytes.substr(kLengthOffset + length_bytes);
+  if (length > kMaxHeaderBytes) {
+    refuse(path, "its header claims {} bytes, and the limit is {}", length, kMaxHeaderBytes);
+  }
   if (length > rest.size()) {
     refuse(path, "its header needs {} bytes, but only {} follow; {}", length, rest.size(),
            kDownloadAgain);

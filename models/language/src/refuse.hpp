@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "ferrule/context.hpp"
@@ -12,5 +14,8 @@ template <class... Arguments>
 [[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw InputError(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
+
+/// A file's text for a message: escaped, and cut short if it is long.
+std::string in_quotes(std::string_view text);
 
 }  // namespace ferrule::language

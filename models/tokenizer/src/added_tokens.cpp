@@ -6,6 +6,10 @@
 namespace ferrule::tokenizer {
 namespace {
 
+/// Each place in a text is compared with at most this many bytes.
+constexpr size_t kLongestToken = 1'024;
+constexpr size_t kMostNodes = 4'000'000;
+
 uint64_t edge(uint64_t node, char byte) { return node << 8 | static_cast<uint8_t>(byte); }
 
 }  // namespace
@@ -13,6 +17,11 @@ uint64_t edge(uint64_t node, char byte) { return node << 8 | static_cast<uint8_t
 void AddedTokens::add(std::string_view spelling, const AddedToken& token) {
   if (spelling.empty()) return;
   if (find_invalid_utf8(spelling)) refuse("the added token {} is not UTF-8", token.token);
+  if (spelling.size() > kLongestToken) {
+    refuse("the added token {} has {} bytes, and the limit is {}", token.token, spelling.size(),
+           kLongestToken);
+  }
+  if (nodes_.size() > kMostNodes) refuse("the added tokens have more than {} bytes", kMostNodes);
   first_bytes_.set(static_cast<uint8_t>(spelling[0]));
   uint32_t node = 0;
   for (const char byte : spelling) {

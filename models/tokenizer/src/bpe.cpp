@@ -7,12 +7,22 @@
 
 namespace ferrule::tokenizer {
 
+void check_merge_count(size_t count) {
+  constexpr size_t kMostMerges = 8'000'000;
+  if (count > kMostMerges) refuse("there are more than {} merges", kMostMerges);
+}
+
+MergeTable::MergeTable(size_t capacity) {
+  check_merge_count(capacity);
+  slots_.resize(capacity + capacity / 2 + 1);
+}
+
 void MergeTable::add(const Vocabulary& vocabulary, std::string_view left, std::string_view right) {
   const auto token_of = [&](std::string_view spelling) {
     const Token token = vocabulary.find(spelling);
     if (token == kNoToken) {
-      refuse(R"(merge {} joins "{}" and "{}", but "{}" is not in the vocabulary)", count_, left,
-             right, spelling);
+      refuse("merge {} joins {} and {}, but {} is not in the vocabulary", count_, in_quotes(left),
+             in_quotes(right), in_quotes(spelling));
     }
     return token;
   };
@@ -37,7 +47,7 @@ size_t MergeTable::slot_of(Token left, Token right) const {
 std::pair<std::string_view, std::string_view> split_merge(std::string_view merge) {
   const size_t space = merge.find(' ', 1);
   if (space == std::string_view::npos) {
-    refuse("the merge \"{}\" is not two tokens with a space between them", merge);
+    refuse("the merge {} is not two tokens with a space between them", in_quotes(merge));
   }
   return {merge.substr(0, space), merge.substr(space + 1)};
 }
@@ -70,7 +80,7 @@ void WordEncoder::encode(std::string_view word, std::vector<Token>& tokens) {
       return;
     }
   }
-  if (word.size() > INT32_MAX) refuse("tokenizer: a word of {} bytes is too long", word.size());
+  if (word.size() > INT32_MAX) refuse("a word of {} bytes is too long", word.size());
   word_ = word;
   split_into_characters();
   if (symbols_.empty()) return;

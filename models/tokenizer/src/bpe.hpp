@@ -14,7 +14,7 @@ class MergeTable {
     uint32_t rank = 0;
   };
 
-  explicit MergeTable(size_t capacity = 0) : slots_(capacity + capacity / 2 + 1) {}
+  explicit MergeTable(size_t capacity = 0);
 
   /// Earlier merges are applied first. A part or a result that is no token is an InputError.
   void add(const Vocabulary& vocabulary, std::string_view left, std::string_view right);
@@ -27,6 +27,9 @@ class MergeTable {
   std::vector<Merge> slots_;
   uint32_t count_ = 0;
 };
+
+/// Refuses far more merges than any model has.
+void check_merge_count(size_t count);
 
 /// The two parts of a merge that is written "left right".
 std::pair<std::string_view, std::string_view> split_merge(std::string_view merge);

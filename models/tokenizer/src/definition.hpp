@@ -40,11 +40,13 @@ struct Definition {
   std::vector<Token> end_tokens;
   std::optional<std::string> chat_template;
 
-  std::string normalize(std::string_view text) const {
-    std::string normalized(text);
-    for (const Normalizer& normalizer : normalizers) normalized = normalizer(normalized);
-    return normalized;
-  }
+  /// For errors in encoding.
+  std::string path;
+
+  /// `growth` belongs to the whole text of which this is a piece.
+  std::string normalize(std::string_view text, GrowthLimit& growth) const;
+  /// Refuses one that is too long, or is not UTF-8.
+  void set_chat_template(std::string_view jinja);
 };
 
 Definition read_gguf(const std::string& path);

@@ -4,8 +4,10 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "bpe.hpp"
 #include "refuse.hpp"
@@ -15,13 +17,34 @@ namespace {
 
 using Type = Json::Type;
 
+constexpr uintmax_t kLargestFile = 256'000'000;
+
 void expect(const Json& value, Type type, std::string_view description) {
   if (value.type == type) return;
   refuse("{} must be {}", value.place.empty() ? "the top level" : value.place, description);
 }
 
+/// Every value below holds a copy of its place, so a long one is cut short.
+std::string place_within(const Json& parent, std::string_view step) {
+  constexpr size_t kLongestPlace = 100;
+  std::string place = parent.place + std::string(step.substr(0, kLongestPlace + 1));
+  return place.size() > kLongestPlace ? place.substr(0, kLongestPlace) + "..." : place;
+}
+
 std::string place_of(const Json& object, std::string_view key) {
-  return object.place + (object.place.empty() ? "" : ".") + std::string(key);
+  const bool is_plain =
+      std::ranges::all_of(key, [](char byte) { return byte > ' ' && byte < 0x7F; });
+  return place_within(object, (object.place.empty() ? "" : ".") +
+                                  (is_plain && !key.empty() ? std::string(key) : in_quotes(key)));
+}
+
+/// Of the members with one key, keeps the last, as Python does.
+void drop_repeated(std::vector<Json>& members) {
+  std::set<std::string> seen;
+  const auto kept = std::remove_if(members.rbegin(), members.rend(), [&](const Json& member) {
+    return !seen.insert(member.key).second;
+  });
+  members.erase(members.begin(), kept.base());
 }
 
 /// Builds the tree, except that the vocabulary and the merges go straight into their tables.
@@ -42,11 +65,11 @@ class Builder final : public nlohmann::json::json_sax_t {
 
   bool string(std::string& text) override {
     if (table_ == Table::kMergePair) {
-      tables_->merge_parts.push_back(text);
+      add_merge_part(text);
     } else if (table_ == Table::kMerges) {
       const auto [left, right] = split_merge(text);
-      tables_->merge_parts.push_back(left);
-      tables_->merge_parts.push_back(right);
+      add_merge_part(left);
+      add_merge_part(right);
     } else {
       add({.type = Type::kText, .characters = text});
     }
@@ -59,7 +82,10 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
   bool start_object(size_t) override { return open(Type::kObject); }
-  bool end_object() override { return close(); }
+  bool end_object() override {
+    drop_repeated(open_.back()->children);
+    return close();
+  }
 
   bool start_array(size_t) override {
     if (table_ != Table::kMerges) return open(Type::kArray);
@@ -78,14 +104,24 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
-    const std::string_view message = error.what();
-    refuse("not valid JSON; is the download complete? ({})", message.substr(message.find(' ') + 1));
+    // Drops the library's error code, and its echo of the input, which may be any bytes.
+    constexpr size_t kLongestReason = 200;
+    std::string_view reason = error.what();
+    reason.remove_prefix(reason.find(' ') + 1);
+    refuse("not valid JSON; is the download complete? ({})",
+           reason.substr(0, std::min(reason.find("; last read"), kLongestReason)));
   }
 
  private:
   enum class Table { kNone, kVocabulary, kMerges, kMergePair };
   static constexpr size_t kDeepestNesting = 64;
+  static constexpr size_t kMostValues = 2'000'000;
   static constexpr double kLargestInteger = 0x1p53;
+
+  void add_merge_part(std::string_view part) {
+    tables_->merge_parts.push_back(part);
+    check_merge_count(tables_->merge_parts.size() / 2);
+  }
 
   bool add_number(Type type, double number) {
     if (std::abs(number) > kLargestInteger) type = Type::kReal;
@@ -94,12 +130,14 @@ class Builder final : public nlohmann::json::json_sax_t {
     }
     tables_->spellings.push_back(key_);
     tables_->ids.push_back(static_cast<int64_t>(number));
+    check_token_count(tables_->ids.size());
     return true;
   }
 
   bool add(Json value) {
-    if (table_ == Table::kVocabulary) refuse("the id of \"{}\" must be an integer", key_);
+    if (table_ == Table::kVocabulary) refuse("the id of {} must be an integer", in_quotes(key_));
     if (table_ != Table::kNone) refuse("model.merges must hold texts or pairs of texts");
+    if (++values_ > kMostValues) refuse("it holds more than {} values", kMostValues);
     if (open_.empty()) {
       root_ = std::move(value);
       return true;
@@ -109,7 +147,7 @@ class Builder final : public nlohmann::json::json_sax_t {
       value.key = key_;
       value.place = place_of(parent, key_);
     } else {
-      value.place = fmt::format("{}[{}]", parent.place, parent.children.size());
+      value.place = place_within(parent, fmt::format("[{}]", parent.children.size()));
     }
     parent.children.push_back(std::move(value));
     return true;
@@ -122,6 +160,9 @@ class Builder final : public nlohmann::json::json_sax_t {
     const std::string& place = open_.back()->place;
     if (tables_ && type == Type::kObject && place == "model.vocab") table_ = Table::kVocabulary;
     if (tables_ && type == Type::kArray && place == "model.merges") table_ = Table::kMerges;
+    if (table_ != Table::kNone && !tables_read_.insert(table_).second) {
+      refuse("{} appears twice", place);
+    }
     return true;
   }
 
@@ -133,13 +174,22 @@ class Builder final : public nlohmann::json::json_sax_t {
 
   BpeTables* tables_;
   Table table_ = Table::kNone;
+  std::set<Table> tables_read_;
   size_t pair_start_ = 0;
+  size_t values_ = 0;
   Json root_;
   std::vector<Json*> open_;
   std::string key_;
 };
 
 std::ifstream open_file(const std::string& path) {
+  // This also refuses a pipe or a device, which might never end.
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (error == std::errc::not_supported) refuse("this is not a regular file");
+  if (error) refuse("cannot be read: {}", error.message());
+  if (size > kLargestFile) refuse("it has {} bytes, and the limit is {}", size, kLargestFile);
+
   std::ifstream file(path, std::ios::binary);
   constexpr std::string_view kPointerStart = "version https://git-lfs";
   std::string start(kPointerStart.size(), '\0');
@@ -147,6 +197,9 @@ std::ifstream open_file(const std::string& path) {
     refuse("cannot be read: {}", std::strerror(errno));
   }
   if (start == kPointerStart) refuse("this is a Git LFS pointer; fetch it with `git lfs pull`");
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    refuse("it is UTF-16; save it as UTF-8");
+  }
   file.clear();
   file.seekg(0);
   return file;
@@ -208,7 +261,7 @@ void Json::allow_only(std::initializer_list<std::string_view> names) const {
 }
 
 void Json::refuse_as_unsupported() const {
-  if (type == Type::kText) refuse("{} is \"{}\", which is not supported", place, characters);
+  if (type == Type::kText) refuse("{} is {}, which is not supported", place, in_quotes(characters));
   if (type == Type::kInteger || type == Type::kReal) {
     refuse("{} is {}, which is not supported", place, number);
   }

@@ -21,6 +21,7 @@ struct Json {
   double number = 0;
   std::vector<Json> children;
 
+  bool is_zero() const { return (type == Type::kInteger || type == Type::kReal) && number == 0; }
   bool boolean() const;
   int64_t integer() const;
   const std::string& text() const;

@@ -14,14 +14,15 @@ class Pattern {
   static Pattern regex(std::string_view expression);
   static Pattern literal(std::string_view text);
 
-  /// Cuts a text into its matches and the stretches between them, in order.
+  /// Cuts a text into its matches and the stretches between them, in order. Runaway backtracking
+  /// is an InputError.
   void partition(std::string_view text,
                  const std::function<void(std::string_view part, bool matches)>& visit) const;
   std::string replace(std::string_view text, std::string_view replacement) const;
 
  private:
   struct Code;
-  Pattern(std::string_view expression, uint32_t options);
+  Pattern(std::string_view spelling, std::string_view expression, uint32_t options);
 
   std::shared_ptr<const Code> code_;
 };

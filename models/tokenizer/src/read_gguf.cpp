@@ -53,7 +53,7 @@ const Family& family_named(std::string_view name) {
     if (!name.empty() && std::ranges::count(family.names, name) > 0) return family;
     known.append(known.empty() ? "" : ", ").append(family.names.front());
   }
-  refuse("tokenizer.ggml.pre is \"{}\", which is not supported; use one of {}", name, known);
+  refuse("tokenizer.ggml.pre is {}, which is not supported; use one of {}", in_quotes(name), known);
 }
 
 std::string key(std::string_view name) { return std::string("tokenizer.ggml.").append(name); }
@@ -66,7 +66,8 @@ class Reader {
   Definition read() && {
     const std::string_view model = file_.text(key("model"));
     if (model != "gpt2" && model != "llama") {
-      refuse("tokenizer.ggml.model is \"{}\", which is not supported; use gpt2 or llama", model);
+      refuse("tokenizer.ggml.model is {}, which is not supported; use gpt2 or llama",
+             in_quotes(model));
     }
     for (const char* name : {"remove_extra_whitespaces", "add_sep_token"}) {
       if (flag(name, false)) refuse("{} is not supported", key(name));
@@ -84,8 +85,9 @@ class Reader {
       read_special_tokens(family.adds_begin);
     }
     if (file_.contains("tokenizer.chat_template")) {
-      definition_.chat_template = file_.text("tokenizer.chat_template");
+      definition_.set_chat_template(file_.text("tokenizer.chat_template"));
     }
+    definition_.path = file_.path();
     return std::move(definition_);
   }
 
@@ -174,6 +176,10 @@ class Reader {
   void read_special_tokens(bool adds_begin) {
     const std::optional<Token> begin = token_or_special("bos_token_id", "<s>");
     const std::optional<Token> end = token_or_special("eos_token_id", "</s>");
+    // A chat encodes its spelling.
+    if (begin && find_invalid_utf8(definition_.vocabulary.spelling(*begin))) {
+      refuse("the begin token {} is not UTF-8", *begin);
+    }
     definition_.begin_token = begin;
     if (flag("add_bos_token", adds_begin && begin)) {
       if (!begin) refuse("{} is set, but there is no bos_token_id", key("add_bos_token"));

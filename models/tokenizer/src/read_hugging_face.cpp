@@ -8,7 +8,14 @@ namespace ferrule::tokenizer {
 namespace {
 
 /// Ids may leave gaps, but a wrong one must not ask for gigabytes.
-constexpr int64_t kMostUnusedIds = 1 << 20;
+constexpr int64_t kMostUnusedIds = 100'000;
+constexpr size_t kMostEndTokens = 1'024;
+
+/// A broken link counts, so that opening it reports the cause.
+bool is_listed(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
 
 /// A file beside tokenizer.json. A missing one has no settings.
 struct Settings {
@@ -16,7 +23,7 @@ struct Settings {
   Json root{.type = Json::Type::kObject};
 
   explicit Settings(const std::filesystem::path& file) : path(file) {
-    if (std::error_code error; !std::filesystem::exists(file, error)) return;
+    if (!is_listed(file)) return;
     naming_file(path, [&] {
       root = read_json(path);
       root.members();
@@ -49,7 +56,7 @@ void check_settings(const Json& root) {
       affix->refuse_as_unsupported();
     }
   }
-  if (const Json* dropout = model.find("dropout"); dropout && dropout->number != 0) {
+  if (const Json* dropout = model.find("dropout"); dropout && !dropout->is_zero()) {
     dropout->refuse_as_unsupported();
   }
   model.at("vocab").members();
@@ -96,8 +103,8 @@ Vocabulary make_vocabulary(const BpeTables& tables, const std::vector<AddedEntry
   for (size_t index = 0; index < tables.ids.size(); ++index) {
     const auto token = static_cast<Token>(tables.ids[index]);
     if (vocabulary.kind(token) != TokenKind::kUnused) {
-      refuse(R"("{}" and "{}" both have the id {})", vocabulary.spelling(token),
-             tables.spellings[index], token);
+      refuse("{} and {} both have the id {}", in_quotes(vocabulary.spelling(token)),
+             in_quotes(tables.spellings[index]), token);
     }
     vocabulary.define(token, tables.spellings[index], TokenKind::kNormal);
   }
@@ -116,12 +123,13 @@ void add_token(const AddedEntry& entry, Definition& definition) {
   if (vocabulary.kind(added.token) == TokenKind::kUnused) {
     vocabulary.define(added.token, content, TokenKind::kAdded);
   } else if (vocabulary.spelling(added.token) != content) {
-    refuse(R"({} gives "{}" the id {}, which belongs to "{}")", settings.place, content,
-           added.token, vocabulary.spelling(added.token));
+    refuse("{} gives {} the id {}, which belongs to {}", settings.place, in_quotes(content),
+           added.token, in_quotes(vocabulary.spelling(added.token)));
   }
   if (added.special) vocabulary.make_special(added.token);
   if (settings.flag("normalized", !added.special)) {
-    const std::string normalized = definition.normalize(content);
+    GrowthLimit growth(content.size(), definition.normalizers.size());
+    const std::string normalized = definition.normalize(content, growth);
     definition.added_after_normalizing.add(normalized, added);
     if (normalized != content) definition.decoding.normalized_spellings[added.token] = normalized;
   } else {
@@ -195,7 +203,7 @@ void read_configuration(const Json& root, bool has_template, Definition& definit
     definition.suffix = {*end};
   }
   if (const Json* templates = root.find("chat_template")) {
-    definition.chat_template = default_chat_template(*templates);
+    definition.set_chat_template(default_chat_template(*templates));
   }
 }
 
@@ -209,6 +217,9 @@ void read_token_ids(const Json& root, bool wants_begin, Definition& definition) 
   if (const Json* end = root.find("eos_token_id")) {
     const bool is_list = end->type == Json::Type::kArray;
     for (const Json& id : is_list ? std::span(end->elements()) : std::span(end, 1)) {
+      if (definition.end_tokens.size() == kMostEndTokens) {
+        refuse("{} is past the limit of {} end tokens", id.place, kMostEndTokens);
+      }
       definition.end_tokens.push_back(token(id));
     }
   }
@@ -226,6 +237,7 @@ Definition read_hugging_face(const std::string& path) {
       naming_file(configuration.path, [&] { return configured_added_tokens(configuration.root); });
 
   Definition definition;
+  definition.path = path;
   const bool has_template =
       naming_file(path, [&] { return read_tokenizer_json(path, configured, definition); });
   naming_file(configuration.path,
@@ -240,8 +252,8 @@ Definition read_hugging_face(const std::string& path) {
   }
 
   const std::string jinja = folder / "chat_template.jinja";
-  if (std::error_code error; std::filesystem::exists(jinja, error)) {
-    definition.chat_template = naming_file(jinja, [&] { return read_text_file(jinja); });
+  if (is_listed(jinja)) {
+    naming_file(jinja, [&] { definition.set_chat_template(read_text_file(jinja)); });
   }
   return definition;
 }

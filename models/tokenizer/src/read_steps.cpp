@@ -7,6 +7,17 @@ namespace ferrule::tokenizer {
 namespace {
 
 constexpr size_t kMostSteps = 256;
+constexpr size_t kLongestInsertion = 64;
+constexpr size_t kLongestPattern = 16'384;
+constexpr size_t kLongestTemplate = 256;
+
+const std::string& text_within(const Json& value, size_t most_bytes) {
+  if (value.text().size() <= most_bytes) return value.text();
+  refuse("{} has {} bytes, and the limit is {}", value.place, value.text().size(), most_bytes);
+}
+
+/// What a step may put into a text at every character.
+const std::string& insertion(const Json& value) { return text_within(value, kLongestInsertion); }
 
 /// The steps of a stage, with every Sequence opened.
 void flatten(const Json* step, std::string_view list, std::vector<const Json*>& steps) {
@@ -37,8 +48,10 @@ Value choose(const Json& name, std::initializer_list<std::pair<std::string_view,
 Pattern read_pattern(const Json& step) {
   const Json& pattern = step.at("pattern");
   pattern.allow_only({"String", "Regex"});
-  if (const Json* literal = pattern.find("String")) return Pattern::literal(literal->text());
-  return Pattern::regex(pattern.at("Regex").text());
+  if (const Json* literal = pattern.find("String")) {
+    return Pattern::literal(text_within(*literal, kLongestPattern));
+  }
+  return Pattern::regex(text_within(pattern.at("Regex"), kLongestPattern));
 }
 
 void check_byte_level(const Json& step) {
@@ -53,7 +66,7 @@ struct Metaspace {
 Metaspace read_metaspace(const Json& step) {
   step.allow_only(
       {"type", "replacement", "str_rep", "add_prefix_space", "prepend_scheme", "split"});
-  Metaspace settings{step.at("replacement").text()};
+  Metaspace settings{insertion(step.at("replacement"))};
   if (settings.mark.empty()) step.at("replacement").refuse_as_unsupported();
   if (const Json* scheme = step.find("prepend_scheme")) {
     settings.scheme = choose<PrependScheme>(*scheme, {{"always", PrependScheme::kAlways},
@@ -72,11 +85,11 @@ Normalizer read_normalizer(const Json& step) {
   }
   if (type.text() == "Prepend") {
     step.allow_only({"type", "prepend"});
-    return prepending(step.at("prepend").text());
+    return prepending(insertion(step.at("prepend")));
   }
   if (type.text() == "Replace") {
     step.allow_only({"type", "pattern", "content"});
-    return replacing(read_pattern(step), step.at("content").text());
+    return replacing(read_pattern(step), insertion(step.at("content")));
   }
   type.refuse_as_unsupported();
 }
@@ -148,8 +161,14 @@ Decoding read_decoding(const std::vector<const Json*>& steps) {
 
 void read_template_processing(const Json& step, Definition& definition) {
   step.allow_only({"type", "single", "pair", "special_tokens"});
+  const Json& single = step.at("single");
+  const auto check_length = [&](size_t length) {
+    if (length <= kLongestTemplate) return;
+    refuse("{} has more than {} tokens", single.place, kLongestTemplate);
+  };
+  check_length(single.elements().size());
   int texts = 0;
-  for (const Json& item : step.at("single").elements()) {
+  for (const Json& item : single.elements()) {
     item.allow_only({"Sequence", "SpecialToken"});
     if (item.find("Sequence")) {
       ++texts;
@@ -160,8 +179,9 @@ void read_template_processing(const Json& step, Definition& definition) {
       (texts == 0 ? definition.prefix : definition.suffix)
           .push_back(definition.vocabulary.checked(id.integer(), id.place));
     }
+    check_length(definition.prefix.size() + definition.suffix.size());
   }
-  if (texts != 1) refuse("{} must hold the text once", step.at("single").place);
+  if (texts != 1) refuse("{} must hold the text once", single.place);
 }
 
 }  // namespace

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <string>
+#include <string_view>
+
 #include "ferrule/error.hpp"
 
 namespace ferrule::tokenizer {
@@ -11,6 +14,9 @@ template <class... Arguments>
                          const Arguments&... arguments) {
   throw InputError(fmt::vformat(format, fmt::make_format_args(arguments...)));
 }
+
+/// A file's text for a message: escaped, and cut short if it is long.
+std::string in_quotes(std::string_view text);
 
 /// Puts a file's path in front of any InputError that does not name it yet.
 template <class Action>

@@ -1,5 +1,6 @@
 #include "steps.hpp"
 
+#include "refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {
@@ -24,6 +25,15 @@ bool joins_previous(SplitBehavior behavior, bool previous_is_delimiter, bool is_
 void pass_on(Piece piece, const PieceSink& sink) { sink(piece); }
 
 }  // namespace
+
+void GrowthLimit::count(size_t step, size_t bytes) {
+  constexpr size_t kFactor = 16;
+  constexpr size_t kSlack = 1'024;
+  totals_[step] += bytes;
+  if (totals_[step] <= kFactor * text_bytes_ + kSlack) return;
+  refuse("its normalizers and pre-tokenizers make a text of {} bytes more than {} times as long",
+         text_bytes_, kFactor);
+}
 
 Normalizer prepending(std::string_view prefix) {
   return [start = std::string(prefix)](std::string_view text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "pattern.hpp"
 
 // The steps between a text and the words that BPE encodes.
@@ -7,6 +9,18 @@ namespace ferrule::tokenizer {
 
 /// What SentencePiece writes for a space.
 constexpr std::string_view kSpaceMark = "\u2581";
+
+/// Steps that each lengthen a text would together do so exponentially. This adds up what each
+/// makes of one text, and refuses too much.
+class GrowthLimit {
+ public:
+  GrowthLimit(size_t text_bytes, size_t steps) : text_bytes_(text_bytes), totals_(steps) {}
+  void count(size_t step, size_t bytes);
+
+ private:
+  size_t text_bytes_;
+  std::vector<size_t> totals_;
+};
 
 using Normalizer = std::function<std::string(std::string_view)>;
 

@@ -48,9 +48,29 @@ Definition read_definition(const std::string& path) {
   return naming_file(path, [&] { return read_gguf(path); });
 }
 
-void pre_tokenize(std::span<const PreTokenizer> steps, Piece piece, const PieceSink& sink) {
+void pre_tokenize(std::span<const PreTokenizer> steps, Piece piece, GrowthLimit& growth,
+                  const PieceSink& sink) {
   if (steps.empty()) return sink(piece);
-  steps.front()(piece, [&](Piece part) { pre_tokenize(steps.subspan(1), part, sink); });
+  steps.front()(piece, [&](Piece part) {
+    growth.count(steps.size() - 1, part.text.size());
+    pre_tokenize(steps.subspan(1), part, growth, sink);
+  });
+}
+
+void append_tokens(const Definition& definition, std::string_view text, bool parse_special,
+                   std::vector<Token>& tokens) {
+  GrowthLimit normalized(text.size(), definition.normalizers.size());
+  GrowthLimit pre_tokenized(text.size(), definition.pre_tokenizers.size());
+  WordEncoder words(definition.vocabulary, definition.bpe);
+  const PieceSink encode_word = [&](Piece word) { words.encode(word.text, tokens); };
+  const PieceSink encode_normalized = [&](Piece piece) {
+    pre_tokenize(definition.pre_tokenizers, piece, pre_tokenized, encode_word);
+  };
+  definition.added.extract({text, true}, parse_special, tokens, [&](Piece piece) {
+    definition.added_after_normalizing.extract(
+        {definition.normalize(piece.text, normalized), piece.starts_input}, parse_special, tokens,
+        encode_normalized);
+  });
 }
 
 /// The byte that a token such as <0x41> stands for.
@@ -100,18 +120,8 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   const Definition& definition = *state_;
   std::vector<Token> tokens;
   if (options.add_special) tokens = definition.prefix;
-
-  WordEncoder words(definition.vocabulary, definition.bpe);
-  const PieceSink encode_word = [&](Piece word) { words.encode(word.text, tokens); };
-  const PieceSink encode_normalized = [&](Piece piece) {
-    pre_tokenize(definition.pre_tokenizers, piece, encode_word);
-  };
-  definition.added.extract({text, true}, options.parse_special, tokens, [&](Piece piece) {
-    definition.added_after_normalizing.extract(
-        {definition.normalize(piece.text), piece.starts_input}, options.parse_special, tokens,
-        encode_normalized);
-  });
-
+  naming_file(definition.path,
+              [&] { append_tokens(definition, text, options.parse_special, tokens); });
   if (options.add_special) {
     tokens.insert(tokens.end(), definition.suffix.begin(), definition.suffix.end());
   }

@@ -6,8 +6,13 @@
 
 namespace ferrule::tokenizer {
 
+void check_token_count(size_t count) {
+  constexpr size_t kMostTokens = 4'000'000;
+  if (count > kMostTokens) refuse("the vocabulary has more than {} tokens", kMostTokens);
+}
+
 Vocabulary::Vocabulary(size_t size) {
-  if (size > INT32_MAX) refuse("a vocabulary of {} tokens is too large", size);
+  check_token_count(size);
   entries_.resize(size);
   slots_.assign(std::bit_ceil(2 * size + 1), kNoToken);
 }
@@ -36,7 +41,9 @@ Token Vocabulary::checked(int64_t id, std::string_view source) const {
 
 Token Vocabulary::checked(std::string_view spelling, std::string_view source) const {
   const Token token = find(spelling);
-  if (token == kNoToken) refuse("{} is \"{}\", which is not in the vocabulary", source, spelling);
+  if (token == kNoToken) {
+    refuse("{} is {}, which is not in the vocabulary", source, in_quotes(spelling));
+  }
   return token;
 }
 

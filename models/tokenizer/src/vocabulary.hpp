@@ -15,6 +15,9 @@ enum class TokenKind : uint8_t {
   kSpecial,
 };
 
+/// Refuses far more tokens than any model has.
+void check_token_count(size_t count);
+
 /// Spellings by id and ids by spelling, in three flat arrays.
 class Vocabulary {
  public:

@@ -36,8 +36,20 @@ Activation read_activation(Settings& config, const ConfigDefaults& defaults) {
     if (name == "gelu_pytorch_tanh" || name == "gelu_new") return Activation::gelu_tanh;
     if (name == "relu") return Activation::relu;
   }
-  config.refuse_setting(defaults.activation_key,
-                        fmt::format("is '{}', an activation that is not supported here", name));
+  config.refuse_setting(
+      defaults.activation_key,
+      fmt::format("is {}, an activation that is not supported here", in_quotes(name)));
+}
+
+/// Checked against the files, since each layer is built before its tensors are looked for.
+int64_t layer_count(const Source& source, const std::string& key,
+                    std::optional<int64_t> fallback = {}) {
+  const int64_t layers = source.settings.whole(key, 1, kMostLayers, fallback);
+  int64_t tensors = 0;
+  for (const TensorFile& file : source.files) tensors += std::ssize(file.entries());
+  if (layers <= tensors) return layers;
+  source.settings.refuse_setting(
+      key, fmt::format("is {}, but the model has only {} tensors", layers, tensors));
 }
 
 int64_t embedding_rows(const Source& source) {
@@ -67,7 +79,7 @@ Description describe_config(const Source& source, const ConfigDefaults& defaults
   model.hidden_size = config.whole("hidden_size", 1, kMostRows, defaults.hidden_size);
   model.feed_forward_size =
       config.whole("intermediate_size", 1, kMostRows, defaults.feed_forward_size);
-  model.layers.resize(config.whole("num_hidden_layers", 1, kMostLayers, defaults.layers));
+  model.layers.resize(layer_count(source, "num_hidden_layers", defaults.layers));
   model.heads = config.whole("num_attention_heads", 1, kMostHeads, defaults.heads);
   const bool ungrouped = defaults.key_heads == 0 || config.is_null("num_key_value_heads");
   model.key_heads = config.whole("num_key_value_heads", 1, kMostHeads,
@@ -98,7 +110,7 @@ Description describe_gguf(const Source& source, double default_rope_base) {
   model.vocabulary_size = metadata.whole("vocab_size", 1, kMostRows, embedding_rows(source));
   model.hidden_size = metadata.whole("embedding_length", 1, kMostRows);
   model.feed_forward_size = metadata.whole("feed_forward_length", 1, kMostRows);
-  model.layers.resize(metadata.whole("block_count", 1, kMostLayers));
+  model.layers.resize(layer_count(source, "block_count"));
   model.heads = metadata.whole("attention.head_count", 1, kMostHeads);
   model.key_heads = metadata.whole("attention.head_count_kv", 1, kMostHeads, model.heads);
   model.head_size =
@@ -144,8 +156,8 @@ void read_layer_types(Settings& config, Description& model) {
   for (size_t index = 0; index < types.size(); ++index) {
     const bool sliding = types[index] == "sliding_attention";
     if (!sliding && types[index] != "full_attention") {
-      config.refuse_setting("layer_types",
-                            fmt::format("holds '{}', which is not supported", types[index]));
+      config.refuse_setting(
+          "layer_types", fmt::format("holds {}, which is not supported", in_quotes(types[index])));
     }
     if (sliding && model.window == 0) {
       config.refuse_setting("layer_types", "has sliding layers, but there is no sliding window");

@@ -79,6 +79,6 @@ void read_layer_types(Settings& config, Description& model);
 void read_gguf_window(Settings& metadata, Description& model, int64_t default_window,
                       int64_t default_period);
 
-inline constexpr int64_t kMostLayers = 4096;
+inline constexpr int64_t kMostLayers = 1024;
 
 }  // namespace ferrule::language

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "refuse.hpp"
+
 namespace ferrule::language {
 namespace {
 
@@ -99,7 +101,8 @@ YarnScaling read_yarn(Settings& config, const Description& model, const std::str
 
 [[noreturn]] void refuse_type(const Settings& settings, const std::string& key,
                               const std::string& type) {
-  settings.refuse_setting(key, fmt::format("is '{}', a rope type that is not supported", type));
+  settings.refuse_setting(key,
+                          fmt::format("is {}, a rope type that is not supported", in_quotes(type)));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -28,15 +30,41 @@ bool mentions(const std::string& key, std::span<const char* const> words) {
                              [&](const char* word) { return key.find(word) != std::string::npos; });
 }
 
+constexpr uintmax_t kLargestFile = 4'000'000;
+constexpr int kDeepestNesting = 64;
+/// Of an object whose members' names repeat it.
+constexpr size_t kLongestObjectKey = 256;
+
+std::string read_file(const std::string& path) {
+  // This also refuses a pipe or a device, which might never end.
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (error == std::errc::not_supported) refuse("{}: this is not a regular file", path);
+  if (error) {
+    refuse("{}: a model's folder needs it, but it cannot be read: {}", path, error.message());
+  }
+  if (size > kLargestFile) {
+    refuse("{}: it has {} bytes, and the limit is {}", path, size, kLargestFile);
+  }
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
+    refuse("{}: it cannot be read: {}", path, std::generic_category().message(errno));
+  }
+  return text;
+}
+
+/// The library parses without recursion, but copies with it.
+bool nests_deeper(const Json& value, int levels) {
+  if (!value.is_structured()) return false;
+  return levels == 0 || std::any_of(value.begin(), value.end(), [&](const Json& inner) {
+           return nests_deeper(inner, levels - 1);
+         });
+}
+
 Json parse(const std::string& path) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) refuse("{}: it cannot be opened, and a model's folder needs it", path);
-  constexpr size_t kLargest = size_t{4} << 20;
-  std::string text;
-  std::array<char, 4096> piece{};
-  while (stream.read(piece.data(), piece.size()) || stream.gcount() > 0) {
-    text.append(piece.data(), stream.gcount());
-    if (text.size() > kLargest) refuse("{}: it is too large to be a model's config", path);
+  const std::string text = read_file(path);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    refuse("{}: it is UTF-16; save it as UTF-8", path);
   }
   if (text.starts_with("version https://git-lfs")) {
     refuse("{}: it is a Git LFS pointer; fetch the file with `git lfs pull`", path);
@@ -44,9 +72,17 @@ Json parse(const std::string& path) {
   try {
     Json root = Json::parse(text);
     if (!root.is_object()) refuse("{}: it is not a JSON object", path);
+    if (nests_deeper(root, kDeepestNesting)) {
+      refuse("{}: its values nest more than {} deep", path, kDeepestNesting);
+    }
     return root;
   } catch (const Json::exception& error) {
-    refuse("{}: it is not valid JSON: {}", path, error.what());
+    // Drops the library's error code, and its echo of the input, which may be any bytes.
+    constexpr size_t kLongestReason = 200;
+    std::string_view reason = error.what();
+    reason.remove_prefix(reason.find(' ') + 1);
+    refuse("{}: it is not valid JSON: {}", path,
+           reason.substr(0, std::min(reason.find("; last read"), kLongestReason)));
   }
 }
 
@@ -75,6 +111,9 @@ class ConfigSettings final : public Settings {
  private:
   void add_members(const std::string& key, const Json& value) {
     if (!value.is_object()) return;
+    if (key.size() > kLongestObjectKey) {
+      refuse_setting(key, fmt::format("has a name of more than {} bytes", kLongestObjectKey));
+    }
     for (const auto& [name, member] : value.items()) values_.emplace(key + "." + name, &member);
   }
 

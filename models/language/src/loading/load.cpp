@@ -22,7 +22,7 @@ Family find_family(const std::string& path, std::string Family::* key, const std
     if (family.*key == name) return family;
     known += (known.empty() ? "" : ", ") + family.*key;
   }
-  refuse("{}: the architecture '{}' is not supported; these are: {}", path, name, known);
+  refuse("{}: the architecture {} is not supported; these are: {}", path, in_quotes(name), known);
 }
 
 /// A network of placeholders.

@@ -99,7 +99,7 @@ void Settings::refuse_leftovers() const {
 }
 
 void Settings::refuse_setting(const std::string& key, const std::string& problem) const {
-  refuse("{}: the setting '{}' {}", path_, full_name(key), problem);
+  refuse("{}: the setting {} {}", path_, in_quotes(full_name(key)), problem);
 }
 
 }  // namespace ferrule::language

@@ -9,7 +9,7 @@ namespace {
 
 /// Such as "the tensor 'a' (and 2 more)".
 std::string first_of(const std::vector<std::string>& names) {
-  return fmt::format("the tensor '{}'{}", names.front(),
+  return fmt::format("the tensor {}{}", in_quotes(names.front()),
                      names.size() > 1 ? fmt::format(" (and {} more)", names.size() - 1) : "");
 }
 
@@ -55,10 +55,10 @@ void map_weights(const std::string& path, const std::vector<NamedParameter>& par
     const Shape wanted =
         std::ranges::find(parameters, name, &NamedParameter::name)->parameter.value().shape();
     problems += "; " + first_of(report.mismatched);
-    problems += entry.shape == wanted
-                    ? fmt::format(" has the type {}, which is not supported", entry.stored_dtype)
-                    : fmt::format(" is {}, but the model's settings make it {}",
-                                  to_string(entry.shape), to_string(wanted));
+    problems += entry.shape == wanted ? fmt::format(" has the type {}, which is not supported",
+                                                    in_quotes(entry.stored_dtype))
+                                      : fmt::format(" is {}, but the model's settings make it {}",
+                                                    to_string(entry.shape), to_string(wanted));
   }
   if (!report.missing.empty()) problems += fmt::format("; {} is missing", first_of(report.missing));
   if (!report.unused.empty()) {

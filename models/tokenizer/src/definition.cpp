@@ -1,0 +1,28 @@
+#include "definition.hpp"
+
+#include "refuse.hpp"
+#include "unicode.hpp"
+
+namespace ferrule::tokenizer {
+
+std::string Definition::normalize(std::string_view text, GrowthLimit& growth) const {
+  std::string normalized(text);
+  for (size_t step = 0; step < normalizers.size(); ++step) {
+    normalized = normalizers[step](normalized);
+    growth.count(step, normalized.size());
+  }
+  return normalized;
+}
+
+void Definition::set_chat_template(std::string_view jinja) {
+  constexpr size_t kLongest = 1'000'000;
+  if (jinja.size() > kLongest) {
+    refuse("the chat template has {} bytes, and the limit is {}", jinja.size(), kLongest);
+  }
+  if (const std::optional<size_t> offset = find_invalid_utf8(jinja)) {
+    refuse("the chat template is not UTF-8 at byte {}", *offset);
+  }
+  chat_template = jinja;
+}
+
+}  // namespace ferrule::tokenizer
