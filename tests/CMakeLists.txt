@@ -19,7 +19,7 @@ function(ferrule_add_tests name)
   list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM suite)
-    add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite})
+    add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite} ${FERRULE_TEST_FILTER})
   endforeach()
 endfunction()
 

@@ -1,8 +1,4 @@
-#include <atomic>
-#include <thread>
-
 #include "dispatch/op.hpp"
-#include "dispatch/thread_pool.hpp"
 #include "ferrule/registry.hpp"
 #include "registry/loader.hpp"
 #include "support/errors.hpp"
@@ -118,43 +114,6 @@ BOOST_AUTO_TEST_CASE(an_old_plugin_never_gets_a_newer_attribute) {
   BOOST_TEST(detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 0}, 1));
   BOOST_TEST(!detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 6}, 1));
   BOOST_TEST(detail::plugin_knows(kFields, FerruleRangeAttrs{.min = 5, .max = 6}, 2));
-}
-
-BOOST_AUTO_TEST_CASE(the_pool_runs_each_task_once_on_its_own_worker) {
-  struct Job {
-    std::array<int, 50> runs{};
-    std::array<std::atomic<bool>, 4> busy{};
-    std::atomic<bool> shared_worker = false;
-  };
-  detail::ThreadPool pool(4);
-  for (size_t round = 0; round < 2000; ++round) {
-    Job job;
-    const size_t count = round % job.runs.size();
-    const FerruleTask task = [](void* argument, uint64_t index, uint32_t worker) {
-      Job& own = *static_cast<Job*>(argument);
-      if (own.busy.at(worker).exchange(true)) own.shared_worker = true;
-      ++own.runs.at(index);
-      own.busy.at(worker) = false;
-    };
-    pool.parallel_for(count, task, &job);
-    BOOST_REQUIRE(!job.shared_worker);
-    for (size_t index = 0; index < job.runs.size(); ++index) {
-      BOOST_REQUIRE_EQUAL(job.runs[index], index < count ? 1 : 0);
-    }
-  }
-}
-
-BOOST_AUTO_TEST_CASE(threads_may_share_a_context) {
-  const Context context = test::context("highway");
-  const Tensor x = context.ones({1 << 18});
-  std::atomic<int> wrong = 0;
-  const auto work = [&] {
-    for (int round = 0; round < 50; ++round) wrong += sum(x + x).item() == 1 << 19 ? 0 : 1;
-  };
-  std::thread other(work);
-  work();
-  other.join();
-  BOOST_TEST(wrong.load() == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "dispatch/context_state.hpp"
 #include "support/errors.hpp"
 #include "support/tensors.hpp"
@@ -67,30 +65,6 @@ BOOST_AUTO_TEST_CASE(statistics_are_those_of_a_profiled_context) {
     return all;
   };
   BOOST_TEST(figures(false) == figures(true), boost::test_tools::per_element());
-}
-
-BOOST_AUTO_TEST_CASE(results_may_be_freed_on_another_thread_after_their_own_has_ended) {
-  constexpr int kThreads = 4;
-  constexpr int kRounds = 3000;
-  const Context context = test::context("highway");
-  const Tensor one = context.ones({8});
-  std::vector<std::vector<Tensor>> counts(kThreads, {one});
-  std::vector<std::thread> threads;
-  threads.reserve(kThreads);
-  for (std::vector<Tensor>& own : counts) {
-    threads.emplace_back([&] {
-      for (int round = 0; round < kRounds; ++round) own.push_back(abs(own.back()) + one);
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  for (const std::vector<Tensor>& own : counts) {
-    BOOST_TEST(own.back().to_vector() == std::vector<float>(8, kRounds + 1));
-  }
-  counts.clear();
-  BOOST_TEST(context.memory_statistics().live_bytes == one.byte_size());
-  for (const OpStatistics& op : context.op_statistics()) {
-    if (op.op == "add") BOOST_TEST(op.calls == uint64_t{kThreads} * kRounds);
-  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

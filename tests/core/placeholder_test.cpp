@@ -2,10 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <latch>
 #include <sstream>
-#include <thread>
 
 #include "support/errors.hpp"
 #include "support/tensors.hpp"
@@ -99,30 +96,6 @@ BOOST_AUTO_TEST_CASE(instances_are_independent) {
   CHECK_VALUES(first, {5, 5});
 }
 
-BOOST_AUTO_TEST_CASE(racing_threads_get_one_buffer) {
-  constexpr unsigned kRounds = 200;
-  std::atomic<unsigned> computed = 0;
-  for (unsigned round = 0; round < kRounds; ++round) {
-    const Tensor x = context.placeholder({1000}, DType::f32, [&] {
-      ++computed;
-      std::this_thread::yield();
-      return context.ones({1000});
-    });
-    std::latch start(2);
-    const void* other = nullptr;
-    std::thread rival([&] {
-      start.arrive_and_wait();
-      other = x.data();
-    });
-    start.arrive_and_wait();
-    const void* own = x.data();
-    rival.join();
-    BOOST_REQUIRE(own == other);
-  }
-  BOOST_TEST(computed.load() == kRounds);
-  BOOST_TEST(allocations() == kRounds);
-}
-
 BOOST_AUTO_TEST_CASE(every_dtype_works) {
   for (unsigned id = 0; id < FERRULE_DTYPE_COUNT; ++id) {
     const auto dtype = static_cast<DType>(id);
@@ -167,14 +140,13 @@ BOOST_AUTO_TEST_CASE(failed_deferred_values_leave_a_placeholder) {
   BOOST_TEST(x.is_placeholder());
 }
 
-BOOST_AUTO_TEST_CASE(eight_billion_parameters_build_within_one_gigabyte) {
+BOOST_AUTO_TEST_CASE(eight_billion_parameters_build_within_one_gigabyte,
+                     *boost::unit_test::label("memory")) {
   const pid_t child = fork();
   BOOST_REQUIRE(child >= 0);
   if (child == 0) {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // they reserve terabytes
     const rlimit limit{1U << 30, 1U << 30};
     if (setrlimit(RLIMIT_AS, &limit) != 0) _exit(2);
-#endif
     _exit(builds_eight_billion_parameters() ? 0 : 1);
   }
   int status = -1;

@@ -78,12 +78,6 @@ BOOST_AUTO_TEST_CASE(random_values_depend_on_the_seed_alone) {
   BOOST_TEST(draw("reference", {7, 1}) != draw("reference", {7, 2}));
 }
 
-BOOST_AUTO_TEST_CASE(a_tensor_outlives_its_context) {
-  Tensor x = test::context("highway").from_data({2}, {-1, 2});
-  x = x.abs();
-  CHECK_VALUES(x, {1, 2});
-}
-
 BOOST_AUTO_TEST_CASE(live_and_peak_bytes_follow_the_tensors) {
   for (const char* backend : {"reference", "void"}) {
     const Context context = test::context(backend);

@@ -63,7 +63,8 @@ BOOST_AUTO_TEST_CASE(tied_parameters_count_once_and_buffers_only_as_bytes) {
   BOOST_CHECK(plan.outputs.at(1).dtype == DType::i32);
 }
 
-BOOST_AUTO_TEST_CASE(billions_of_parameters_plan_in_little_memory) {
+BOOST_AUTO_TEST_CASE(billions_of_parameters_plan_in_little_memory,
+                     *boost::unit_test::label("memory")) {
   constexpr int64_t kWidth = 32768;
   const long resident_before = peak_resident_kib();
   const Planner planner;

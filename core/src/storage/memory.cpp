@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "ferrule/error.hpp"
+#include "support/sanitizer.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -15,12 +16,7 @@ namespace {
 constexpr size_t kAlignment = FERRULE_WORKSPACE_ALIGNMENT;
 constexpr size_t kHugePageBytes = size_t{4} << 20;
 constexpr size_t kMaxCachedRegions = 256;
-#if defined(__SANITIZE_ADDRESS__)
-// The sanitizer sees overruns in malloc's buffers alone.
-constexpr size_t kMappedBytes = SIZE_MAX;
-#else
 constexpr size_t kMappedBytes = size_t{64} << 10;
-#endif
 
 [[noreturn]] void out_of_memory(size_t bytes) {
   throw Error(fmt::format("out of memory: cannot allocate {} bytes", bytes));
@@ -41,6 +37,12 @@ void release_small(void* buffer) {
   std::free(aligned - aligned[-1]);
 }
 
+void* allocate_exactly(size_t bytes) {
+  void* buffer = nullptr;
+  if (posix_memalign(&buffer, kAlignment, bytes) != 0) out_of_memory(bytes);
+  return buffer;
+}
+
 size_t whole_pages(size_t bytes) { return (bytes + 4095) / 4096 * 4096; }
 
 }  // namespace
@@ -56,6 +58,7 @@ void Memory::clear(void* buffer, size_t bytes) {
 HostMemory::~HostMemory() { evict_down_to(0); }
 
 void* HostMemory::allocate(size_t bytes) {
+  if (kAddressSanitizer) return allocate_exactly(bytes);
   if (bytes < kMappedBytes) return allocate_small(bytes);
   bytes = whole_pages(bytes);
   const std::scoped_lock lock(mutex_);
@@ -84,6 +87,10 @@ void* HostMemory::map(size_t bytes) {
 }
 
 void HostMemory::release(void* buffer, size_t bytes) noexcept {
+  if (kAddressSanitizer) {
+    std::free(buffer);
+    return;
+  }
   if (bytes < kMappedBytes) {
     release_small(buffer);
     return;

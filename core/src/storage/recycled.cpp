@@ -1,14 +1,11 @@
 #include "storage/recycled.hpp"
 
+#include "support/sanitizer.hpp"
+
 namespace ferrule::detail {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__)
-// Reuse would hide from the sanitizer a use after a free.
-constexpr size_t kMaxSpares = 0;
-#else
-constexpr size_t kMaxSpares = 64;
-#endif
+constexpr size_t kMaxSpares = kAddressSanitizer ? 0 : 64;
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include "storage/memory.hpp"
 #include "storage/recycled.hpp"
 #include "support/identity.hpp"
+#include "support/sanitizer.hpp"
 
 namespace ferrule::detail {
 
@@ -17,7 +18,7 @@ class Storage final : public Counted, public Recycled {
   /// Allocates now, uninitialized.
   Storage(const Handle<Memory>& memory, size_t bytes)
       : owns_buffer_(true), bytes_(bytes), memory_(memory) {
-    if (memory->is_host() && bytes <= inline_bytes_.size()) {
+    if (memory->is_host() && bytes <= (kAddressSanitizer ? 0 : inline_bytes_.size())) {
       buffer_ = inline_bytes_.data();
     } else {
       buffer_ = bytes != 0 ? memory->allocate(bytes) : nullptr;
