@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ferrule VERSION 0.1.0 LANGUAGES C CXX
+project(ferrule VERSION 1.0.0 LANGUAGES C CXX
   DESCRIPTION "Tensors and neural networks for small devices, with backends as plugins")
 
 option(FERRULE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

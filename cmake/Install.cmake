@@ -59,7 +59,7 @@ install(FILES LICENSE DESTINATION share/doc/ferrule COMPONENT main)
 install(DIRECTORY examples/c_plugin DESTINATION share/ferrule/examples COMPONENT main)
 
 write_basic_package_version_file(${generated}/ferrule-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY SameMajorVersion)
 install(EXPORT ferrule NAMESPACE ferrule:: FILE ferrule-targets.cmake
   DESTINATION lib/cmake/ferrule COMPONENT main)
 install(FILES cmake/ferrule-config.cmake ${generated}/ferrule-config-version.cmake

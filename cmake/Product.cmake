@@ -2,7 +2,7 @@
 ferrule_find_targets(FERRULE_LIBRARIES ${PROJECT_SOURCE_DIR} SHARED_LIBRARY)
 ferrule_find_targets(FERRULE_PLUGINS ${PROJECT_SOURCE_DIR}/plugins MODULE_LIBRARY)
 
-# Until 1.0, a minor version may change the C++ ABI.
+# A minor version may add fields to public structs, which changes the C++ ABI.
 set_target_properties(${FERRULE_LIBRARIES} PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 add_executable(ferrule::cli ALIAS ferrule_cli)

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(example_backend LANGUAGES C)
 
 if(NOT TARGET ferrule::api)
-  find_package(ferrule 0.1 REQUIRED)
+  find_package(ferrule 1.0 REQUIRED)
 endif()
 
 ferrule_add_plugin(example plugin.c)

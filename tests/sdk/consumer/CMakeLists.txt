@@ -16,7 +16,7 @@ if(FERRULE_URL)
   enable_testing()
   add_subdirectory(${ferrule_SOURCE_DIR}/examples/c_plugin c_plugin)
 else()
-  find_package(ferrule 0.1 REQUIRED COMPONENTS tinyfoa)
+  find_package(ferrule 1.0 REQUIRED COMPONENTS tinyfoa)
 endif()
 
 add_executable(train train.cpp)
