@@ -18,7 +18,6 @@ LLAMA_PACKAGE = "llama-cpp-python"
 LLAMA_PACKAGE_VERSION = "0.3.38"
 LLAMA_OPTIONS = (
     "-DCMAKE_BUILD_TYPE=Release",
-    "-DGGML_CCACHE=OFF",
     *(f"-DLLAMA_{part}=OFF" for part in ("OPENSSL", "BUILD_TESTS", "BUILD_EXAMPLES")),
     *(f"-DLLAMA_{part}=OFF" for part in ("BUILD_SERVER", "BUILD_APP")),
 )
