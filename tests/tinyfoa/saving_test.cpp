@@ -98,6 +98,7 @@ BOOST_AUTO_TEST_CASE(damaged_foreign_and_newer_files_are_refused_with_the_cause)
   CHECK_ERROR(load_changed({{"widths", widths}}), "it has 1025 layers, and the limit is 1024");
   CHECK_ERROR(load_changed({{"class.count", "5"}}), "lacks 'class.4'");
   CHECK_ERROR(load_changed({}, {{"layer1.bias", Tensor()}}), "layer1.bias");
+  CHECK_ERROR(load_changed({}, {{"layer1.weight_scale", context.zeros({})}}), "must be above 0");
   CHECK_ERROR(load_changed({}, {{"layer0.bias", context.zeros({70}, DType::i32)}}),
               "tensor 'layer0.bias' is i32[70], but the architecture needs f32[70]");
   CHECK_ERROR(load_changed({}, {{"layer0.weight_scale", context.full({}, NAN)}}),

@@ -150,6 +150,10 @@ Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtyp
   if (dtype == DType::f32 && context_.holds_values() && !std::isfinite(sum(stored).item())) {
     refuse(fmt::format("tensor '{}' holds values that are not finite", name));
   }
+  // A layer divides by it.
+  if (name.ends_with(".weight_scale") && context_.holds_values() && stored.item() <= 0) {
+    refuse(fmt::format("tensor '{}' is {}, but a scale must be above 0", name, stored.item()));
+  }
   return copy(stored);
 }
 

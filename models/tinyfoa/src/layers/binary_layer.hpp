@@ -74,8 +74,9 @@ class BinaryLayer : public nn::Module {
   Tensor loss(const Tensor& z, const Tensor& labels, double share);
   /// Those that learn by the tape, apart from the bias.
   virtual std::vector<Parameter> activation_parameters() const { return {}; }
-  /// Called when the last step is done.
+  /// Called when the last step is done. The layer may then cache what speeds up its forward pass.
   virtual void finish() {}
+  virtual void drop_cache() {}
 
   /// Some columns of the input, in the form that a PartOptimizer takes.
   virtual Tensor block_input(const Tensor& x, Range columns) const = 0;

@@ -17,6 +17,7 @@ class BinaryDense final : public BinaryLayer {
   }
 
   void finish() override { final_offsets_ = unscaled_offsets(); }
+  void drop_cache() override { final_offsets_ = {}; }
 
   Tensor block_input(const Tensor& x, Range columns) const override {
     return fills_words(columns) ? slice(x, 1, columns.start, columns.stop)

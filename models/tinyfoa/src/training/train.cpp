@@ -70,6 +70,9 @@ class Run {
       train_layer(layer, inputs);
       report(layer);
     }
+    for (int64_t layer = 0; layer < model_->layer_count(); ++layer) {
+      model_->binary_layer(layer).drop_cache();
+    }
     return NetworkAccess::network(model_);
   }
 
