@@ -102,9 +102,9 @@ class Conformance : public Command {
         errors.emplace_back(error.what());
       }
     }
-    if (invocation.json() && errors.size() < reports.size()) print_json(reports);
     // Even if no backend loaded, so that an earlier run's results cannot pass for this one's.
     if (!junit_.empty()) write_text(junit_, conformance::junit(reports));
+    if (invocation.json() && errors.size() < reports.size()) print_json(reports);
     errors.erase(std::unique(errors.begin(), errors.end()), errors.end());
     if (!errors.empty()) throw InputError(join(errors, "; "));
     return std::ranges::all_of(reports, &Report::conforms) ? ExitStatus::success

@@ -92,26 +92,21 @@ class Train : public Command {
     interruption::watch(settings_.checkpoint);
     const tinyfoa::HeldOut sets = data_.open(context, settings_);
     ProgressBar bar;
+    tinyfoa::Callbacks callbacks{.on_checkpoint = interruption::allow};
+    callbacks.on_start = [&](const TrainingPlan& plan) {
+      if (context.holds_values() && settings_.memory_budget == 0) check_fits_machine(plan);
+      start(plan, sets.training->size());
+    };
+    callbacks.on_step = [&](const tinyfoa::Progress& progress) {
+      if (output_ && progress.samples_done == progress.samples) interruption::postpone();
+      show(bar, progress);
+    };
+    callbacks.on_layer = [&](const tinyfoa::LayerResult& result) {
+      bar.clear();
+      print_layer(result);
+    };
     const tinyfoa::Network network =
-        tinyfoa::train(context, *sets.training, sets.test.get(), settings_,
-                       {.on_start =
-                            [&](const TrainingPlan& plan) {
-                              if (context.holds_values() && settings_.memory_budget == 0)
-                                check_fits_machine(plan);
-                              start(plan, sets.training->size());
-                            },
-                        .on_step =
-                            [&](const tinyfoa::Progress& progress) {
-                              if (output_ && progress.samples_done == progress.samples)
-                                interruption::postpone();
-                              show(bar, progress);
-                            },
-                        .on_layer =
-                            [&](const tinyfoa::LayerResult& result) {
-                              bar.clear();
-                              print_layer(result);
-                            },
-                        .on_checkpoint = interruption::allow});
+        tinyfoa::train(context, *sets.training, sets.test.get(), settings_, callbacks);
     if (!output_) return;
     // With the model saved, the run has succeeded, and a late signal has nothing left to stop.
     interruption::postpone();
