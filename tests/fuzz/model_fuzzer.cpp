@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr std::array kFolders{"apertus", "gemma2", "gemma3", "llama_biases",
                               "mistral", "qwen2",  "qwen3"};
 /// The fixtures' headers and weights are shorter than these.
-constexpr size_t kHeaderBytes = 4'096;
+constexpr size_t kHeaderBytes = 12'000;
 constexpr size_t kWeightBytes = 100'000;
 
 fs::path fixture(const std::string& name) {

@@ -26,9 +26,12 @@ void open_folder(std::string_view index) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  const std::string from_python = fixtures("io/from_python.safetensors", "").front();
-  return {from_python,
-          without_length(from_python),
+  const std::string two_tensors = R"({"b":{"dtype":"BOOL","shape":[],"data_offsets":[0,1]},)"
+                                  R"("h":{"dtype":"F16","shape":[2,1],"data_offsets":[1,5]}})" +
+                                  std::string(6, '\0');
+  return {two_tensors,
+          with_length(two_tensors),
+          one_tensor("", "F64", "2", 16),
           one_tensor("", "I64", "1,2", 16),
           one_tensor("", "F6_E2M3", "4", 3),
           one_tensor("", "BF16", "0,4294967296", 0),

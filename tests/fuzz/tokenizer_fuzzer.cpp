@@ -31,7 +31,7 @@ constexpr std::array kStages{
     R"("normalizer":{"type":"NFC"},"decoder":{"type":"ByteLevel"},)"
     R"("pre_tokenizer":{"type":"ByteLevel","add_prefix_space":true,"use_regex":false})",
     R"("pre_tokenizer":{"type":"Sequence","pretokenizers":[{"type":"Digits",)"
-    R"("individual_digits":true},{"type":"Split","pattern":{"Regex":"(?i:a|b)+|\\s+(?!\\S)"},)"
+    R"x("individual_digits":true},{"type":"Split","pattern":{"Regex":"(?i:a|b)+|\\s+(?!\\S)"},)x"
     R"("behavior":"MergedWithNext","invert":false}]})",
     R"("normalizer":{"type":"Sequence","normalizers":[{"type":"Prepend","prepend":"_"},)"
     R"({"type":"Replace","pattern":{"String":" "},"content":"_"}]},)"
@@ -41,8 +41,7 @@ constexpr std::array kStages{
     R"("pre_tokenizer":{"type":"Metaspace","replacement":"_","prepend_scheme":"first"},)"
     R"("decoder":{"type":"Metaspace","replacement":"_"})",
     R"("post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"s"}},)"
-    R"({"Sequence":{}}],"special_tokens":{"s":{"ids":[6]}}})"
-};
+    R"({"Sequence":{}}],"special_tokens":{"s":{"ids":[6]}}})"};
 
 const std::string kTokens =
     R"("added_tokens":[{"id":6,"content":"<s>","special":true,"lstrip":true},)"
