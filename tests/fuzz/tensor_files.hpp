@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "ferrule/io.hpp"
 #include "fuzz/harness.hpp"
 
@@ -22,6 +24,12 @@ inline void read_all(const TensorFile& file, size_t file_bytes) {
 
 // Few changes to a safetensors header would keep the length in front of it right. So an input may
 // instead be the header, a zero byte and the data.
+
+inline std::string without_length(const std::string& file) {
+  uint64_t length = 0;
+  std::memcpy(&length, file.data(), sizeof(length));
+  return file.substr(sizeof(length), length) + '\0' + file.substr(sizeof(length) + length);
+}
 
 /// Leaves any other input as it is.
 inline std::string with_length(std::string_view input) {
