@@ -94,8 +94,6 @@ template <class Block>
 struct DotSink {
   using Layout = typename Block::Layout;
   using Product = BlockProduct<Layout>;
-  /// How far each lane prefetches ahead. Together the lanes cover the latency of memory.
-  static constexpr int64_t kPrefetchBytes = 4096 / kLanes;
 
   HWY_INLINE void add(unsigned group, const Words* quants, const Words* scales) {
     prefetch_share(group);
@@ -120,22 +118,22 @@ struct DotSink {
     if (group % kGroupsPerShare != 0) return;
     FERRULE_UNROLLED for (int64_t lane = 0; lane < kShare; ++lane) {
       FERRULE_UNROLLED for (int64_t done = 0; done < Block::kBytes; done += 64) {
-        prefetch(lane_start + kPrefetchBytes + done);
+        prefetch(upcoming + done);
       }
-      lane_start += row_stride;
+      upcoming += row_stride;
     }
   }
 
   const Chunk& chunk;
   int64_t block;
-  uintptr_t lane_start;
+  uintptr_t upcoming;
   int64_t row_stride;
   Floats& total;
   Product& product;
 };
 
 template <class Block>
-void dot(const Strip& strip, const Chunk* activations, float* totals) {
+void dot(const Strip& strip, int64_t lookahead, const Chunk* activations, float* totals) {
   constexpr uint64_t kChunkBlocks = kChunk / Block::Layout::kElements;
   Floats total = hn::Zero(kFloatTag);
   for (uint64_t block = 0; block < static_cast<uint64_t>(strip.blocks); ++block) {
@@ -143,7 +141,7 @@ void dot(const Strip& strip, const Chunk* activations, float* totals) {
     BlockProduct<typename Block::Layout> product;
     DotSink<Block> sink{activations[block / kChunkBlocks],
                         static_cast<int64_t>(block % kChunkBlocks),
-                        reinterpret_cast<uintptr_t>(data),
+                        reinterpret_cast<uintptr_t>(data) + lookahead,
                         strip.row_stride,
                         total,
                         product};

@@ -56,8 +56,8 @@ struct Format {
   /// Rounds the floats that meet up to a chunk's blocks.
   void (*quantize)(const float* values, int64_t blocks, Chunk& chunk);
   /// totals [lanes] = activations [chunks] * strip^T. The weights go straight from memory to the
-  /// registers, and each lane prefetches what follows it.
-  void (*dot)(const Strip& strip, const Chunk* activations, float* totals);
+  /// registers, and each lane prefetches what lies `lookahead` bytes after it.
+  void (*dot)(const Strip& strip, int64_t lookahead, const Chunk* activations, float* totals);
   /// Prefetches as many bytes as the strip has from `upcoming`, which need not be valid.
   void (*unpack)(const Strip& strip, uintptr_t upcoming, Panel& panel);
   void (*multiply)(const Tile& tile);

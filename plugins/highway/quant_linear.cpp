@@ -16,6 +16,19 @@ constexpr int64_t kManyRows = 16;
 constexpr int64_t kSharingTiles = 4;
 /// Multiplications that are worth handing to another thread.
 constexpr int64_t kGrainWork = int64_t{256} * 1024;
+/// What the lanes' streams prefetch together, to cover the latency of memory.
+constexpr int64_t kBytesInFlight = 4096;
+
+/// Zen reads fastest if the lanes take adjacent rows and prefetch the next such strip. Elsewhere
+/// each lane walks through its own run of rows, since memory serves several streams faster than
+/// one.
+bool prefers_one_stream() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
 
 /// The workspace holds activations [chunks, rows], then each thread's totals.
 struct Workspace {
@@ -99,18 +112,21 @@ class Batch {
     }
   }
 
-  /// For one row of x, where the time goes to reading the weight. Each lane walks through its own
-  /// run of rows, since memory serves several streams faster than one. Returns how many of the
-  /// columns it has computed: all but a remainder that does not fill the lanes.
+  /// For one row of x, where the time goes to reading the weight. Returns how many of the columns
+  /// it has computed: all but a remainder that does not fill the lanes.
   int64_t stream(Range columns) const {
     const int64_t run = columns.count / lanes_;
+    const bool adjacent = prefers_one_stream();
+    const int64_t spacing = adjacent ? 1 : run;
+    const int64_t lookahead = adjacent ? lanes_ * row_bytes_ : kBytesInFlight / lanes_;
     float* result = data_of<float>(result_) + rows_.begin * result_.strides[0];
     std::array<float, kMaxLanes> totals;
-    for (int64_t first = columns.begin; first < columns.begin + run; ++first) {
-      format_.dot({weight_row(first), run * row_bytes_, depth_ / block_elements_}, activations_,
-                  totals.data());
+    for (int64_t step = 0; step < run; ++step) {
+      const int64_t first = columns.begin + step * (adjacent ? lanes_ : 1);
+      format_.dot({weight_row(first), spacing * row_bytes_, depth_ / block_elements_}, lookahead,
+                  activations_, totals.data());
       for (int64_t lane = 0; lane < lanes_; ++lane) {
-        const int64_t column = first + lane * run;
+        const int64_t column = first + lane * spacing;
         if (bias_ != nullptr) totals[lane] += data_of<float>(*bias_)[column * bias_->strides[0]];
         result[column * result_.strides[1]] = totals[lane];
       }
