@@ -3,6 +3,7 @@
 set -euo pipefail
 
 readonly BUILD=build-fuzz
+readonly JOBS=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 readonly FLAGS='-O1 -gline-tables-only -fdebug-compilation-dir=. -fno-omit-frame-pointer'\
 ' -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
 
@@ -17,8 +18,7 @@ build() {
     -DCMAKE_C_FLAGS="$FLAGS" -DCMAKE_CXX_FLAGS="$FLAGS" \
     -DFERRULE_BUILD_TESTS=ON -DFERRULE_LIBFUZZER=ON >/dev/null
   # The debug information holds no absolute path, so checkouts can share cached objects.
-  CCACHE_NOHASHDIR=1 cmake --build $BUILD --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-    --target "${names[@]/%/_fuzzer}"
+  CCACHE_NOHASHDIR=1 cmake --build $BUILD --parallel "$JOBS" --target "${names[@]/%/_fuzzer}"
 }
 
 # Prints one line of figures, or else the finding.
@@ -69,6 +69,7 @@ build
 # Each input is written to a file, which is far quicker in memory.
 scratch=$(mktemp -d -p /dev/shm ferrule-fuzz-XXXXXX)
 trap 'rm -rf "$scratch"' EXIT
-failed=0
-for name in "${names[@]}"; do fuzz "$name" || failed=1; done
-exit $failed
+export BUILD scratch seconds
+export -f fuzz
+# shellcheck disable=SC2016  # The inner shell expands it.
+printf '%s\n' "${names[@]}" | xargs -P "$JOBS" -n 1 bash -c 'fuzz "$1"' - || exit 1
