@@ -43,7 +43,7 @@ Json describe(const Status& status) {
                         {"loaded", !status.error},
                         {"error", status.error}};
   if (!status.error) {
-    members.insert(members.end(), {{"plugin", info.plugin_name},
+    members.insert(members.end(), {{"plugin_name", info.plugin_name},
                                    {"version", info.version},
                                    {"abi_version", info.abi_version},
                                    {"target", info.target},

@@ -115,7 +115,7 @@ class Conformance : public Command {
   Report check(const Registry& registry, const std::string& backend) const {
     ProgressBar bar;
     conformance::Options options = options_;
-    options.progress = [&](const Result& result, int64_t done, int64_t total) {
+    options.on_progress = [&](const Result& result, int64_t done, int64_t total) {
       bar.update(backend, done, total, result.op);
     };
     return conformance::run(registry, backend, options);

@@ -33,7 +33,7 @@ class Plan : public Command {
                     {"peak_bytes", plan.peak_bytes},
                     {"cache_bytes", plan.cache_bytes},
                     {"family", plan.family},
-                    {"context", plan.context_length},
+                    {"context_length", plan.context_length},
                     {"flops_per_token", plan.flops_per_token}})
           .print();
     } else {

@@ -11,8 +11,8 @@ namespace {
 
 using tinyfoa::Architecture;
 
+// The library's limits, so that a bad flag is refused before the data is read.
 constexpr int64_t kMaxLayers = 1024;
-// Two such layers already have a trillion weights.
 constexpr int64_t kMaxWidth = 1 << 20;
 
 std::string comma_separated(const std::vector<int64_t>& numbers) {

@@ -27,7 +27,7 @@ void declare_labels(Options& options, tinyfoa::DataOptions& data) {
                  if (text.empty()) throw InputError("--label must be a column's name or number");
                  data.label_column = text;
                }});
-  options.path("--labels", data.labels, "The file of labels for an IDX or .npy file");
+  options.path("--labels-file", data.labels_file, "The file of labels for an IDX or .npy file");
 }
 
 std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,

@@ -7,7 +7,7 @@ namespace ferrule::cli {
 
 /// --ignore, --decimal and --scratch.
 void declare_reading(Options& options, tinyfoa::DataOptions& data);
-/// --label and --labels.
+/// --label and --labels-file.
 void declare_labels(Options& options, tinyfoa::DataOptions& data);
 
 /// Opens data, and shows the reader's notes on standard error.

@@ -60,7 +60,7 @@ void TrainingData::declare(Options& options) {
   options.integer("--limit", limit_,
                   "Learn from the first N samples, or a random N of sorted data");
   declare_labels(options, reading_);
-  options.path("--test-labels", test_labels_, "The file of labels for --test");
+  options.path("--test-labels-file", test_labels_, "The file of labels for --test");
   declare_reading(options, reading_);
 }
 
@@ -68,7 +68,7 @@ void TrainingData::check() const {
   if (holdout_ && !test_.empty()) {
     throw InputError("--holdout and --test each choose the test set; give only one");
   }
-  if (!test_labels_.empty() && test_.empty()) throw InputError("--test-labels needs --test");
+  if (!test_labels_.empty() && test_.empty()) throw InputError("--test-labels-file needs --test");
 }
 
 tinyfoa::HeldOut TrainingData::open(const Context& context,
@@ -93,7 +93,7 @@ tinyfoa::HeldOut TrainingData::open(const Context& context,
 std::unique_ptr<tinyfoa::Dataset> TrainingData::open_test(const tinyfoa::Schema& schema) const {
   tinyfoa::DataOptions reading = reading_;
   reading.schema = schema;
-  reading.labels = test_labels_;
+  reading.labels_file = test_labels_;
   // Named columns are found by their names, wherever the test table has them.
   if (!schema.label_name.empty()) reading.label_column.clear();
   if (!schema.feature_names.empty()) reading.ignored_columns.clear();

@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(refuses_flags_that_do_not_apply) {
                 "--layers is 3, but --channels lists 2 layers");
   check_refused(words + Words{"--resume"}, "--resume needs --out");
   check_refused(words + Words{"--test", test, "--holdout", "0.1"}, "give only one");
-  check_refused(words + Words{"--test-labels", test}, "--test-labels needs --test");
+  check_refused(words + Words{"--test-labels-file", test}, "--test-labels-file needs --test");
   check_refused(words + Words{"--label", "kind"}, "--label");
   check_refused(words + Words{"--backend", "void", "--out", model}, "holds no values");
   for (const char* value : {"", "4,", "0", "4,x"}) {

@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(finds_labels_under_usual_names) {
   }
   folder.write("readings.npy", kSamples);
   check_refused("readings.npy", "cannot tell where its labels are");
-  options.labels = folder.write("truth.npy", kLabels);
+  options.labels_file = folder.write("truth.npy", kLabels);
   BOOST_TEST(classes(*open("readings.npy")) == "7 3 ");
 }
 

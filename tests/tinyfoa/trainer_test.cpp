@@ -320,6 +320,7 @@ BOOST_AUTO_TEST_CASE(refuses_bad_options_and_unfit_data) {
   constexpr Architecture kLocal = Architecture::locally_connected;
   CHECK_ERROR(refusal({.layers = 0}), "layers must be from 1");
   CHECK_ERROR(refusal({.width = 0}), "width must be from 1");
+  CHECK_ERROR(refusal({.width = 1 << 21}), "width must be from 1 to 1048576");
   CHECK_ERROR(refusal({.architecture = kLocal, .channels = {}}), "layers must be from 1");
   CHECK_ERROR(refusal({.architecture = kLocal, .channels = {4, -1}}), "channels must be from 1");
   CHECK_ERROR(refusal({.epochs = -1}), "epochs must be from 0");

@@ -186,8 +186,8 @@ typedef struct FerrulePlugin {
   /* Answers FERRULE_OK or FERRULE_UNSUPPORTED for a call whose slot is not null, from its dtypes,
    * shapes, strides and attributes alone: buffers and workspace may be null. Decline dtypes that
    * you do not know. An accepted call must then run. `*workspace_bytes` arrives as 0.
-   * After a refusal, the host asks again with contiguous copies, and then with f16 and bf16
-   * widened to f32, so a kernel for contiguous f32 serves all of those. */
+   * After a refusal, the host asks again with contiguous copies, and then, if the backend has
+   * `cast`, with f16 and bf16 widened to f32. A kernel for contiguous f32 then serves them all. */
   FerruleStatus (*supports)(FerruleContext* context, const FerruleCall* call,
                             uint64_t* workspace_bytes);
 

@@ -51,7 +51,7 @@ struct Options {
   double timeout_seconds = 20;
   /// The registry file to name in the commands that repeat failures.
   std::string config;
-  std::function<void(const Result& result, int64_t done, int64_t total)> progress;
+  std::function<void(const Result& result, int64_t done, int64_t total)> on_progress;
 };
 
 /// Runs one backend alone, by its registered name or its library's path. Cases run in child

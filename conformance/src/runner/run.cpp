@@ -167,8 +167,8 @@ class Supervisor {
         save(*job.builtin, result);
       }
     }
-    if (options_.progress)
-      options_.progress(result, static_cast<int64_t>(next_), std::ssize(jobs_));
+    if (options_.on_progress)
+      options_.on_progress(result, static_cast<int64_t>(next_), std::ssize(jobs_));
   }
 
   // The sample is made again here, since the child may be gone.

@@ -66,7 +66,7 @@ struct OpStatistics {
 class Context {
  public:
   static Context open(const ContextOptions& options = {});
-  /// Uses this registry as it is, and reads no file.
+  /// Reads no file, so `options.config` must be empty. `options.backends` replaces the chain.
   static Context from_registry(const Registry& registry, const ContextOptions& options = {});
 
   /// A placeholder: it allocates nothing until its first read or write.

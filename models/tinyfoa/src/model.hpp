@@ -4,6 +4,7 @@
 #include "layers/binary_layer.hpp"
 
 namespace ferrule::tinyfoa {
+namespace detail {
 
 /// What a Network holds, in the form that the trainer and the file reader build up.
 class Model {
@@ -41,6 +42,11 @@ struct NetworkAccess {
   static Network network(std::shared_ptr<const Model> model) { return Network(std::move(model)); }
   static const Model& model(const Network& network) { return *network.model_; }
 };
+
+}  // namespace detail
+
+using detail::Model;
+using detail::NetworkAccess;
 
 /// Gives a layer its own copies of another's parameters.
 void copy_parameters(const nn::Layer& from, const nn::Layer& to);

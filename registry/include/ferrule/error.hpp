@@ -4,7 +4,7 @@
 
 namespace ferrule {
 
-/// Everything that Ferrule throws. The message names the cause.
+/// Everything that Ferrule throws, but for std::bad_alloc. The message names the cause.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

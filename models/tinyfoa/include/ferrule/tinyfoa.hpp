@@ -13,7 +13,10 @@
 // Aminifar, "TinyFoA: Memory Efficient Forward-Only Algorithm for On-Device Learning", AAAI 2025.
 namespace ferrule::tinyfoa {
 
+namespace detail {
 class Model;
+struct NetworkAccess;
+}  // namespace detail
 
 enum class Architecture { fully_connected, locally_connected };
 
@@ -38,10 +41,10 @@ class Network {
   std::vector<NamedParameter> named_parameters() const;
 
  private:
-  friend struct NetworkAccess;
-  explicit Network(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
+  friend struct detail::NetworkAccess;
+  explicit Network(std::shared_ptr<const detail::Model> model) : model_(std::move(model)) {}
 
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<const detail::Model> model_;
 };
 
 /// Which of a layer's slices x slices blocks of weights learn when.

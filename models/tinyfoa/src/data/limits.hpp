@@ -10,5 +10,7 @@ namespace ferrule::tinyfoa {
 inline constexpr int64_t kMaxSampleValues = int64_t{1} << 24;
 inline constexpr size_t kMaxLabelBytes = 256;
 inline constexpr int64_t kMaxLayers = 1024;
+/// Two such layers already have a trillion weights.
+inline constexpr int64_t kMaxWidth = 1 << 20;
 
 }  // namespace ferrule::tinyfoa

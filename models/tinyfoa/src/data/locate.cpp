@@ -235,7 +235,7 @@ std::string labels_beside(const std::string& samples_path, Format format) {
     return joined(folder, labels->name);
   }
   throw InputError(fmt::format(
-      "{}: cannot tell where its labels are; give their file with --labels, or name the two as {}",
+      "{}: cannot tell where its labels are; give them with --labels-file, or name the two as {}",
       samples_path,
       format == Format::idx ? "train-images-idx3-ubyte and train-labels-idx1-ubyte are"
                             : "x_train.npy and y_train.npy are"));

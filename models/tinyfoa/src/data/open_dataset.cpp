@@ -9,7 +9,7 @@ namespace {
 
 Labels read_labels(const std::string& samples_path, Format format, const DataOptions& options) {
   const std::string path =
-      options.labels.empty() ? labels_beside(samples_path, format) : options.labels;
+      options.labels_file.empty() ? labels_beside(samples_path, format) : options.labels_file;
   if (format_of_file(path) == Format::npy) return read_npy_labels(path, options);
   return numbered_labels(open_idx_file(path, options.scratch), {}, options.schema);
 }
@@ -40,8 +40,8 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
   if (source.format == Format::idx || source.format == Format::npy) {
     return read_arrays(first, source.format, options);
   }
-  if (options.labelled && !options.labels.empty()) {
-    throw InputError(first + ": it carries its own labels; --labels is for IDX and .npy files");
+  if (options.labelled && !options.labels_file.empty()) {
+    throw InputError(first + ": it carries its own labels; --labels-file is for IDX and .npy files");
   }
   if (source.format == Format::cifar) return read_cifar(source.paths, options);
   return source.format == Format::images ? read_images(first, options) : read_table(first, options);

@@ -53,7 +53,7 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   const std::vector<int64_t> widths =
       is_dense ? std::vector(options.layers, options.width) : options.channels;
   for (const int64_t width : widths)
-    require_between(is_dense ? "width" : "channels", width, 1, kMaxCount);
+    require_between(is_dense ? "width" : "channels", width, 1, kMaxWidth);
   if (training.class_count() < 2) {
     throw InputError(training.name() +
                      ": all its samples have one class, so there is nothing to learn");

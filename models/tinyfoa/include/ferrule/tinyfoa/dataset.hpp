@@ -84,7 +84,7 @@ struct DataOptions {
   /// A table's decimal mark, '.' or ',', for when its numbers leave that open.
   std::optional<char> decimal_mark;
   /// The file of labels for an IDX or .npy file, if it is not beside that under a usual name.
-  std::string labels;
+  std::string labels_file;
   /// That of the network, or of the training set, that the data is for. A table's columns are then
   /// found by name, and images are brought to its shape.
   std::optional<Schema> schema;
