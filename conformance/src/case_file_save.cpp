@@ -1,10 +1,10 @@
-#include <cctype>
 #include <cmath>
 #include <filesystem>
 
 #include "case_file.hpp"
 #include "case_file_contents.hpp"
 #include "io/tensor_bytes.hpp"
+#include "registry/ascii.hpp"
 #include "support/refuse.hpp"
 
 namespace ferrule::conformance {
@@ -58,7 +58,7 @@ std::string layout_json(const Sample& sample) {
 std::string file_stem(const std::string& name) {
   std::string stem = name.substr(0, kMaxStemLength);
   for (char& letter : stem) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
+    if (!registry::is_ascii_alphanumeric(letter)) letter = '_';
   }
   return stem.empty() ? "case" : stem;
 }

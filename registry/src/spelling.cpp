@@ -1,18 +1,16 @@
 #include "registry/spelling.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <utility>
 
+#include "registry/ascii.hpp"
 #include "registry/printable.hpp"
 
 namespace ferrule::registry {
 namespace {
 
 constexpr size_t kMostNamesListed = 10;
-
-int fold_case(char letter) { return std::tolower(static_cast<unsigned char>(letter)); }
 
 // Levenshtein's, ignoring case. Its time is quadratic, so only the start of a long name counts.
 size_t edit_distance(std::string_view from, std::string_view to) {
@@ -24,7 +22,7 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (fold_case(letter) == fold_case(to[i - 1]) ? 0 : 1);
+      const size_t replaced = diagonal + (ascii_lower(letter) == ascii_lower(to[i - 1]) ? 0 : 1);
       diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
     }
   }

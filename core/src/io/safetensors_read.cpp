@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstring>
 
@@ -8,6 +7,7 @@
 #include "io/safetensors.hpp"
 #include "io/stored_type.hpp"
 #include "registry/spelling.hpp"
+#include "registry/ascii.hpp"
 #include "support/refuse.hpp"
 
 namespace ferrule::detail::safetensors {
@@ -143,9 +143,7 @@ class Reader {
                 .stored_dtype = dtype->text,
                 .stored_bytes = region.end - region.begin};
     const uint64_t elements = about(subject, [&] { return entry.shape.element_count(); });
-    for (char& letter : entry.stored_dtype) {
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
+    for (char& letter : entry.stored_dtype) letter = registry::ascii_lower(letter);
     const StoredType* type = find_stored_type(entry.stored_dtype);
     if (type == nullptr) return entry;
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <set>
 
@@ -10,6 +9,7 @@
 #include "io/tensor_bytes.hpp"
 #include "registry/spelling.hpp"
 #include "support/refuse.hpp"
+#include "registry/ascii.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail::safetensors {
@@ -77,7 +77,7 @@ std::string describe(const TensorFile::Entry& entry, uint64_t offset) {
     shape[shape.size() - 1] *= block_bytes(spec.dtype);
   } else {
     dtype = to_string(spec.dtype);
-    for (char& letter : dtype) letter = static_cast<char>(std::toupper(letter));
+    for (char& letter : dtype) letter = registry::ascii_upper(letter);
   }
   return fmt::format(R"({{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", dtype, shape, offset,
                      offset + size_of(entry));
