@@ -18,7 +18,16 @@ namespace ferrule::cli {
 
 namespace fs = std::filesystem;
 
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_character_file(path, ignored) || fs::is_fifo(path, ignored);
+}
+
 void write_text(const std::string& path, const std::string& text) {
+  if (is_stream(path)) {
+    if (!(std::ofstream(path) << text << std::flush)) throw Error(path + ": cannot write it");
+    return;
+  }
   detail::AtomicFile file(path);
   file.write(text);
   file.commit();
@@ -74,6 +83,8 @@ std::string read_text(const std::string& flag, const std::string& path) {
         fmt::format("{}: cannot read {}: {}", flag, path, std::generic_category().message(errno)));
   }
   registry::require_utf8(flag + ": " + path, text);
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;
 }
 

@@ -60,9 +60,18 @@ ExitStatus run(std::span<const char* const> arguments) {
   return status;
 }
 
+/// The library puts each of several problems on an indented line.
+std::string on_one_line(std::string message) {
+  constexpr std::string_view kNextProblem = "\n  ";
+  for (size_t at = 0; (at = message.find(kNextProblem, at)) != std::string::npos;) {
+    message.replace(at, kNextProblem.size(), "; ");
+  }
+  return printable(message);
+}
+
 ExitStatus fail(ExitStatus status, std::string_view message) {
   std::fflush(stdout);
-  std::fprintf(stderr, "ferrule: %s\n", printable(message).c_str());
+  std::fprintf(stderr, "ferrule: %s\n", on_one_line(std::string(message)).c_str());
   return status;
 }
 

@@ -24,6 +24,10 @@ size_t available_bytes() {
       bytes = kibibytes << 10;
     }
   }
+  return within_container(bytes);
+}
+
+size_t within_container(size_t bytes) {
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
     if (size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);

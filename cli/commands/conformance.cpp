@@ -87,7 +87,7 @@ class Conformance : public Command {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
     const std::vector<std::string> names = chosen_backends(backends_, invocation, registry);
-    if (!junit_.empty()) check_writable("--junit", junit_);
+    if (!junit_.empty() && !is_stream(junit_)) check_writable("--junit", junit_);
 
     std::vector<Report> reports;
     std::vector<std::string> errors;

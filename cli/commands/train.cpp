@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "command.hpp"
+#include "suite/machine.hpp"
 #include "json.hpp"
 #include "progress_bar.hpp"
 #include "text.hpp"
@@ -23,7 +24,7 @@ using tinyfoa::TrainingPlan;
 void check_fits_machine(const TrainingPlan& plan) {
   struct sysinfo machine{};
   if (sysinfo(&machine) != 0) return;
-  const uint64_t memory = (uint64_t{machine.totalram} + machine.totalswap) * machine.mem_unit;
+  const uint64_t memory = bench::within_container(uint64_t{machine.totalram} * machine.mem_unit) + uint64_t{machine.totalswap} * machine.mem_unit;
   if (plan.peak_bytes <= memory) return;
   throw Error(fmt::format(
       "out of memory: this run needs about {}, and the machine has {} with its swap; give a "

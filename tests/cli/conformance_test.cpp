@@ -42,6 +42,14 @@ BOOST_AUTO_TEST_CASE(a_bad_junit_path_is_refused_before_the_run) {
                 "--junit: cannot write");
 }
 
+BOOST_AUTO_TEST_CASE(junit_may_go_to_a_stream) {
+  const auto status_with = [](const char* stream) {
+    return run_ferrule({"conformance", "reference", "--only", kOneCase, "--junit", stream}).status;
+  };
+  BOOST_TEST(status_with("/dev/null") == 0);
+  BOOST_TEST(status_with("/dev/full") == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_fails_and_is_named) {
   const Outcome outcome = run_ferrule({"conformance", "reference", "--only", "absolute"});
   BOOST_TEST(outcome.status == 1);
