@@ -53,6 +53,12 @@ BOOST_AUTO_TEST_CASE(gguf_metadata) {
   BOOST_CHECK(tokenizer.chat_template() == "{{ messages }}");
 }
 
+BOOST_AUTO_TEST_CASE(the_padding_and_truncation_of_training_are_not_applied) {
+  const Tokenizer tuned = open_edited(
+      "{", R"({"truncation": {"max_length": 1}, "padding": {"strategy": {"Fixed": 9}},)");
+  BOOST_TEST(tuned.encode("aaa").size() == 3);
+}
+
 BOOST_AUTO_TEST_CASE(unknown_settings_are_named) {
   for (const char* stage : {"normalizer", "pre_tokenizer", "post_processor", "decoder"}) {
     CHECK_ERROR(open_stage(stage, R"({"type": "Novel"})"),
@@ -61,7 +67,7 @@ BOOST_AUTO_TEST_CASE(unknown_settings_are_named) {
   CHECK_ERROR(open_stage("normalizer", R"({"type": "NFC", "twice": true})"), "normalizer.twice");
   CHECK_ERROR(open_edited("BPE", "Unigram"), "model.type is \"Unigram\"");
   CHECK_ERROR(open_edited("\"type\"", R"("dropout": 0.5, "type")"), "model.dropout is 0.5");
-  CHECK_ERROR(open_edited("{", R"({"truncation": {},)"), "truncation is not supported");
+  CHECK_ERROR(open_edited("{", R"({"novel": {},)"), "novel is not supported");
   CHECK_ERROR(open_edited_gguf("gpt2", "bert"), "edited.gguf: tokenizer.ggml.model is \"bert\"");
   CHECK_ERROR(open_edited_gguf("gpt-2", "novel"), "tokenizer.ggml.pre is \"novel\"");
   CHECK_ERROR(open_edited_gguf("ggml.pre", "ggml.xxx"), "tokenizer.ggml.pre");

@@ -37,13 +37,9 @@ struct AddedEntry {
 };
 
 void check_settings(const Json& root) {
-  root.allow_only({"version", "padding", "added_tokens", "normalizer", "pre_tokenizer",
+  // Training leaves its padding and truncation in the file, and transformers turns both off.
+  root.allow_only({"version", "padding", "truncation", "added_tokens", "normalizer", "pre_tokenizer",
                    "post_processor", "decoder", "model"});
-  if (const Json* padding = root.find("padding")) {
-    // Padding to the longest of a batch does nothing to one text.
-    const bool to_longest = padding->at("strategy").characters == "BatchLongest";
-    if (!to_longest || padding->find("pad_to_multiple_of")) padding->refuse_as_unsupported();
-  }
   const Json& model = root.at("model");
   if (const Json* type = model.find("type"); type && type->text() != "BPE") {
     type->refuse_as_unsupported();
