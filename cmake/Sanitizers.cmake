@@ -3,7 +3,8 @@
 # serves it.
 
 if(FERRULE_SANITIZER STREQUAL address)
-  set(FERRULE_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(FERRULE_SANITIZER_FLAGS -fsanitize=address,undefined,float-cast-overflow
+    -fno-sanitize-recover=all)
 elseif(FERRULE_SANITIZER STREQUAL thread)
   set(FERRULE_SANITIZER_FLAGS -fsanitize=thread)
 else()

@@ -3,6 +3,8 @@
 option(FERRULE_LIBFUZZER "Link the fuzzers with libFuzzer" OFF)
 mark_as_advanced(FERRULE_LIBFUZZER)
 
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # What each fuzzer needs beyond the core.
@@ -13,6 +15,7 @@ set(arrays_libraries ferrule::tinyfoa)
 set(tokenizer_libraries ferrule::language)
 set(cifar_libraries ferrule::tinyfoa)
 set(idx_libraries ferrule::tinyfoa ZLIB::ZLIB)
+set(image_libraries ferrule::tinyfoa JPEG::JPEG PNG::PNG)
 set(table_libraries ferrule::tinyfoa)
 set(tinyfoa_libraries ferrule::tinyfoa)
 

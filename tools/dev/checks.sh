@@ -52,6 +52,9 @@ check_highway() {
   run_build
   build_preset highway ferrule_highway "-Dhwy_DIR=$package"
   local plugin=$ROOT/build-highway/lib/ferrule/libferrule_highway.so
+  # All versions have one soname, so $LD_LIBRARY_PATH could swap the library.
+  [[ $(ldd "$plugin") != *libhwy* || $(ldd "$plugin") == *"=> $prefix"* ]] ||
+    fail 1 "the plugin would not load the Highway of $prefix: $(ldd "$plugin" | grep libhwy)"
   build/bin/ferrule conformance "$plugin" --failures build-highway/failures
   build/bin/ferrule conformance "$plugin" --failures build-highway/failures --cases tests/cases
 }
