@@ -18,6 +18,9 @@ constexpr int64_t kSharingTiles = 4;
 constexpr int64_t kGrainWork = int64_t{256} * 1024;
 /// What the lanes' streams prefetch together, to cover the latency of memory.
 constexpr int64_t kBytesInFlight = 4096;
+/// One stream runs on into a thread's next task, so tasks can be short, and the threads end
+/// together.
+constexpr int64_t kStreamTaskBytes = int64_t{128} * 1024;
 
 /// Zen reads fastest if the lanes take adjacent rows and prefetch the next such strip. Elsewhere
 /// each lane walks through its own run of rows, since memory serves several streams faster than
@@ -77,8 +80,12 @@ class Batch {
     const int64_t grain = round_up(divide_up(kGrainWork, rows_.count * depth_ + 1), pass_columns_);
     int64_t length = range_length(context_, all.count, grain);
     const bool streams = rows_.count == 1 && weight_.strides[1] == 1;
-    // An odd number of rows for each lane spreads the lanes over the sets of the cache.
-    if (streams) length = (divide_up(length, lanes_) | 1) * lanes_;
+    if (streams && prefers_one_stream()) {
+      length = divide_up(kStreamTaskBytes, lanes_ * row_bytes_ + 1) * lanes_;
+    } else if (streams) {
+      // An odd number of rows for each lane spreads the lanes over the sets of the cache.
+      length = (divide_up(length, lanes_) | 1) * lanes_;
+    }
     parallel_for(context_, divide_up(all.count, length), [&](int64_t index, uint32_t worker) {
       const Range columns = all.from(index * length, length);
       int64_t first = columns.begin + (streams ? stream(columns) : 0);
