@@ -112,7 +112,10 @@ BOOST_AUTO_TEST_CASE(a_saved_case_still_runs) {
   BOOST_TEST(report.conforms(), conformance::table(report));
 }
 
-BOOST_AUTO_TEST_CASE(write_files, *boost::unit_test::disabled()) {
+BOOST_AUTO_TEST_SUITE_END()
+
+// Outside the suite, since choosing that would turn this on too.
+BOOST_FIXTURE_TEST_CASE(write_files, Release, *boost::unit_test::disabled()) {
   for (Recipe& recipe : recipes()) {
     recipe.options.checkpoint = scratch.path() / recipe.name;
     int taken = 0;
@@ -126,5 +129,3 @@ BOOST_AUTO_TEST_CASE(write_files, *boost::unit_test::disabled()) {
     BOOST_TEST(taken > kCheckpointsTaken);
   }
 }
-
-BOOST_AUTO_TEST_SUITE_END()

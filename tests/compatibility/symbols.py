@@ -1,4 +1,5 @@
-"""Checks the libraries against the baseline of functions that the installed headers declare."""
+"""Checks the libraries against the baseline of functions, fields and enumerators that the
+installed headers declare."""
 
 import argparse
 import re
@@ -26,6 +27,18 @@ def exported(nm, library):
             yield symbol
 
 
+def declarations(namespace, code):
+    """Each plain struct's fields, with their places and defaults, and each enumerator."""
+    for name, body in re.findall(r"^struct (\w+) {\n(.*?)^};", code, re.MULTILINE | re.DOTALL):
+        lines = re.findall(r"^  (\w.*);\s*$", body, re.MULTILINE)
+        fields = [line for line in lines if not re.search(r"\)( const)?$", line)]
+        for place, field in enumerate(fields):
+            yield f"{namespace}::{name} field {place}: {field}"
+    for name, body in re.findall(r"^enum class (\w+) {(.*?)};", code, re.MULTILINE | re.DOTALL):
+        for place, enumerator in enumerate(re.findall(r"\w+", body)):
+            yield f"{namespace}::{name} enumerator {place}: {enumerator}"
+
+
 class Headers:
     """The names that each namespace has in the installed headers."""
 
@@ -36,7 +49,10 @@ class Headers:
             if namespace := re.search(r"^namespace (ferrule\S*) {", code, re.MULTILINE):
                 code_of[namespace[1]] += code
         self.words = {}
+        self.declarations = set()
         for namespace, code in code_of.items():
+            if "::detail" not in namespace:
+                self.declarations.update(declarations(namespace, code))
             declared = set(re.findall(r"\b(?:class|struct) (\w+);", code))
             defined = set(re.findall(r"\b(?:class|struct) (\w+) [:{]", code))
             # A type that is only declared is internal.
@@ -57,13 +73,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nm", required=True)
     parser.add_argument("--baseline", type=Path, required=True)
-    parser.add_argument("--add", action="store_true", help="add new functions to the baseline")
+    parser.add_argument("--add", action="store_true", help="add what is new to the baseline")
     parser.add_argument("libraries", nargs="+")
     args = parser.parse_args()
 
     present = {symbol for library in args.libraries for symbol in exported(args.nm, library)}
     promised = set(args.baseline.read_text().splitlines())
-    new = set(filter(Headers().is_public, present)) - promised
+    headers = Headers()
+    new = (set(filter(headers.is_public, present)) | headers.declarations) - promised
+    present |= headers.declarations
     if args.add:
         args.baseline.write_text("".join(f"{symbol}\n" for symbol in sorted(promised | new)))
         return 0
