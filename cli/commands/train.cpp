@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "command.hpp"
-#include "suite/machine.hpp"
 #include "json.hpp"
 #include "progress_bar.hpp"
+#include "suite/machine.hpp"
 #include "text.hpp"
 #include "tinyfoa/architecture_flags.hpp"
 #include "tinyfoa/interruption.hpp"
@@ -24,7 +24,8 @@ using tinyfoa::TrainingPlan;
 void check_fits_machine(const TrainingPlan& plan) {
   struct sysinfo machine{};
   if (sysinfo(&machine) != 0) return;
-  const uint64_t memory = bench::within_container(uint64_t{machine.totalram} * machine.mem_unit) + uint64_t{machine.totalswap} * machine.mem_unit;
+  const uint64_t memory = bench::within_container(uint64_t{machine.totalram} * machine.mem_unit) +
+                          uint64_t{machine.totalswap} * machine.mem_unit;
   if (plan.peak_bytes <= memory) return;
   throw Error(fmt::format(
       "out of memory: this run needs about {}, and the machine has {} with its swap; give a "

@@ -199,6 +199,8 @@ BOOST_AUTO_TEST_CASE(tokenize_prints_the_ids) {
   const TempDir folder;
   BOOST_TEST(run_ferrule({"tokenize", kGguf, "hello"}).out == "261 267 82\n");
   BOOST_TEST(tokens_of({"tokenize", kFolder, "--file", folder.write("text", "hello")}) == kHello);
+  const std::string marked = folder.write("marked", "\xEF\xBB\xBFhello");
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "--file", marked}) == kHello);
   // <|im_start|> user \n he ll o <|im_end|> \n <|im_start|> a s s i st a n t \n
   const Tokens chat{1, 270, 202, 261, 267, 82, 2, 202, 1, 68, 86, 86, 76, 271, 68, 81, 87, 202};
   BOOST_TEST(tokens_of({"tokenize", kFolder, "hello", "--chat"}) == chat);

@@ -6,8 +6,8 @@
 #include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/stored_type.hpp"
-#include "registry/spelling.hpp"
 #include "registry/ascii.hpp"
+#include "registry/spelling.hpp"
 #include "support/refuse.hpp"
 
 namespace ferrule::detail::safetensors {

@@ -7,9 +7,9 @@
 #include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/tensor_bytes.hpp"
+#include "registry/ascii.hpp"
 #include "registry/spelling.hpp"
 #include "support/refuse.hpp"
-#include "registry/ascii.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail::safetensors {

@@ -38,8 +38,8 @@ struct AddedEntry {
 
 void check_settings(const Json& root) {
   // Training leaves its padding and truncation in the file, and transformers turns both off.
-  root.allow_only({"version", "padding", "truncation", "added_tokens", "normalizer", "pre_tokenizer",
-                   "post_processor", "decoder", "model"});
+  root.allow_only({"version", "padding", "truncation", "added_tokens", "normalizer",
+                   "pre_tokenizer", "post_processor", "decoder", "model"});
   const Json& model = root.at("model");
   if (const Json* type = model.find("type"); type && type->text() != "BPE") {
     type->refuse_as_unsupported();

@@ -41,7 +41,8 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
     return read_arrays(first, source.format, options);
   }
   if (options.labelled && !options.labels_file.empty()) {
-    throw InputError(first + ": it carries its own labels; --labels-file is for IDX and .npy files");
+    throw InputError(first +
+                     ": it carries its own labels; --labels-file is for IDX and .npy files");
   }
   if (source.format == Format::cifar) return read_cifar(source.paths, options);
   return source.format == Format::images ? read_images(first, options) : read_table(first, options);
