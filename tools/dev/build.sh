@@ -62,7 +62,7 @@ run_bench() {
     run_build "${BENCH_PACKAGES[@]}" "${DATA_PACKAGES[@]}"
     cmake --build build --parallel "$(job_count)" --target ferrule_eager_op
   fi
-  cd "$CALLER_DIR"
+  cd "$CALLER_DIR" || exit
   CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) exec python3 -B "$ROOT/bench/compare/main.py" "$@"
 }
 

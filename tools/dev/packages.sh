@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034  # The other files of this folder use the lists.
 # What the commands need, and how it is installed.
 
 # Debian 12 packages.
