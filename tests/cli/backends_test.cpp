@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_broken_library_is_explained_and_hides_no_other) {
   const std::string whole = read_file(build_dir() / "lib/ferrule/libferrule_reference.so");
   folder.write("truncated.so", whole.substr(0, whole.size() / 2));
   folder.write("text.so", "This is a text file, with a name like that of a shared library.\n");
-  folder.write("foreign.so", read_file(build_dir() / "lib/libferrule.so"));
+  folder.write("foreign.so", read_file(build_dir() / "tests/plugins/libsample_no_entry.so"));
 
   for (const auto& [file, cause] :
        std::vector<std::pair<std::string, std::string>>{{"missing.so", "not found"},

@@ -12,19 +12,19 @@ namespace {
 constexpr Limit kSmallDisk{RLIMIT_FSIZE, 1000};
 
 struct EarlierOutput : TrainData {
-  const std::string kEarlier = "the result of an earlier run";
+  const std::string earlier = "the result of an earlier run";
 
   /// Checks for status 1, one message, and `output` as it was and alone in its folder.
   void check_survives(const std::string& output, const Words& words, Limit limit,
                       const std::string& cause) const {
     BOOST_TEST_INFO_SCOPE(cause);
-    results.write(output, kEarlier);
+    results.write(output, earlier);
     const Outcome outcome = run_ferrule_within(limit, words);
     BOOST_TEST(outcome.status == 1);
     BOOST_REQUIRE(!outcome.err.empty());
     BOOST_TEST(outcome.err.find("ferrule: ") == outcome.err.rfind("ferrule: "));
     check_contains(lines_of(outcome.err).back(), cause);
-    BOOST_TEST(read_file(output) == kEarlier);
+    BOOST_TEST(read_file(output) == earlier);
     BOOST_TEST(std::distance(fs::directory_iterator(results.path()), {}) == 1);
     fs::remove(output);
   }

@@ -11,4 +11,6 @@ add_custom_target(turkish_locale DEPENDS tr_TR.UTF-8/LC_CTYPE)
 
 ferrule_add_tests(locale LIBRARIES ferrule::tinyfoa)
 add_dependencies(test_locale turkish_locale ferrule_highway ferrule_reference ferrule_void)
-set_tests_properties(locale.turkish_test PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+# glibc leaks its copy of LOCPATH.
+set_tests_properties(locale.turkish_test PROPERTIES
+  ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR};LSAN_OPTIONS=detect_leaks=0")
