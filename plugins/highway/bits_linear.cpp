@@ -10,11 +10,9 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "bits_nibbles-inl.hpp"
 #include "bits_strips-inl.hpp"
 #include "bits_sums-inl.hpp"
-#if HWY_TARGET != HWY_SCALAR
-#include "bits_nibbles-inl.hpp"
-#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::HWY_NAMESPACE {

@@ -13,6 +13,8 @@
 
 #include "bits_task-inl.hpp"
 
+// The guard above loses count if a target leaves out the whole file.
+#if HWY_TARGET != HWY_SCALAR
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::HWY_NAMESPACE {
 
@@ -218,5 +220,6 @@ class NibbleProduct {
 
 }  // namespace ferrule::highway::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif
