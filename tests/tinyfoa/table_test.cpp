@@ -252,6 +252,19 @@ BOOST_AUTO_TEST_CASE(what_is_not_a_table_is_named) {
   CHECK_ERROR(Table{replaced(std::string(70000, '1'), "1", "1,")}, "at most 65536 columns");
 }
 
+BOOST_AUTO_TEST_CASE(a_row_that_holds_the_numbers_which_name_the_columns_stays_data) {
+  const std::string rows = "4,3,2,1,0,walk\n5,6,7,8,9,run\n";
+  DataOptions options;
+  options.schema = Table("0,1,2,3,4,label\n" + rows).schema;
+  for (const char* header : {"", "0,1,2,3,4,label\n\n", "0,1,2,3,4,\"the\nkind\"\n"}) {
+    BOOST_TEST(Table(header + rows, options).values == Values({4, 3, 2, 1, 0, 5, 6, 7, 8, 9}));
+  }
+  // Without a label, only the lack of a blank line keeps the first row from being the header.
+  options.labelled = false;
+  BOOST_TEST(Table("0,1,2,3,4,\"a\nb\"\n4,3,2,1,0,c\n5,6,7,8,9,d\n", options).values ==
+             Values({4, 3, 2, 1, 0, 5, 6, 7, 8, 9}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

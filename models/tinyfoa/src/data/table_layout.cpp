@@ -39,6 +39,23 @@ size_t filled_count(const Record& record) {
   return record.cells.size() - std::ranges::count(record.cells, std::string_view());
 }
 
+/// Where names are numbers, a row of data may hold them all. Its label then gives it away.
+bool has_class(const Record& record, const Schema& schema) {
+  const std::set<std::string_view> names(schema.feature_names.begin(), schema.feature_names.end());
+  return std::ranges::all_of(names, is_number) &&
+         std::ranges::any_of(record.cells, [&](const std::string& cell) {
+           return !names.contains(cell) && cell != schema.label_name &&
+                  std::ranges::count(schema.class_names, cell) != 0;
+         });
+}
+
+/// A quoted cell may take several lines.
+int64_t last_line(const Record& record) {
+  int64_t line = record.line;
+  for (const std::string& cell : record.cells) line += std::ranges::count(cell, '\n');
+  return line;
+}
+
 /// The delimiter that a first line such as "sep=;" tells Excel.
 std::optional<char> declared_delimiter(const std::string& path) {
   std::string line;
@@ -177,7 +194,9 @@ class RowJudge {
     if (schema && !schema->feature_names.empty()) {
       const std::set<std::string_view> cells(record.cells.begin(), record.cells.end());
       const auto is_present = [&](const std::string& name) { return cells.contains(name); };
-      if (std::ranges::all_of(schema->feature_names, is_present)) return true;
+      if (std::ranges::all_of(schema->feature_names, is_present) && !has_class(record, *schema)) {
+        return true;
+      }
     }
     const std::set<size_t> recurring = recurring_columns(record);
     for (size_t column = 0; column < record.cells.size(); ++column) {
@@ -222,7 +241,7 @@ std::optional<size_t> find_header(const std::vector<Record>& records, size_t sta
   for (size_t index = start; index < records.size(); ++index) {
     const Record& record = records[index];
     const int score = judge.header_score(record);
-    const bool after_gap = index > 0 && record.line > records[index - 1].line + 1;
+    const bool after_gap = index > 0 && record.line > last_line(records[index - 1]) + 1;
     const bool is_below_header = best_score > kFitsScore && !after_gap && judge.is_units(record);
     if (!is_below_header &&
         (score > best_score || (score > 0 && score == best_score && after_gap))) {
