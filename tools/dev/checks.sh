@@ -9,7 +9,8 @@ build_preset() {
   local fresh=()
   is_reusable "build-$1" || fresh=(--fresh)
   cmake --preset "$1" --log-level=WARNING "${fresh[@]}" "${@:3}" >/dev/null
-  cmake --build "build-$1" --parallel "$(job_count)" --target "$2"
+  # Sources have relative paths in the debug information, so checkouts can share cached objects.
+  CCACHE_NOHASHDIR=1 cmake --build "build-$1" --parallel "$(job_count)" --target "$2"
 }
 
 # test_preset PRESET TARGET [CTEST_ARGUMENT...]

@@ -16,7 +16,7 @@ readonly BENCH_PACKAGES=(python3-venv valgrind git)
 readonly FORMAT_PACKAGES=(clang-format-22)
 readonly TIDY_PACKAGES=(clang-tidy-22 python3)
 readonly CLANG_PACKAGES=(clang-22)
-readonly FUZZ_PACKAGES=(clang-22 libclang-rt-22-dev)
+readonly FUZZ_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)  # llvm-22 names the frames of a report
 readonly EMULATOR_PACKAGES=(qemu-user)
 readonly AARCH64_PACKAGES=(g++-aarch64-linux-gnu)
 
