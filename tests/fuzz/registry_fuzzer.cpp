@@ -24,11 +24,14 @@ Registry load(std::string_view bytes) {
 
 std::vector<std::string> seeds() {
   using namespace std::string_literals;
-  return {"version = 1\nchain = [\"mine\", 'void']\nthreads = 4\n\n[backends.mine]\n"s +
-              "library = \"libs/../libmine.so\"\n\n[route]\nconv2d = \"highway\"\n",
+  const std::string plain =
+      "version = 1\nchain = [\"mine\", 'void']\nthreads = 4\n\n[backends.mine]\n"
+      "library = \"libs/../libmine.so\"\n\n[route]\nconv2d = \"highway\"\n";
+  const std::string from_windows =
+      "\xEF\xBB\xBF# caf\u00E9\r\n"
+      "backends.x = {library = \"acme\", options = {k = \"\\u00e9\"}}\r\n";
+  return {plain, from_windows,
           "[backends.highway.options]\na = 'avx2'\nb = 0x10\nc = -1.5e3\nd = true\n",
-          "\xEF\xBB\xBF# caf\u00E9\r\nbackends.x = {library = \"acme\", options = {k = "
-          "\"\\u00e9\"}}\r\n",
           "route.abs = 'x'\nbackends.x.library = '''libx.so.1'''\n",
           "\xFF\xFEt\0h\0r\0e\0a\0d\0s\0=\0"s + "2\0"s};
 }
