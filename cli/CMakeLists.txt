@@ -11,5 +11,8 @@ target_link_libraries(ferrule_cli PRIVATE
   ferrule_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # This code only parses and prints, and optimizing CLI11 takes longer than building all the rest.
 target_compile_options(ferrule_cli PRIVATE -O0)
+# With the library's limits, a bad flag is refused before the data is read.
+set_source_files_properties(tinyfoa/architecture_flags.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/models/tinyfoa/src)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "FERRULE_VERSION=\"${PROJECT_VERSION}\"")

@@ -12,7 +12,9 @@
 
 #include "ferrule/error.hpp"
 #include "io/atomic_file.hpp"
+#include "registry/ascii.hpp"
 #include "registry/text.hpp"
+#include "standard_streams.hpp"
 
 namespace ferrule::cli {
 
@@ -20,10 +22,18 @@ namespace fs = std::filesystem;
 
 bool is_stream(const std::string& path) {
   std::error_code ignored;
-  return fs::is_character_file(path, ignored) || fs::is_fifo(path, ignored);
+  return fs::is_character_file(path, ignored) || fs::is_fifo(path, ignored) ||
+         standard_stream_at(path) != nullptr;
 }
 
 void write_text(const std::string& path, const std::string& text) {
+  // Opened anew, a file that the stream is redirected to would lose what it has.
+  if (std::FILE* stream = standard_stream_at(path)) {
+    if (std::fputs(text.c_str(), stream) < 0 || std::fflush(stream) != 0) {
+      throw Error(path + ": cannot write it");
+    }
+    return;
+  }
   if (is_stream(path)) {
     if (!(std::ofstream(path) << text << std::flush)) throw Error(path + ": cannot write it");
     return;
@@ -67,6 +77,30 @@ void check_writable(const std::string& flag, const std::string& path) {
   close(descriptor);
 }
 
+void check_replaceable(const std::string& flag, const std::string& path, std::string_view ending,
+                       std::string_view signature) {
+  check_writable(flag, path);
+  if (registry::lower_case(path).ends_with(ending)) return;
+  std::string start(signature.size(), '\0');
+  if (std::ifstream(path).read(start.data(), std::ssize(start)).gcount() > 0 &&
+      start != signature) {
+    refuse_output(flag, path, fmt::format("it would replace a file that is not a {}", ending));
+  }
+}
+
+std::string checked_text(const std::string& source, std::string text) {
+  // Without a byte order mark, UTF-16 shows in the zero half of each Latin letter.
+  const bool is_wide = text.size() >= 4 && ((text[0] == 0 && text[2] == 0 && text[1] != 0) ||
+                                            (text[1] == 0 && text[3] == 0 && text[0] != 0));
+  if (is_wide || text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw InputError(source + ": the text is UTF-16; save it as UTF-8");
+  }
+  registry::require_utf8(source, text);
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
 std::string read_text(const std::string& flag, const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
@@ -82,10 +116,7 @@ std::string read_text(const std::string& flag, const std::string& path) {
     throw InputError(
         fmt::format("{}: cannot read {}: {}", flag, path, std::generic_category().message(errno)));
   }
-  registry::require_utf8(flag + ": " + path, text);
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  return checked_text(flag + ": " + path, std::move(text));
 }
 
 }  // namespace ferrule::cli

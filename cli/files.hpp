@@ -1,16 +1,20 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace ferrule::cli {
 
 /// The most that a prompt may have, so that an endless stream cannot fill memory.
 inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
 
-/// A pipe, a terminal or /dev/null.
+/// A pipe, a terminal, /dev/null, or wherever standard output or error goes.
 bool is_stream(const std::string& path);
 /// Replaces the file whole, or leaves it as it was. A stream is simply written to.
 void write_text(const std::string& path, const std::string& text);
+
+/// The text without any byte order mark. If it is not UTF-8, the InputError starts with `source`.
+std::string checked_text(const std::string& source, std::string text);
 
 // Each failure below is an InputError that starts with the flag which named the file.
 
@@ -18,7 +22,11 @@ void write_text(const std::string& path, const std::string& text);
                                 const std::string& reason);
 /// Finds out, before any work is done, whether a result can be saved there.
 void check_writable(const std::string& flag, const std::string& path);
-/// All of a file or a pipe, which must be UTF-8, without any byte order mark.
+/// The same, and so that a slip on the command line costs no input, a file that is there must be
+/// empty, have the ending or start with the signature.
+void check_replaceable(const std::string& flag, const std::string& path, std::string_view ending,
+                       std::string_view signature);
+/// All of a file or a pipe, as checked_text gives it.
 std::string read_text(const std::string& flag, const std::string& path);
 
 }  // namespace ferrule::cli

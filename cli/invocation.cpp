@@ -7,6 +7,7 @@
 
 #include "ferrule/conformance.hpp"
 #include "ferrule/registry.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -24,15 +25,15 @@ void state_backends(const Context& context, const Registry& registry) {
   std::string routes;
   for (const auto& [op, backend] : registry.routes)
     routes += fmt::format("; {} on {}", op, backend);
-  fmt::print(stderr, "backend: {}; {} thread{}\n", printable(join(chain, ", then ") + routes),
-             context.threads(), context.threads() == 1 ? "" : "s");
+  tell("backend: {}; {} thread{}\n", printable(join(chain, ", then ") + routes), context.threads(),
+       context.threads() == 1 ? "" : "s");
 }
 
 void report_fallbacks(const Context& context) {
   for (const OpStatistics& entry : context.op_statistics()) {
     if (entry.fallbacks == 0) continue;
-    fmt::print(stderr, "fallback: {} ran on {} in {} call{}\n", entry.op, printable(entry.backend),
-               entry.fallbacks, entry.fallbacks == 1 ? "" : "s");
+    tell("fallback: {} ran on {} in {} call{}\n", entry.op, printable(entry.backend),
+         entry.fallbacks, entry.fallbacks == 1 ? "" : "s");
   }
 }
 
@@ -50,14 +51,14 @@ void report_profile(const Context& context) {
     width = std::max(width, entry.backend.size());
   }
   entries.push_back(total);
-  fmt::print(stderr, "{:<32} {:<{}} {:>9} {:>9} {:>10} {:>6} {:>8}\n", "op", "backend", width,
-             "calls", "fallbacks", "ms", "share", "GFLOP/s");
+  tell("{:<32} {:<{}} {:>9} {:>9} {:>10} {:>6} {:>8}\n", "op", "backend", width, "calls",
+       "fallbacks", "ms", "share", "GFLOP/s");
   for (const OpStatistics& entry : entries) {
     const bool timed = entry.seconds > 0;
-    fmt::print(stderr, "{:<32} {:<{}} {:>9} {:>9} {:>10.2f} {:>5.1f}% {:>8.1f}\n", entry.op,
-               entry.backend, width, entry.calls, entry.fallbacks, entry.seconds * 1e3,
-               timed ? 100 * entry.seconds / total.seconds : 0,
-               timed ? entry.flops / entry.seconds / 1e9 : 0);
+    tell("{:<32} {:<{}} {:>9} {:>9} {:>10.2f} {:>5.1f}% {:>8.1f}\n", entry.op, entry.backend, width,
+         entry.calls, entry.fallbacks, entry.seconds * 1e3,
+         timed ? 100 * entry.seconds / total.seconds : 0,
+         timed ? entry.flops / entry.seconds / 1e9 : 0);
   }
 }
 
@@ -80,7 +81,7 @@ void Invocation::note_unused(const Flags& flags, const std::string& command) con
       {"--strict", strict_},          {"--threads", threads_ != 0},
       {"--verify", verify_},          {"--profile", profile_}};
   for (const std::string& flag : flags) {
-    if (given.at(flag)) fmt::print(stderr, "note: {} has no effect on `{}`\n", flag, command);
+    if (given.at(flag)) tell("note: {} has no effect on `{}`\n", flag, command);
   }
 }
 
@@ -108,7 +109,7 @@ void Invocation::report() const {
   } else {
     report_fallbacks(*context_);
   }
-  if (verify_) fmt::print(stderr, "verify: every call agreed with the reference backend\n");
+  if (verify_) tell("verify: every call agreed with the reference backend\n");
 }
 
 }  // namespace ferrule::cli

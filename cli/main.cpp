@@ -6,6 +6,7 @@
 #include "ferrule/conformance.hpp"
 #include "json.hpp"
 #include "parser.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 // clang-format off
@@ -107,6 +108,7 @@ ExitStatus run_and_catch(std::span<const char* const> arguments) {
 }  // namespace ferrule::cli
 
 int main(int argc, char** argv) {
+  ferrule::cli::reserve_standard_streams();
   // A limit on the size of files then fails a write, as a full disk does, and does not kill us.
   std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(ferrule::cli::run_and_catch({argv, static_cast<size_t>(argc)}));

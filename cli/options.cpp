@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
 #include "ferrule/error.hpp"
+#include "registry/ascii.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -48,7 +48,7 @@ std::optional<size_t> parse_size(const std::string& text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::optional<double> number = parse_number<double>(text.substr(0, digits));
   std::string unit = text.substr(digits);
-  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<uint8_t>(letter)));
+  for (char& letter : unit) letter = registry::ascii_upper(letter);
 
   double scale = unit.empty() || unit == "B" ? 1 : 0;
   double power = 1;

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -44,14 +45,14 @@ void ProgressBar::update(const std::string& task, int64_t done, int64_t total,
   const std::string status =
       fmt::format("{:3}%{}{}", percent, note.empty() ? "" : "  ", printable(note));
   if (!on_terminal_) {
-    fmt::print(stderr, "{}: {}\n", printable(task), status);
+    tell("{}: {}\n", printable(task), status);
     return;
   }
   const std::string filled(percent * kBarWidth / 100, '#');
   const std::string line =
       fmt::format("{} [{:.<{}}] {}", printable(task), filled, kBarWidth, status);
   // A line that wrapped could not be erased.
-  fmt::print(stderr, "{}{}", kEraseLine, line.substr(0, terminal_columns() - 1));
+  tell("{}{}", kEraseLine, line.substr(0, terminal_columns() - 1));
   visible_ = true;
 }
 

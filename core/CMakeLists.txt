@@ -15,7 +15,7 @@ target_link_libraries(ferrule PUBLIC ferrule::api
 target_compile_options(ferrule PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_options(ferrule PRIVATE LINKER:-Bsymbolic-functions)
 
-# The core's internal headers, for its tests and for the conformance suite.
+# The core's internal headers, for the project's other libraries, the command and the tests.
 add_library(ferrule_internal INTERFACE)
 target_include_directories(ferrule_internal INTERFACE src ${PROJECT_SOURCE_DIR}/registry/internal)
 target_link_libraries(ferrule_internal INTERFACE ferrule fmt::fmt)

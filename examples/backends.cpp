@@ -9,7 +9,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names(argv + 1, argv + argc);
   if (names.empty()) names = {"highway", "void"};
 
-  const Context reference = Context::open({.backends = {"reference"}});
+  const Context reference = Context::open({.chain = {"reference"}});
   const nn::Layer network =
       nn::sequential(reference, nn::input({32}), nn::dense(64), nn::relu(), nn::dense(4));
   Tape tape;
@@ -20,7 +20,7 @@ int main(int argc, char** argv) try {
     // Whatever the first backend lacks falls back to the next.
     std::vector<std::string> chain{name};
     if (name != "reference") chain.emplace_back("reference");
-    const Context context = Context::open({.backends = chain});
+    const Context context = Context::open({.chain = chain});
     const Tensor result = tape.replay(context, {}, {expected})[0];
 
     std::cout << name << ": " << to_string(result);

@@ -47,7 +47,7 @@ void for_each_batch(const Context& context, const tinyfoa::Dataset& data, uint32
 double accuracy(const Context& context, const nn::Layer& network, const tinyfoa::Dataset& data) {
   double correct = 0;
   for_each_batch(context, data, 0, [&](const tinyfoa::Batch& batch) {
-    const Tensor predicted = argmax(network(cnn::images_from(batch.samples)));
+    const Tensor predicted = argmax(network(cnn::images_from(batch.samples)), -1);
     correct += sum(eq(predicted, batch.labels)).item<int32_t>();
   });
   return 100 * correct / static_cast<double>(data.size());

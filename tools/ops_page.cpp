@@ -25,7 +25,7 @@ stand for `add`, `sub`, `neg`, `mul` and `div`. A function runs as one of these:
 
 | Runs as | Meaning |
 | --- | --- |
-| slot | A backend's kernel of the same name |
+| slot | A backend's kernel of the same name, without `_in_place` |
 | view | New strides over the same storage |
 | composed | Other ops, so it needs no kernel of its own |
 

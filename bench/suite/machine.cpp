@@ -1,13 +1,12 @@
 #include "suite/machine.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <thread>
 #include <vector>
 
+#include "registry/machine.hpp"
 #include "suite/timer.hpp"
 
 namespace ferrule::bench {
@@ -17,20 +16,12 @@ Limits measure_limits(int threads) {
 }
 
 size_t available_bytes() {
-  size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  size_t bytes = registry::usable_memory();
   std::ifstream system("/proc/meminfo");
   for (std::string word; system >> word;) {
     if (size_t kibibytes = 0; word == "MemAvailable:" && system >> kibibytes) {
-      bytes = kibibytes << 10;
+      bytes = std::min(bytes, kibibytes << 10);
     }
-  }
-  return within_container(bytes);
-}
-
-size_t within_container(size_t bytes) {
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
   }
   return bytes;
 }

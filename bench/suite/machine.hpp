@@ -29,8 +29,6 @@ double measure_read_bandwidth(int threads);
 
 /// What this process can allocate without swapping or meeting its container's limit.
 size_t available_bytes();
-/// That many bytes, or the container's limit on memory if it is less.
-size_t within_container(size_t bytes);
 /// A size of which the caches can hold only a small part, as far as memory allows.
 size_t uncached_bytes();
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -104,6 +105,8 @@ class Backends : public Command {
   Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   ExitStatus run(Invocation& invocation) override {
+    // No kernel runs here, and under `ulimit -v` OpenBLAS's idle threads would never let us exit.
+    setenv("OPENBLAS_NUM_THREADS", "1", 0);
     const Registry registry = invocation.registry();
     std::vector<Status> statuses;
     statuses.reserve(registry.backends.size());

@@ -73,7 +73,7 @@ class Conformance : public Command {
                  .store = [this](const std::string& name) { backends_.push_back(name); }});
     options.path("--cases", options_.cases, "Run these case files in place of the built-in suite");
     options.add({.name = "--only",
-                 .value_name = "GLOB",
+                 .value_name = "GLOB[,GLOB...]",
                  .help = "Run the cases whose op or name matches, such as 'add/f16/*'",
                  .store = [this](const std::string& glob) { options_.only = glob; }});
     options.seed("--seed", options_.seed, "Chooses the inputs");
@@ -87,7 +87,8 @@ class Conformance : public Command {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
     const std::vector<std::string> names = chosen_backends(backends_, invocation, registry);
-    if (!junit_.empty() && !is_stream(junit_)) check_writable("--junit", junit_);
+    if (!junit_.empty() && !is_stream(junit_))
+      check_replaceable("--junit", junit_, ".xml", "<?xml");
 
     std::vector<Report> reports;
     std::vector<std::string> errors;

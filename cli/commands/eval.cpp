@@ -6,6 +6,7 @@
 #include "command.hpp"
 #include "ferrule/tinyfoa.hpp"
 #include "json.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
 #include "tinyfoa/input_range.hpp"
@@ -175,8 +176,7 @@ class Eval : public Command {
     const auto network = tinyfoa::Network::load(invocation.context(), model_);
     reading_.schema = network.schema();
     const auto data = open_for_testing(data_, reading_);
-    fmt::print(stderr, "data: {} from {}\n", counted(data->size(), "sample"),
-               printable(data->name()));
+    tell("data: {} from {}\n", counted(data->size(), "sample"), printable(data->name()));
     warn_of_other_scale(network, *data);
     const tinyfoa::Evaluation evaluation = tinyfoa::evaluate(network, *data);
     if (invocation.json()) {

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdio>
-#include <filesystem>
 #include <memory>
 
 #include "command.hpp"
@@ -12,6 +11,8 @@
 #include "files.hpp"
 #include "json.hpp"
 #include "language/flags.hpp"
+#include "memory.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -41,7 +42,7 @@ void stream(std::string_view text) {
 /// The next line of standard input that is not blank, or nothing at its end.
 std::optional<std::string> read_message(bool interactive) {
   for (int next = 0; next != EOF;) {
-    if (interactive) fmt::print(stderr, "> ");
+    if (interactive) tell("> ");
     std::string line;
     while ((next = std::getchar()) != EOF && next != '\n') {
       if (line.size() == kMaxTextBytes) {
@@ -54,7 +55,7 @@ std::optional<std::string> read_message(bool interactive) {
     if (line.ends_with('\r')) line.pop_back();
     if (line.find_first_not_of(" \t") != line.npos) return line;
   }
-  if (interactive) fmt::print(stderr, "\n");
+  if (interactive) tell("\n");
   return std::nullopt;
 }
 
@@ -106,6 +107,7 @@ class Generate : public Command {
     check(prompt);
     prepare_output(invocation.json());
     language::Model model = language::Model::load(invocation.context(), path_, loading_);
+    check_fits_memory("the cache", model.cache_bytes(), "give a smaller --context");
     const Tokenizer tokenizer = Tokenizer::open(path_);
     context_length_ = model.context_length();
     settings_.warm_up = true;
@@ -134,7 +136,7 @@ class Generate : public Command {
       throw InputError("--save-logits needs --prompt or --prompt-file");
     }
     if (sampling_.temperature == 0 && (sampling_.top_k > 1 || sampling_.top_p < 1)) {
-      fmt::print(stderr, "note: --top-k and --top-p have no effect without a --temperature\n");
+      tell("note: --top-k and --top-p have no effect without a --temperature\n");
     }
   }
 
@@ -142,25 +144,20 @@ class Generate : public Command {
     json_ = json;
     if (!json) settings_.on_text = stream;
     if (logits_path_.empty()) return;
-    check_writable("--save-logits", logits_path_);
-    // A slip on the command line must not cost the model or the prompt.
-    if (!logits_path_.ends_with(".npy") && std::filesystem::exists(logits_path_) &&
-        !std::filesystem::is_empty(logits_path_)) {
-      refuse_output("--save-logits", logits_path_, "it would replace a file that is not a .npy");
-    }
+    check_replaceable("--save-logits", logits_path_, ".npy", "\x93NUMPY");
     settings_.on_prompt_logits = [this](const Tensor& logits) { write_npy(logits_path_, logits); };
   }
 
   void converse(language::Conversation& conversation) {
     const bool interactive = isatty(STDIN_FILENO) != 0;
-    if (interactive) fmt::print(stderr, "chat: each line is a message, and Ctrl-D ends it\n");
+    if (interactive) tell("chat: each line is a message, and Ctrl-D ends it\n");
     while (const std::optional<std::string> message = read_message(interactive)) {
       try {
-        finish(conversation.reply(*message, settings_));
+        finish(conversation.reply(checked_text("a line of standard input", *message), settings_));
         settings_.warm_up = false;
       } catch (const InputError& error) {
         if (!interactive) throw;
-        fmt::print(stderr, "not sent: {}\n", printable(error.what()));
+        tell("not sent: {}\n", printable(error.what()));
       }
     }
     if (!interactive && conversation.chat().messages.empty()) {
@@ -175,13 +172,13 @@ class Generate : public Command {
       stream("\n");
     }
     if (result.stop_reason == StopReason::context_full) {
-      fmt::print(stderr, "note: the context of {} is full; --context sets its size\n",
-                 counted(context_length_, "token"));
+      tell("note: the context of {} is full; --context sets its size\n",
+           counted(context_length_, "token"));
     }
-    fmt::print(stderr, "prompt: {}; generated: {}\n",
-               at_rate(result.prompt_tokens.size() - result.reused_tokens,
-                       result.prompt_tokens_per_second),
-               at_rate(result.tokens.size(), result.tokens_per_second));
+    tell("prompt: {}; generated: {}\n",
+         at_rate(result.prompt_tokens.size() - result.reused_tokens,
+                 result.prompt_tokens_per_second),
+         at_rate(result.tokens.size(), result.tokens_per_second));
   }
 
   std::string path_;

@@ -24,7 +24,7 @@ class Tokenize : public Command {
 
   ExitStatus run(Invocation& invocation) override {
     const std::optional<std::string> text = prompt_.read();
-    if (!text) throw InputError("give a TEXT or --file");
+    if (!text) throw InputError("give a TEXT or --prompt-file");
     const Tokenizer tokenizer = Tokenizer::open(model_);
     const std::vector<Token> tokens = prompt_.chat() ? language::ChatFormat(tokenizer).encode(
                                                            tokenizer, {prompt_.system(), {*text}})
@@ -41,7 +41,7 @@ class Tokenize : public Command {
 
  private:
   std::string model_;
-  PromptFlags prompt_{"TEXT", "--file"};
+  PromptFlags prompt_{"TEXT", "--prompt-file"};
 };
 
 }  // namespace

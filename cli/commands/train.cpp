@@ -1,13 +1,13 @@
 #include <fmt/core.h>
-#include <sys/sysinfo.h>
 
 #include <cstdio>
 #include <memory>
 
 #include "command.hpp"
 #include "json.hpp"
+#include "memory.hpp"
 #include "progress_bar.hpp"
-#include "suite/machine.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/architecture_flags.hpp"
 #include "tinyfoa/interruption.hpp"
@@ -19,19 +19,6 @@ namespace {
 
 using tinyfoa::Schedule;
 using tinyfoa::TrainingPlan;
-
-// Linux grants more memory than it has, and later kills the process without a word.
-void check_fits_machine(const TrainingPlan& plan) {
-  struct sysinfo machine{};
-  if (sysinfo(&machine) != 0) return;
-  const uint64_t memory = bench::within_container(uint64_t{machine.totalram} * machine.mem_unit) +
-                          uint64_t{machine.totalswap} * machine.mem_unit;
-  if (plan.peak_bytes <= memory) return;
-  throw Error(fmt::format(
-      "out of memory: this run needs about {}, and the machine has {} with its swap; give a "
-      "--memory-budget, or a smaller network",
-      mebibytes(plan.peak_bytes), mebibytes(memory)));
-}
 
 class Train : public Command {
  public:
@@ -91,12 +78,19 @@ class Train : public Command {
   }
 
   void train(const Context& context) {
+    // Planning so large a network would take minutes.
+    if (context.holds_values()) {
+      check_fits_memory("the network alone", fewest_weight_bytes(settings_), "give a smaller one");
+    }
     interruption::watch(settings_.checkpoint);
     const tinyfoa::HeldOut sets = data_.open(context, settings_);
     ProgressBar bar;
     tinyfoa::Callbacks callbacks{.on_checkpoint = interruption::allow};
     callbacks.on_start = [&](const TrainingPlan& plan) {
-      if (context.holds_values() && settings_.memory_budget == 0) check_fits_machine(plan);
+      if (context.holds_values() && settings_.memory_budget == 0) {
+        check_fits_memory("this run", plan.peak_bytes,
+                          "give a --memory-budget, or a smaller network");
+      }
       start(plan, sets.training->size());
     };
     callbacks.on_step = [&](const tinyfoa::Progress& progress) {
@@ -118,19 +112,19 @@ class Train : public Command {
   void start(const TrainingPlan& plan, int64_t samples) {
     epochs_ = plan.epochs;
     layers_ = widths_of(settings_).size();
-    fmt::print(stderr, "network: {}; {} for each layer\n", describe_network(settings_),
-               counted(plan.epochs, "epoch"));
+    tell("network: {}; {} for each layer\n", describe_network(settings_),
+         counted(plan.epochs, "epoch"));
     if (settings_.memory_budget > 0) {
       const bool changed = plan.spills || plan.slices != settings_.slices ||
                            plan.batch != std::min(settings_.batch, samples);
-      fmt::print(stderr, "budget: a peak of {} is predicted{}\n", mebibytes(plan.peak_bytes),
-                 changed ? ", with " + choices(plan) : "");
+      tell("budget: a peak of {} is predicted{}\n", mebibytes(plan.peak_bytes),
+           changed ? ", with " + choices(plan) : "");
     }
     if (settings_.resume) {
-      fmt::print(stderr, "note: resuming from {}\n", printable(settings_.checkpoint));
+      tell("note: resuming from {}\n", printable(settings_.checkpoint));
     } else if (resume_) {
-      fmt::print(stderr, "note: there is no checkpoint {} yet, so starting from the beginning\n",
-                 printable(settings_.checkpoint));
+      tell("note: there is no checkpoint {} yet, so starting from the beginning\n",
+           printable(settings_.checkpoint));
     } else if (output_) {
       output_->set_checkpoint_aside();
     }

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
+#include "data/limits.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
 
 using tinyfoa::Architecture;
-
-// The library's limits, so that a bad flag is refused before the data is read.
-constexpr int64_t kMaxLayers = 1024;
-constexpr int64_t kMaxWidth = 1 << 20;
+using tinyfoa::kMaxLayers;
+using tinyfoa::kMaxWidth;
 
 std::string comma_separated(const std::vector<int64_t>& numbers) {
   std::vector<std::string> items;
@@ -96,6 +95,13 @@ std::vector<int64_t> widths_of(const tinyfoa::TrainOptions& settings) {
   return settings.architecture == Architecture::fully_connected
              ? std::vector(settings.layers, settings.width)
              : settings.channels;
+}
+
+uint64_t fewest_weight_bytes(const tinyfoa::TrainOptions& settings) {
+  const std::vector<int64_t> widths = widths_of(settings);
+  uint64_t bits = 0;
+  for (size_t layer = 1; layer < widths.size(); ++layer) bits += widths[layer - 1] * widths[layer];
+  return bits / 8;
 }
 
 std::string describe_network(const tinyfoa::TrainOptions& settings) {

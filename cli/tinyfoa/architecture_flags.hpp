@@ -24,6 +24,8 @@ class ArchitectureFlags {
 
 /// Each layer's units, or its channels.
 std::vector<int64_t> widths_of(const tinyfoa::TrainOptions& settings);
+/// A bit for each pair of units or channels in neighbouring layers.
+uint64_t fewest_weight_bytes(const tinyfoa::TrainOptions& settings);
 /// "fc with widths 512,512"
 std::string describe_network(const tinyfoa::TrainOptions& settings);
 

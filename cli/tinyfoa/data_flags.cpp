@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -36,9 +37,7 @@ std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
   if (!options.scratch.empty() && access((options.scratch + "/.").c_str(), W_OK) != 0) {
     throw InputError(options.scratch + ": --scratch must be a folder that you can write to");
   }
-  options.on_note = [](const std::string& note) {
-    fmt::print(stderr, "note: {}\n", printable(note));
-  };
+  options.on_note = [](const std::string& note) { tell("note: {}\n", printable(note)); };
   return tinyfoa::open_dataset(path, options);
 }
 

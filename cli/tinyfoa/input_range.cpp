@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ferrule/ops.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -90,8 +91,8 @@ bool warn_of_other_scale(const tinyfoa::Network& network, const tinyfoa::Dataset
   });
   if (odd == surveys.end()) return false;
   const std::string place = columns.empty() ? "" : " in '" + columns[odd - surveys.begin()] + "'";
-  fmt::print(stderr, "warning: {}: its first values{} {}; check their scale and units\n",
-             printable(data.name()), printable(place), odd->comparison());
+  tell("warning: {}: its first values{} {}; check their scale and units\n", printable(data.name()),
+       printable(place), odd->comparison());
   return true;
 }
 

@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "files.hpp"
+#include "registry/ascii.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -30,11 +32,12 @@ void check_spares_inputs(const Context& context, const std::string& path,
     return fs::equivalent(path, input, absent);
   };
   // Readers also open files that no flag names: those in a folder, and labels beside an array.
-  const auto ends_path = [&](const char* ending) { return path.ends_with(ending); };
-  const bool is_named_like_data =
-      std::ranges::any_of(std::initializer_list<const char*>{"ubyte", ".gz", ".npy", ".bin", ".csv",
-                                                             ".tsv", ".png", ".jpg", ".jpeg"},
-                          ends_path);
+  const std::string name = registry::lower_case(path);
+  const auto ends_path = [&](const char* ending) { return name.ends_with(ending); };
+  const bool is_named_like_data = std::ranges::any_of(
+      std::initializer_list<const char*>{"ubyte", ".gz", ".npy", ".bin", ".csv", ".tsv", ".png",
+                                         ".jpg", ".jpeg", ".gguf"},
+      ends_path);
   if (std::ranges::any_of(inputs, is_same_file) ||
       (is_named_like_data && !is_model(context, path))) {
     refuse_output("--out", path, "it is a data file, which the model would replace");
@@ -61,16 +64,16 @@ void ModelOutput::set_checkpoint_aside() const {
     aside = fmt::format("{}.old.{}", checkpoint_, number);
   }
   fs::rename(checkpoint_, aside);
-  fmt::print(stderr,
-             "note: moved an unfinished run's checkpoint to {}; to go on with that run, move it "
-             "back and add --resume\n",
-             printable(aside));
+  tell(
+      "note: moved an unfinished run's checkpoint to {}; to go on with that run, move it "
+      "back and add --resume\n",
+      printable(aside));
 }
 
 void ModelOutput::finish(const tinyfoa::Network& network) const {
   network.save(path_);
   fs::remove(checkpoint_);
-  fmt::print(stderr, "saved: {} ({})\n", printable(path_), counted(fs::file_size(path_), "byte"));
+  tell("saved: {} ({})\n", printable(path_), counted(fs::file_size(path_), "byte"));
 }
 
 }  // namespace ferrule::cli

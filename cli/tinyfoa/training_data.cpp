@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
 #include "tinyfoa/input_range.hpp"
@@ -15,11 +16,10 @@ constexpr double kUsualHoldout = 0.2;
 
 void describe(const tinyfoa::HeldOut& sets) {
   const tinyfoa::Schema& schema = sets.training->schema();
-  fmt::print(
-      stderr, "data: {} training and {} test samples of shape {}, in {} classes{}\n",
-      sets.training->size(), sets.test ? sets.test->size() : 0, to_string(schema.sample_shape),
-      schema.class_count(),
-      schema.label_name.empty() ? "" : " from column '" + printable(schema.label_name) + "'");
+  tell("data: {} training and {} test samples of shape {}, in {} classes{}\n",
+       sets.training->size(), sets.test ? sets.test->size() : 0, to_string(schema.sample_shape),
+       schema.class_count(),
+       schema.label_name.empty() ? "" : " from column '" + printable(schema.label_name) + "'");
 }
 
 /// The first `count` samples, or a seeded choice if those come class by class, as image files do.
@@ -40,8 +40,7 @@ std::unique_ptr<tinyfoa::Dataset> limited(const Context& context,
   // A few mixed samples may each have a class of their own.
   const bool sorted = runs == std::ssize(classes) && 2 * runs <= count;
   if (!sorted) return tinyfoa::first_samples(std::move(data), count);
-  fmt::print(stderr, "note: the samples come class by class, so --limit chooses {} by seed {}\n",
-             count, seed);
+  tell("note: the samples come class by class, so --limit chooses {} by seed {}\n", count, seed);
   const double share = static_cast<double>(count) / static_cast<double>(data->size());
   return tinyfoa::hold_out(std::move(data), share, seed).test;
 }
@@ -81,8 +80,8 @@ tinyfoa::HeldOut TrainingData::open(const Context& context,
     sets.test = open_test(reading.schema.value_or(sets.training->schema()));
   } else if (const double share = holdout_.value_or(kUsualHoldout); share > 0) {
     sets = tinyfoa::hold_out(std::move(sets.training), share, settings.seed);
-    fmt::print(stderr, "note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n",
-               holdout_ ? "" : "there is no test set, so ", 100 * share, settings.seed);
+    tell("note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n",
+         holdout_ ? "" : "there is no test set, so ", 100 * share, settings.seed);
   }
   if (limit_ > 0) sets.training = limited(context, std::move(sets.training), limit_, settings.seed);
   describe(sets);

@@ -7,6 +7,7 @@
 #include "case_file_contents.hpp"
 #include "dispatch/op.hpp"
 #include "ferrule/tape.hpp"
+#include "registry/ascii.hpp"
 #include "registry/spelling.hpp"
 #include "samples/generator.hpp"
 #include "support/refuse.hpp"
@@ -336,8 +337,10 @@ std::vector<std::string> find_case_files(const std::string& path) {
   try {
     if (!fs::exists(path)) refuse(path, "there is no such file or folder");
     if (!fs::is_directory(path)) return {path};
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      if (entry.path().extension() == kCaseSuffix && !entry.is_directory()) {
+    for (const fs::directory_entry& entry :
+         fs::recursive_directory_iterator(path, fs::directory_options::follow_directory_symlink)) {
+      if (!entry.is_directory() &&
+          registry::lower_case(entry.path().extension().native()) == kCaseSuffix) {
         files.push_back(entry.path());
       }
     }

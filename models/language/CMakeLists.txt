@@ -9,4 +9,4 @@ target_include_directories(ferrule_language PUBLIC
 target_include_directories(ferrule_language PRIVATE src)
 target_compile_options(ferrule_language PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(ferrule_language PUBLIC ferrule::ferrule ferrule::tokenizer
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE ferrule_internal fmt::fmt nlohmann_json::nlohmann_json)

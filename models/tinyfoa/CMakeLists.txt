@@ -11,9 +11,7 @@ add_library(ferrule::tinyfoa ALIAS ferrule_tinyfoa)
 target_include_directories(ferrule_tinyfoa PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(ferrule_tinyfoa PRIVATE src)
-set_source_files_properties(src/data/table_text.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/registry/internal)
 target_compile_options(ferrule_tinyfoa PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(ferrule_tinyfoa PUBLIC ferrule::ferrule
-  PRIVATE fmt::fmt JPEG::JPEG PNG::PNG ZLIB::ZLIB)
+  PRIVATE ferrule_internal fmt::fmt JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 target_link_libraries(ferrule_tinyfoa PRIVATE Iconv::Iconv ${UTF8PROC_LIBRARY})

@@ -1,10 +1,9 @@
 #include "registry/layers.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <set>
 
+#include "registry/ascii.hpp"
 #include "registry/blame.hpp"
 #include "registry/locations.hpp"
 #include "registry/spelling.hpp"
@@ -22,7 +21,7 @@ std::set<fs::path> drop_ins(const fs::path& directory) {
     for (const fs::path& file : fs::directory_iterator(directory)) {
       // Hidden files are editors' locks and other systems' metadata.
       const bool hidden = file.filename().native().starts_with('.');
-      if (strcasecmp(file.extension().c_str(), ".toml") == 0 && !hidden) files.insert(file);
+      if (lower_case(file.extension().native()) == ".toml" && !hidden) files.insert(file);
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError("cannot list " + directory.string() + ": " + error.code().message());
@@ -33,10 +32,14 @@ std::set<fs::path> drop_ins(const fs::path& directory) {
 Layers read_layers(const fs::path& installed, const fs::path& config) {
   Layers layers{.installed = installed};
   const auto read_if_present = [&](const fs::path& file) {
+    // A pipe that nobody named has no writer, and would be waited on for ever.
+    if (std::error_code ignored; fs::is_fifo(file, ignored)) {
+      throw InputError("cannot read the registry file " + file.string() + ": it is a pipe");
+    }
     if (is_present(file)) read_layer(file, layers);
   };
   read_if_present(installed / "backends.toml");
-  for (const fs::path& file : drop_ins(installed / "backends.d")) read_layer(file, layers);
+  for (const fs::path& file : drop_ins(installed / "backends.d")) read_if_present(file);
   read_if_present(user_registry_file());
   if (!config.empty()) {
     read_layer(resolve_path(config), layers);

@@ -32,8 +32,8 @@ std::string register_path(std::vector<BackendEntry>& backends, const std::string
 }  // namespace
 
 Registry Registry::load(const std::filesystem::path& config,
-                        const std::vector<std::string>& backends) {
-  return registry::load_registry(registry::installed_directory(), config, backends);
+                        const std::vector<std::string>& chosen) {
+  return registry::load_registry(registry::installed_directory(), config, chosen);
 }
 
 void Registry::set_chain(const std::vector<std::string>& names_or_paths) {

@@ -29,13 +29,15 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-// A name in a damaged file may take up all of that file.
-std::string shortened(std::string_view text) {
-  constexpr size_t kMostBytes = 400;
-  return printable(text.substr(0, kMostBytes)) + (text.size() > kMostBytes ? "..." : "");
-}
-
 }  // namespace
+
+std::string shortened(std::string_view text, size_t most_bytes) {
+  constexpr size_t kLongestCharacter = 4;
+  size_t length = std::min(text.size(), most_bytes);
+  const size_t end = std::min(text.size(), length + kLongestCharacter - 1);
+  while (length < end && (text[length] & 0xC0) == 0x80) ++length;
+  return printable(text.substr(0, length)) + (length < text.size() ? "..." : "");
+}
 
 std::string in_quotes(std::string_view text) { return '"' + shortened(text) + '"'; }
 

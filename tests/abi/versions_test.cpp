@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(a_plugin_from_the_kept_headers_computes) {
 
 BOOST_AUTO_TEST_CASE(an_op_past_the_end_of_a_shorter_table_falls_back) {
   const std::string library = test_plugin("kept_shorter");
-  const Context context = Context::open({.backends = {library, "reference"}});
+  const Context context = Context::open({.chain = {library, "reference"}});
   check_computes(context);
   BOOST_TEST(test::statistics(context, "abs", library).calls == 1U);
   BOOST_TEST(test::statistics(context, "add", "reference").fallbacks == 1U);
@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(a_later_minor_version_computes_the_ops_that_the_host_knows)
 }
 
 BOOST_AUTO_TEST_CASE(another_major_version_is_refused_even_with_a_fallback_at_hand) {
-  const ContextOptions options{.backends = {test_plugin("kept_next_major"), "reference"}};
+  const ContextOptions options{.chain = {test_plugin("kept_next_major"), "reference"}};
   CHECK_ERROR(Context::open(options),
               "ABI version 2.3, but this Ferrule has 1." + std::to_string(FERRULE_ABI_MINOR));
   BOOST_CHECK_THROW(Context::open(options), InputError);

@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(names_are_unique_and_a_tenth_is_a_tenth) {
 
 BOOST_AUTO_TEST_CASE(the_work_agrees_with_the_cores_own_count) {
   for (const Case& item : select_cases({"linear", "conv", "binary", "training"})) {
-    const Context context = Context::open({.backends = {"void"}, .profile = true});
+    const Context context = Context::open({.chain = {"void"}, .profile = true});
     const auto products = [&] {
       double flops = 0;
       for (const OpStatistics& entry : context.op_statistics()) {
@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(the_work_agrees_with_the_cores_own_count) {
 }
 
 BOOST_AUTO_TEST_CASE(inputs_are_ordinary_numbers) {
-  const Context context = Context::open({.backends = {"reference"}});
+  const Context context = Context::open({.chain = {"reference"}});
   for (const DType dtype : {DType::f32, DType::f16, DType::q4_k, DType::q6_k, DType::q8_0}) {
     const std::vector<float> values = input(context, {3, 110, 256}, dtype).to_vector();
     BOOST_TEST(std::ranges::all_of(values, [](float value) { return std::abs(value) <= 16; }));

@@ -201,6 +201,12 @@ BOOST_AUTO_TEST_CASE(a_saved_case_keeps_its_layout_and_bounds) {
   BOOST_CHECK(!saved_sample(test::source_dir() / "tests/cases/five/abs_01.safetensors", reference));
 }
 
+BOOST_AUTO_TEST_CASE(a_builtin_name_is_a_glob_for_itself_alone) {
+  for (const Case& builtin : builtin_cases()) {
+    BOOST_TEST_REQUIRE(builtin.name.find_first_of(",*?[\\") == std::string::npos, builtin.name);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(samples_of_the_builtin_suite_survive_saving) {
   const std::vector<Case> cases = builtin_cases();
   const size_t step = cases.size() / 300 + 1;

@@ -48,6 +48,38 @@ BOOST_AUTO_TEST_CASE(junit_may_go_to_a_stream) {
   };
   BOOST_TEST(status_with("/dev/null") == 0);
   BOOST_TEST(status_with("/dev/full") == 1);
+
+  const std::string out =
+      run_ferrule({"conformance", "reference", "--only", kOneCase, "--junit", "/dev/stdout"}).out;
+  check_contains(out, "1 passed");
+  check_contains(out, "</testsuites>");
+}
+
+BOOST_AUTO_TEST_CASE(junit_replaces_only_a_report) {
+  const TempDir folder;
+  const std::string plugin = folder.write("libmine.so", "\177ELF");
+  check_refused({"conformance", "--junit", plugin}, "it would replace a file that is not a .xml");
+  BOOST_TEST(read_file(plugin) == "\177ELF");
+  const std::string report = folder.write("report", "<?xml?>");
+  run_ferrule({"conformance", "reference", "--only", kOneCase, "--junit", report});
+  check_contains(read_file(report), "</testsuites>");
+}
+
+BOOST_AUTO_TEST_CASE(cases_are_found_in_capitals_and_through_links) {
+  const TempDir folder;
+  const auto stored = source_dir() / "tests/compatibility/v1.0/cases";
+  std::filesystem::copy_file(stored / "abs_strided.safetensors", folder.path() / "A.SAFETENSORS");
+  std::filesystem::create_directory_symlink(stored, folder.path() / "linked");
+  const std::vector<std::string> words{"conformance", "reference", "--cases", folder.path()};
+  check_contains(run_ferrule(words).out, "2 passed");
+  std::filesystem::create_directory_symlink(".", folder.path() / "loop");
+  check_refused(words, "cannot list its case files");
+}
+
+BOOST_AUTO_TEST_CASE(globs_between_commas_each_choose_cases) {
+  const Outcome outcome = run_ferrule(
+      {"conformance", "reference", "--only", "abs/f32/tail_1,neg/f32/tail_1", "--json"});
+  BOOST_TEST(json::parse(outcome.out).at("backends").at(0).at("passed") == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_fails_and_is_named) {

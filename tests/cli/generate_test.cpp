@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <cstring>
@@ -39,6 +41,10 @@ Words hello(const std::string& model = kFolder) { return {"generate", model, "--
 
 /// Long enough to meet nearly every token.
 const Words kRamble{"--temperature", "100", "--max-tokens", "500", "--ignore-eos"};
+
+bool has_under_256_gib(boost::unit_test::test_unit_id /*test*/) {
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < int64_t{256} << 30;
+}
 
 /// A copy of the model's folder, to change.
 struct Copy {
@@ -148,6 +154,12 @@ BOOST_AUTO_TEST_CASE(holds_a_piped_conversation) {
   BOOST_TEST(first.at("tokens") == alone.at("tokens"));
   BOOST_TEST(second.at("reused_tokens") >= first.at("prompt_tokens").size() - 1);
   BOOST_TEST(pipe_to_ferrule(chat, "\n").status == 2);
+
+  const Outcome marked = pipe_to_ferrule(chat + Words{"--json"}, "\uFEFFhello");
+  BOOST_TEST(json::parse(marked.out).at("prompt_tokens") == alone.at("prompt_tokens"));
+  for (const std::string& wide : {std::string("\xFF\xFEh\0", 4), std::string("h\0i\0", 4)}) {
+    check_contains(pipe_to_ferrule(chat, wide).err, "standard input: the text is UTF-16");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_chat_has_one_begin_token) {
@@ -198,13 +210,14 @@ BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
 BOOST_AUTO_TEST_CASE(tokenize_prints_the_ids) {
   const TempDir folder;
   BOOST_TEST(run_ferrule({"tokenize", kGguf, "hello"}).out == "261 267 82\n");
-  BOOST_TEST(tokens_of({"tokenize", kFolder, "--file", folder.write("text", "hello")}) == kHello);
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "--prompt-file", folder.write("text", "hello")}) ==
+             kHello);
   const std::string marked = folder.write("marked", "\xEF\xBB\xBFhello");
-  BOOST_TEST(tokens_of({"tokenize", kFolder, "--file", marked}) == kHello);
+  BOOST_TEST(tokens_of({"tokenize", kFolder, "--prompt-file", marked}) == kHello);
   // <|im_start|> user \n he ll o <|im_end|> \n <|im_start|> a s s i st a n t \n
   const Tokens chat{1, 270, 202, 261, 267, 82, 2, 202, 1, 68, 86, 86, 76, 271, 68, 81, 87, 202};
   BOOST_TEST(tokens_of({"tokenize", kFolder, "hello", "--chat"}) == chat);
-  check_refused({"tokenize", kFolder}, "give a TEXT or --file");
+  check_refused({"tokenize", kFolder}, "give a TEXT or --prompt-file");
 }
 
 BOOST_AUTO_TEST_CASE(a_text_may_look_like_syntax) {
@@ -213,7 +226,7 @@ BOOST_AUTO_TEST_CASE(a_text_may_look_like_syntax) {
   BOOST_TEST(run_ferrule({"tokenize", kFolder, "--", "-x"}).out == "16 91\n");
   const json result = result_of({"generate", kFolder, "--max-tokens", "0", "--prompt", "--seed="});
   BOOST_TEST(result.at("prompt_tokens").back() == 32);
-  BOOST_TEST(run_ferrule({"tokenize", kFolder, "--", "--file="}).out.ends_with(" 32\n"));
+  BOOST_TEST(run_ferrule({"tokenize", kFolder, "--", "--prompt-file="}).out.ends_with(" 32\n"));
   const Words chat{"tokenize", kFolder, "hello", "--chat"};
   BOOST_TEST(tokens_of(chat + Words{"--system="}) == tokens_of(chat + Words{"--system", ""}));
 }
@@ -235,6 +248,17 @@ BOOST_AUTO_TEST_CASE(the_cache_may_be_f32) {
   BOOST_CHECK(logits({}) != logits({"--cache", "f32"}));
   check_contains(run_ferrule({"--help", "generate"}).out, "--cache");
   check_refused(hello() + Words{"--cache", "q8_0"}, "--cache");
+}
+
+BOOST_AUTO_TEST_CASE(a_cache_larger_than_the_machine_is_not_started,
+                     *boost::unit_test::precondition(has_under_256_gib)) {
+  const Copy model;
+  model.edit("config.json", [](json& config) { config["max_position_embeddings"] = INT32_MAX; });
+  // Keys and values of two layers, in rows of 16 floats: 256 bytes a token.
+  const Outcome outcome =
+      run_ferrule(hello(model.path) + Words{"--context", "2147483647", "--cache", "f32"});
+  BOOST_TEST(outcome.status == 1);
+  check_contains(outcome.err, "out of memory: the cache needs about 524288.0 MiB");
 }
 
 BOOST_AUTO_TEST_CASE(plan_needs_no_tokenizer) {

@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_CASE(a_full_disk_spares_each_kind_of_output) {
                  model + ".checkpoint: cannot write it: File too large");
 
   const std::string junit = results.path() / "results.xml";
-  check_survives(junit, {"conformance", "reference", "--only", "abs", "--json", "--junit", junit},
+  check_survives(junit, {"conformance", "void", "--only", "abs", "--json", "--junit", junit},
                  kSmallDisk, junit + ": cannot write it: File too large");
 
   const std::string logits = results.path() / "logits.npy";
@@ -63,10 +63,39 @@ BOOST_AUTO_TEST_CASE(results_that_cannot_be_printed_fail_the_run) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(no_file_takes_the_place_of_a_closed_stream) {
+  const std::string table = folder.write("t.csv", sensor_table(60));
+  const std::string err = folder.path() / "err";
+  BOOST_TEST(run_ferrule_into("", err, {"train", "--data", table, "--width", "16"}) == 1);
+  check_contains(read_file(err), "cannot write the results to standard output");
+}
+
+BOOST_AUTO_TEST_CASE(progress_that_cannot_be_printed_does_not_cost_the_model) {
+  for (const char* err : {"", "/dev/full"}) {
+    BOOST_TEST(run_ferrule_into("/dev/null", err, command({"--epochs", "1", "--out", model})) == 0);
+    BOOST_TEST(fs::remove(model));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_backend_is_not_blamed_for_the_limits_of_the_suite) {
+  const std::string junit = results.path() / "results.xml";
+  check_survives(junit, {"conformance", "reference", "--only", "abs", "--junit", junit}, kSmallDisk,
+                 "bytes for its guard pages: File too large");
+}
+
+BOOST_AUTO_TEST_CASE(backends_are_listed_in_a_small_address_space,
+                     *boost::unit_test::label("memory")) {
+  BOOST_TEST(run_ferrule_within({RLIMIT_AS, 150 << 20}, {"backends"}).status == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_run_that_no_machine_could_hold_does_not_start) {
   check_survives(model,
-                 {"train", "--data", test, "--width", "1000000", "--slices", "1", "--out", model},
+                 {"train", "--data", test, "--arch", "lc", "--channels", "65536,65536", "--slices",
+                  "1", "--out", model},
                  kSmallDisk, "out of memory: this run needs about");
+  check_survives(
+      model, {"train", "--data", test, "--width", "1048576", "--layers", "1024", "--out", model},
+      kSmallDisk, "out of memory: the network alone needs about");
 }
 
 BOOST_AUTO_TEST_CASE(running_out_of_memory_spares_the_model, *boost::unit_test::label("memory")) {
@@ -77,8 +106,8 @@ BOOST_AUTO_TEST_CASE(running_out_of_memory_spares_the_model, *boost::unit_test::
 }
 
 BOOST_AUTO_TEST_CASE(an_endless_prompt_is_refused) {
-  check_refused({"tokenize", "model.gguf", "--file", "/dev/zero"},
-                "--file: /dev/zero is longer than the limit of 64 MiB");
+  check_refused({"tokenize", "model.gguf", "--prompt-file", "/dev/zero"},
+                "--prompt-file: /dev/zero is longer than the limit of 64 MiB");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

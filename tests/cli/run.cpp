@@ -49,6 +49,8 @@ pid_t spawn(std::vector<std::string> words, const std::string& out, const std::s
     dup2(input, STDIN_FILENO);
     dup2(open(out.c_str(), kFlags, 0600), STDOUT_FILENO);
     dup2(open(err.c_str(), kFlags, 0600), STDERR_FILENO);
+    if (out.empty()) close(STDOUT_FILENO);
+    if (err.empty()) close(STDERR_FILENO);
     if (limit) {
       const rlimit both{limit->bytes, limit->bytes};
       setrlimit(limit->resource, &both);
@@ -95,6 +97,11 @@ Outcome run_ferrule_within(Limit limit, const std::vector<std::string>& argument
   Outcome outcome = wait_for(spawn(arguments, out, err, STDIN_FILENO, limit), out);
   outcome.err = read_file(err);
   return outcome;
+}
+
+int run_ferrule_into(const std::string& out, const std::string& err,
+                     const std::vector<std::string>& arguments) {
+  return wait_for(spawn(arguments, out, err), "/dev/null").status;
 }
 
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,

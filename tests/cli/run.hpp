@@ -24,7 +24,10 @@ struct Limit {
 /// Runs the built `ferrule` program. With `terminal`, its standard error is a terminal.
 Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = false);
 Outcome run_ferrule_within(Limit limit, const std::vector<std::string>& arguments);
-/// The same, but sends the signal once `ready` accepts what the program has put on standard error.
+/// Returns its status, with standard output and error in these files. An empty name closes one.
+int run_ferrule_into(const std::string& out, const std::string& err,
+                     const std::vector<std::string>& arguments);
+/// Runs it, and sends the signal once `ready` accepts what the program has put on standard error.
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
                           const std::function<bool(const std::string&)>& ready);
 /// Runs it with `input`, which must fit a pipe's buffer, on its standard input.

@@ -148,6 +148,7 @@ BOOST_AUTO_TEST_CASE(refuses_a_bad_output_before_training) {
   check_refused(command({"--out", folder.path() / "absent/model"}), "absent: No such file");
   check_refused(command({"--out", folder.path()}), "it is a folder");
   check_refused(command({"--out", test}), "it is a data file");
+  check_refused(command({"--out", results.write("TRAIN.CSV", "a,b")}), "it is a data file");
   const std::string table = folder.write("readings", sensor_table(20));
   std::filesystem::create_symlink(table, model);
   check_refused({"train", "--data", table, "--out", model}, "it is a data file");

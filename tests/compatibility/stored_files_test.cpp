@@ -40,7 +40,7 @@ std::vector<Recipe> recipes() {
 }
 
 struct Release {
-  Context context = Context::open({.backends = {"reference"}});
+  Context context = Context::open({.chain = {"reference"}});
   std::unique_ptr<Dataset> data = bright_rows();
   fs::path folder = test::source_dir() / "tests/compatibility/v1.0";
   test::TempDir scratch;
@@ -94,6 +94,20 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_goes_on_from_where_it_stopped) {
       BOOST_TEST(amax(abs(parameter - unbroken.tensor(key))).item() < 1e-4, key);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_optimizer_keeps_the_names_of_its_state) {
+  using Names = std::vector<std::string>;
+  const auto names_in = [](const optim::Optimizer& optimizer) {
+    Names names;
+    for (const NamedParameter& named : optimizer.state()) names.push_back(named.name);
+    return names;
+  };
+  const std::vector trained{Parameter(context.zeros({2}))};
+  BOOST_TEST(names_in(optim::Sgd(trained, {.momentum = 0.9})) == Names{"0.velocity"});
+  const Names adam{"0.first_moment", "0.second_moment", "0.steps"};
+  BOOST_TEST(names_in(optim::Adam(trained)) == adam);
+  BOOST_TEST(names_in(optim::AdamW(trained)) == adam);
 }
 
 BOOST_AUTO_TEST_CASE(a_registry_file_keeps_its_meaning) {

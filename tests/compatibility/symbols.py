@@ -27,16 +27,36 @@ def exported(nm, library):
             yield symbol
 
 
-def declarations(namespace, code):
-    """Each plain struct's fields, with their places and defaults, and each enumerator."""
-    for name, body in re.findall(r"^struct (\w+) {\n(.*?)^};", code, re.MULTILINE | re.DOTALL):
-        lines = re.findall(r"^  (\w.*);\s*$", body, re.MULTILINE)
-        fields = [line for line in lines if not re.search(r"\)( const)?$", line)]
-        for place, field in enumerate(fields):
-            yield f"{namespace}::{name} field {place}: {field}"
+def is_field(line):
+    return bool(re.match(r"[\w:]+ \w+ = ", line)) or not re.search(r"\)[\w =]*$", line)
+
+
+def signatures(code):
+    """Those of which a library's symbols tell too little: virtual, inline or with defaults."""
+    head = r"^(\w[^;{}(]*\((?:[^;{}]|(?<== ){})*\)[\w =]*)([;{])"
+    for text, end in re.findall(head, code, re.MULTILINE):
+        if is_field(text):
+            continue
+        if end == "{" or " = " in text or text.startswith("virtual"):
+            yield " ".join(text.split()).partition(" : ")[0]
+
+
+def declarations(scope, code):
+    """Each plain struct's fields, with their places and defaults, each enumerator, and the
+    signatures; in nested types too."""
+    types = r"^(struct|class) (\w+)[^;{\n]* {\n(.*?)^};"
+    for kind, name, whole in re.findall(types, code, re.MULTILINE | re.DOTALL):
+        body = re.sub(r"^  ", "", whole.partition(" private:")[0], flags=re.MULTILINE)
+        yield from declarations(f"{scope}::{name}", body)
+        lines = re.findall(r"^(?!enum )(\w.*);\s*$", body, re.MULTILINE)
+        fields = [line for line in lines if is_field(line)]
+        for place, field in enumerate(fields if kind == "struct" else []):
+            yield f"{scope}::{name} field {place}: {field}"
     for name, body in re.findall(r"^enum class (\w+) {(.*?)};", code, re.MULTILINE | re.DOTALL):
         for place, enumerator in enumerate(re.findall(r"\w+", body)):
-            yield f"{namespace}::{name} enumerator {place}: {enumerator}"
+            yield f"{scope}::{name} enumerator {place}: {enumerator}"
+    for signature in signatures(code):
+        yield f"{scope} declares: {signature}"
 
 
 class Headers:

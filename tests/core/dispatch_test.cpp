@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_CASE(a_declined_layout_gets_a_copy_and_no_fallback) {
 }
 
 BOOST_AUTO_TEST_CASE(fallbacks_are_counted) {
-  const Context context = Context::open({.backends = {small_plugin(), "reference"}});
+  const Context context = Context::open({.chain = {small_plugin(), "reference"}});
   const Tensor x = context.from_data({2}, {-1, 2});
   CHECK_VALUES(x.abs().clamp(0, 1), {1, 1});
   CHECK_VALUES(x.cast(DType::i32).abs(), {1, 2});
@@ -49,9 +49,9 @@ BOOST_AUTO_TEST_CASE(fallbacks_are_counted) {
 }
 
 BOOST_AUTO_TEST_CASE(strict_mode_and_a_short_chain_refuse) {
-  const Context strict = Context::open({.backends = {small_plugin(), "reference"}, .strict = true});
+  const Context strict = Context::open({.chain = {small_plugin(), "reference"}, .strict = true});
   CHECK_ERROR(strict.from_data({1}, {1}).lt(0), "strict mode allows no fallback");
-  const Context alone = Context::open({.backends = {small_plugin()}});
+  const Context alone = Context::open({.chain = {small_plugin()}});
   BOOST_CHECK_THROW(alone.from_data({1}, {1}).lt(0), UnsupportedError);
   CHECK_ERROR(alone.from_data<int32_t>({1}, {1}).abs(), "declines this call");
 }
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_route_overrides_the_chain_for_one_op) {
 
 BOOST_AUTO_TEST_CASE(bad_settings_are_refused) {
   CHECK_ERROR(Context::open({.threads = -1}), "threads");
-  CHECK_ERROR(Context::open({.backends = {"highway", "void"}}), "can only come first");
+  CHECK_ERROR(Context::open({.chain = {"highway", "void"}}), "can only come first");
   Registry registry = Registry::load({}, {"reference"});
   registry.backend("reference").options["speed"] = "high";
   CHECK_ERROR(Context::from_registry(registry), "takes no options, but was given 'speed'");

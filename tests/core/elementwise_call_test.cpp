@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(bad_calls_are_refused_and_leave_the_context_usable) {
 
 BOOST_AUTO_TEST_CASE(statistics_are_those_of_a_profiled_context) {
   const auto figures = [](bool profile) {
-    const Context context = Context::open({.backends = {"highway"}, .profile = profile});
+    const Context context = Context::open({.chain = {"highway"}, .profile = profile});
     const Tensor x = context.ones({100});
     const Tensor kept = abs(x + x) * 3;
     const MemoryStatistics memory = context.memory_statistics();

@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(the_planned_peak_is_within_5_percent_of_the_measured_one) {
 }
 
 BOOST_AUTO_TEST_CASE(live_bytes_are_equal_after_10_and_1000_steps) {
-  const Context context = Context::open({.backends = {"highway"}, .threads = 1, .strict = true});
+  const Context context = Context::open({.chain = {"highway"}, .threads = 1, .strict = true});
   Training training(context, 2);
   for (int step = 0; step < 10; ++step) training.step();
   const size_t after_ten = context.memory_statistics().live_bytes;

@@ -55,8 +55,8 @@ BOOST_AUTO_TEST_CASE(tied_parameters_count_once_and_buffers_only_as_bytes) {
 
   const Parameter narrow(planner.context().zeros({6}, DType::f16));
   const Parameter buffer = Parameter::buffer(planner.context().zeros({5}));
-  const Plan plan =
-      planner.run({narrow, buffer}, [&] { return std::vector{narrow + narrow, argmax(buffer)}; });
+  const Plan plan = planner.run({narrow, buffer},
+                                [&] { return std::vector{narrow + narrow, argmax(buffer, -1)}; });
   BOOST_TEST(plan.parameters == 6);
   BOOST_TEST(plan.weight_bytes == 6U * 2 + 5 * 4);
   BOOST_CHECK(plan.outputs.at(0).dtype == DType::f16);

@@ -49,8 +49,8 @@ BOOST_AUTO_TEST_CASE(graphviz_escapes_labels) {
 BOOST_AUTO_TEST_CASE(a_network_replays_on_another_backend_as_it_runs_there) {
   const Shape shape{3, 1, cnn::kSide, cnn::kSide};
   for (const auto& [from, to] : {std::pair{"reference", "highway"}, {"highway", "reference"}}) {
-    const Context source = Context::open({.backends = {from}});
-    const Context target = Context::open({.backends = {to}});
+    const Context source = Context::open({.chain = {from}});
+    const Context target = Context::open({.chain = {to}});
     const nn::Layer network = cnn::make_network(source);
     const nn::Layer twin = cnn::make_network(target);
     for (const auto& [name, parameter] : network.named_parameters()) {

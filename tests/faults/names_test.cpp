@@ -19,7 +19,7 @@ void check_shows(const std::string& text, const std::string& part) {
 BOOST_AUTO_TEST_SUITE(names_test)
 
 BOOST_AUTO_TEST_CASE(graphviz_gets_valid_text) {
-  const Tensor x = Context::open({.backends = {"reference"}}).ones({2});
+  const Tensor x = Context::open({.chain = {"reference"}}).ones({2});
   const Tape tape;
   abs(x);
   check_shows(tape.to_graphviz({{x, kOdd + "\"]; v9 ["}}),
@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(graphviz_gets_valid_text) {
 }
 
 BOOST_AUTO_TEST_CASE(a_layer_keeps_to_its_row_of_a_summary) {
-  const Context context = Context::open({.backends = {"reference"}});
+  const Context context = Context::open({.chain = {"reference"}});
   check_shows(nn::sequential(context, nn::input({2}), nn::dense(1).named(kOdd + "\n")).summary(),
               R"(a\x1b[2J\x0d\xc2\x9b\xff\x0a  dense)");
 }

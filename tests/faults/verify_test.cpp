@@ -9,7 +9,7 @@ namespace {
 
 struct Verified : test::SuiteRuns {
   Context open(const std::string& backend) const {
-    Context context = Context::open({.backends = {backend, "reference"}});
+    Context context = Context::open({.chain = {backend, "reference"}});
     conformance::verify(context, failures);
     return context;
   }
@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_of_the_caller_stays_one_even_where_a_device_repor
 
 BOOST_AUTO_TEST_CASE(training_passes_and_is_unchanged) {
   for (const std::string& backend : {std::string("highway"), test::test_plugin("device_plugin")}) {
-    BOOST_TEST(train(open(backend)) == train(Context::open({.backends = {backend, "reference"}})));
+    BOOST_TEST(train(open(backend)) == train(Context::open({.chain = {backend, "reference"}})));
   }
   BOOST_TEST(!std::filesystem::exists(failures));
 }

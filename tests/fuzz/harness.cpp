@@ -37,7 +37,7 @@ std::vector<std::string> fixtures(const std::string& path, std::string_view suff
 }
 
 const Context& reference() {
-  static const Context context = Context::open({.backends = {"reference"}, .threads = 1});
+  static const Context context = Context::open({.chain = {"reference"}, .threads = 1});
   return context;
 }
 

@@ -69,7 +69,7 @@ std::vector<std::string> seeds() {
 void test_input(std::string_view bytes) {
   const uint8_t kind = take_byte(bytes) % kKinds;
   const std::string path = scratch_folder() / "input";
-  write_safetensors(TensorFile(path, original(kind).entries(), metadata_in(bytes)));
+  write_safetensors(path, TensorFile(path, original(kind).entries(), metadata_in(bytes)));
   tinyfoa::TrainOptions options = options_for(kind);
   options.checkpoint = path;
   options.resume = true;

@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(views_are_written_in_row_major_order) {
 
 BOOST_AUTO_TEST_CASE(tensors_in_a_device_are_written) {
   const Context device =
-      Context::open({.backends = {test::test_plugin("device_plugin"), "reference"}});
+      Context::open({.chain = {test::test_plugin("device_plugin"), "reference"}});
   const Tensor host = patterned({700, 900}, DType::i32);
   const Tensor remote = device.from_data(host.shape(), host.dtype(), bytes_of(host));
   CHECK_ERROR(remote.data(), "not in host memory");
@@ -198,6 +198,14 @@ BOOST_AUTO_TEST_CASE(links_and_permissions_survive) {
   BOOST_CHECK(fs::is_symlink(link));
   BOOST_CHECK(fs::status(path).permissions() == owner_only);
   BOOST_CHECK(read_safetensors(context, path).contains("w"));
+}
+
+BOOST_AUTO_TEST_CASE(another_format_converts_and_is_left_alone) {
+  const std::string source = folder.path() / "x.npy";
+  write_npy(source, context.from_data({2}, {3, 4}));
+  write_safetensors(path, open_tensor_file(context, source));
+  CHECK_VALUES(read_safetensors(context, path).tensor("x"), {3, 4});
+  CHECK_VALUES(read_npy(context, source), {3, 4});
 }
 
 BOOST_AUTO_TEST_CASE(refuses_what_it_cannot_write) {

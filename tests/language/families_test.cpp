@@ -114,7 +114,7 @@ BOOST_DATA_TEST_CASE(rewinding_forgets_other_tokens, every_model_and_backend(), 
   Model model = fixture.load();
   model.feed(fixture.tokens.slice(0, 0, kKept));
   model.feed(fixture.tokens.slice(0, 3, 30));
-  model.rewind(kKept);
+  model.rewind_to(kKept);
   const Tensor rest = fixture.tokens.slice(0, kKept, fixture.length());
   BOOST_TEST(largest_difference(model.feed(rest, Model::Logits::all),
                                 fixture.logits.slice(0, kKept, fixture.length())) <= kTolerance);

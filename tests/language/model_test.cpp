@@ -109,10 +109,10 @@ BOOST_AUTO_TEST_CASE(rewinding_forgets_later_tokens) {
   Sample sample("gemma3");
   sample.model.feed(sample.tokens.slice(0, 0, 12));
   sample.model.feed(sample.tokens.slice(0, 0, 30));
-  sample.model.rewind(12);
+  sample.model.rewind_to(12);
   CHECK_VALUES(sample.model.feed(sample.tokens.slice(0, 12, 15)), sample.logits_at(14), 1e-4);
-  CHECK_ERROR(sample.model.rewind(16), "the cache holds 15");
-  CHECK_ERROR(sample.model.rewind(-1), "cannot rewind to -1");
+  CHECK_ERROR(sample.model.rewind_to(16), "the cache holds 15");
+  CHECK_ERROR(sample.model.rewind_to(-1), "cannot rewind to -1");
 }
 
 BOOST_AUTO_TEST_CASE(bad_tokens_leave_the_cache_alone) {
@@ -260,13 +260,13 @@ BOOST_AUTO_TEST_CASE(configs_have_limits) {
               "config.json: its values nest more than 64 deep");
   CHECK_ERROR(Edited("qwen3", R"("note": ")" + std::string(4'000'000, 'x') + '"').load(),
               "and the limit is 4000000");
-  CHECK_ERROR(Edited("qwen3", R"("rope_scaling": {")" + std::string(300, 'x') + R"(": {}})").load(),
-              "xxx'... has a name of more than 256 bytes");
+  CHECK_ERROR(Edited("qwen3", R"("rope_scaling": {")" + std::string(500, 'x') + R"(": {}})").load(),
+              "xxx...' has a name of more than 256 bytes");
 }
 
 BOOST_AUTO_TEST_CASE(a_config_that_is_not_plain_text_is_named) {
   CHECK_ERROR(Edited("qwen3", "silu", R"(a\u0000\n)").load(),
-              R"(is 'a\x00\n', an activation that is not supported)");
+              R"(is 'a\x00\x0a', an activation that is not supported)");
   const test::TempDir folder;
   const std::filesystem::path config = folder.write("config.json", std::string("\xFF\xFE{\0", 4));
   CHECK_ERROR(Model::load(test::context(), folder.path()), "config.json: it is UTF-16");

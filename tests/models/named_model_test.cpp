@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(loads_unread_and_decodes_as_a_full_pass,
   const Tensor full = model.feed(tokens, Model::Logits::all);
   BOOST_TEST(std::ranges::all_of(full.to_vector(), [](float x) { return std::isfinite(x); }));
 
-  model.rewind();
+  model.rewind_to(0);
   const double distance = relative_distance(test::feed_in_steps(model, tokens, 1), full);
   BOOST_TEST_MESSAGE("decoding differs from a full pass by " << distance << " (relative L2)");
   // Quantized layers round activations to 8 bits, which magnifies a last-bit difference.

@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(greedy_tokens_equal_those_of_transformers) {
   Tensor next = expected.slice(0, 0, expected.shape()[0] - kSteps);
   std::vector<int32_t> tokens = next.to_vector<int32_t>();
   for (int64_t step = 0; step < kSteps; ++step) {
-    next = argmax(model.feed(next));
+    next = argmax(model.feed(next), -1);
     tokens.push_back(next.to_vector<int32_t>().at(0));
   }
   BOOST_TEST(tokens == expected.to_vector<int32_t>(), boost::test_tools::per_element());

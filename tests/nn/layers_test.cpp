@@ -9,7 +9,7 @@ namespace {
 /// These tests are about layers, so a backend that lacks one of their ops may fall back.
 Context with_fallback(const std::string& backend) {
   if (backend == "reference") return test::context();
-  return Context::open({.backends = {backend, "reference"}});
+  return Context::open({.chain = {backend, "reference"}});
 }
 
 /// Loads PyTorch's state, which must have the same names and shapes.

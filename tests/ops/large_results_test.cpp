@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(one_streamed_line_is_normalized) {
 
 BOOST_AUTO_TEST_CASE(long_lines_and_columns_do_not_depend_on_the_thread_count) {
   const auto results = [](int threads) {
-    const Context context = Context::open({.backends = {"highway"}, .threads = threads});
+    const Context context = Context::open({.chain = {"highway"}, .threads = threads});
     const Tensor x = context.random({301, 333}, Distribution::normal(1, 3));
     const Tensor line = flatten(x);
     return std::vector{softmax(x, 0), softmax(line), log_softmax(line), rms_norm(line), sum(line)};

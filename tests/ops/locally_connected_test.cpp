@@ -104,7 +104,9 @@ BOOST_AUTO_TEST_CASE(linear_on_bits_equals_linear_on_floats) {
     CHECK_VALUES(linear(x, weight, bias), values_of(linear(x, signs, bias)), 1e-4);
 
     for (const int64_t stop : {192, 333}) {
-      const auto cut = [=](const Tensor& matrix) { return slice(matrix, {3, 64}, {9, stop}); };
+      const auto cut = [=](const Tensor& matrix) {
+        return slice_block(matrix, {3, 64}, {9, stop});
+      };
       CHECK_VALUES(linear(cut(x_bits), cut(weight)),
                    values_of(linear(cut(ones_and_zeros), cut(signs))));
     }

@@ -81,7 +81,8 @@ BOOST_AUTO_TEST_CASE(conv1d_matches_pytorch) {
 }
 
 BOOST_AUTO_TEST_CASE(conv2d_matches_pytorch) {
-  const nn::ConvOptions options{.kernel = {2, 3}, .stride = {1, 2}, .padding = {0, 1}, .groups = 2};
+  const nn::ConvLayerOptions options{
+      .kernel = {2, 3}, .stride = {1, 2}, .padding = {0, 1}, .groups = 2};
   check_layer([&] { return nn::conv2d(2, options); }, {1, 2, 3, 4},
               {.shape = {1, 2, 2, 2},
                .output = {5, 4, -15, -15, 1, 1, -16, -10},

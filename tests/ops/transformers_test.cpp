@@ -6,8 +6,7 @@ namespace {
 
 /// f32 queries permuted from [batch, tokens, heads, size], over a slice of an f16 cache.
 std::vector<float> attend_to_cache(int threads, int64_t queries) {
-  const Context context =
-      Context::open({.backends = {"highway"}, .threads = threads, .strict = true});
+  const Context context = Context::open({.chain = {"highway"}, .threads = threads, .strict = true});
   const auto random = [&](const Shape& shape, DType dtype, uint64_t seed) {
     return copy(context.random(shape, {}, Seed{seed}, dtype));
   };

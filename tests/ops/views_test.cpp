@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(views_pick_the_right_elements_and_allocate_nothing) {
   CHECK_VALUES(x.transpose(), {0, 3, 1, 4, 2, 5});
   CHECK_VALUES(x.transpose().reshape({3, 1, 2}), {0, 3, 1, 4, 2, 5});
   CHECK_VALUES(x.slice(1, -2, 100), {1, 2, 4, 5});
-  CHECK_VALUES(slice(x, {1, 0}, {2, 3}, {1, 2}), {3, 5});
+  CHECK_VALUES(slice_block(x, {1, 0}, {2, 3}, {1, 2}), {3, 5});
   CHECK_VALUES(broadcast(x.slice(1, 2, 3), {2, 2}), {2, 2, 5, 5});
   CHECK_VALUES(unfold(x, 1, 2, 1), {0, 1, 1, 2, 3, 4, 4, 5});
   CHECK_VALUES(split(x, 2, 1)[1], {2, 5});

@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -49,6 +50,13 @@ BOOST_AUTO_TEST_CASE(each_layer_overrides_the_ones_before) {
 BOOST_AUTO_TEST_CASE(a_drop_in_may_be_named_in_capitals) {
   folder.write(installed / "backends.d/ACME.TOML", "threads = 3");
   BOOST_TEST(load().threads == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_pipe_that_nobody_named_is_not_waited_for) {
+  const fs::path pipe = folder.write(installed / "backends.d/a.toml", "");
+  fs::remove(pipe);
+  BOOST_REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
+  CHECK_ERROR(load(), "a.toml: it is a pipe");
 }
 
 BOOST_AUTO_TEST_CASE(tables_merge_by_key) {

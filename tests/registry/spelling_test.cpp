@@ -29,6 +29,7 @@ BOOST_AUTO_TEST_CASE(what_breaks_or_reorders_a_line_is_escaped) {
 }
 
 BOOST_AUTO_TEST_CASE(a_long_name_is_cut) {
+  BOOST_TEST(ferrule::registry::shortened("cafés", 4) == "café...");
   const std::string longest(400, 'n');
   BOOST_TEST(in_quotes(longest) == '"' + longest + '"');
   BOOST_TEST(in_quotes(longest + "n") == '"' + longest + "...\"");

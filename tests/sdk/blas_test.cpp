@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_SUITE(blas_test)
 
 // Libraries are never unloaded, so this case comes first.
 BOOST_AUTO_TEST_CASE(openblas_loads_only_with_its_backend) {
-  large_product(Context::open({.backends = {"highway", "reference"}}));
+  large_product(Context::open({.chain = {"highway", "reference"}}));
   BOOST_TEST(loaded_openblas() == nullptr);
   test::context("blas");
   BOOST_TEST(loaded_openblas() != nullptr);
@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(contexts_run_side_by_side_and_leave_the_programs_thread_cou
   std::vector<std::future<bool>> runs;
   for (const int threads : {1, 2, 3}) {
     runs.push_back(std::async(std::launch::async, [&wanted, threads] {
-      const Context blas = Context::open({.backends = {"blas"}, .threads = threads});
+      const Context blas = Context::open({.chain = {"blas"}, .threads = threads});
       for (int repeat = 0; repeat < 20; ++repeat) {
         if (large_product(blas) != wanted) return false;
       }
@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE(contexts_run_side_by_side_and_leave_the_programs_thread_cou
 }
 
 BOOST_AUTO_TEST_CASE(the_rest_of_a_chain_runs_other_ops) {
-  const Context chain = Context::open({.backends = {"blas", "highway"}});
+  const Context chain = Context::open({.chain = {"blas", "highway"}});
   const Tensor a = chain.from_data<float>({1, 2}, {-3, 4});
   CHECK_VALUES(matmul(abs(a), a.transpose()), {7});
   BOOST_TEST(chain.op_statistics().size() == 2U);

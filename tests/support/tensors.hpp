@@ -14,7 +14,7 @@ inline constexpr std::array kComputingBackends{"reference", "highway"};
 
 /// One backend alone, with no fallback.
 inline Context context(const std::string& backend = "reference") {
-  return Context::open({.backends = {backend}, .strict = true});
+  return Context::open({.chain = {backend}, .strict = true});
 }
 
 /// Each element needs |got - want| <= tolerance * (1 + |want|). NaN must meet NaN.

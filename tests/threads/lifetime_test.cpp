@@ -15,7 +15,7 @@ BOOST_AUTO_TEST_CASE(a_tensor_outlives_its_context_and_the_thread_that_opened_it
     Tensor unread;
     Tensor moved;
     test::together(1, [&](int /*thread*/) {
-      const Context context = Context::open({.backends = {backend}, .threads = 3});
+      const Context context = Context::open({.chain = {backend}, .threads = 3});
       small = context.from_data({2}, {-1, 2});
       view = (context.ones({kLarge}) * 2).slice(0, 0, kLarge, 2);
       unread = context.zeros({2});

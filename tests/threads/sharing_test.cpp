@@ -11,7 +11,7 @@ constexpr int kThreads = 4;
 constexpr int64_t kLarge = 1 << 17;  // enough for the pool and for a mapped buffer
 
 Context pooled(const char* backend) {
-  return Context::open({.backends = {backend}, .threads = 3, .strict = true});
+  return Context::open({.chain = {backend}, .threads = 3, .strict = true});
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ const std::string kLabels = idx_bytes(8, {3}, "\x02\x00\x04"s);
 
 struct Folder {
   test::TempDir folder;
-  Context context = Context::open({.backends = {"reference"}});
+  Context context = Context::open({.chain = {"reference"}});
   std::string images = folder.write("train-images-idx3-ubyte", kImages);
   std::string labels = folder.write("train-labels-idx1-ubyte", kLabels);
 

@@ -15,7 +15,7 @@ using Numbers = std::vector<float>;
 /// A folder to write data into, and what open_dataset makes of it.
 struct Reading {
   TempDir folder;
-  Context context = Context::open({.backends = {"reference"}});
+  Context context = Context::open({.chain = {"reference"}});
   tinyfoa::DataOptions options;
 
   std::string at(const std::string& name) const { return folder.path() / name; }

@@ -201,7 +201,7 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_with_another_network_is_refused) {
   const TensorFile file = read_safetensors(context, path);
   Metadata metadata = file.metadata();
   metadata.at("sample_shape") = "1," + metadata.at("sample_shape");
-  write_safetensors(TensorFile(path, file.entries(), metadata));
+  write_safetensors(path, TensorFile(path, file.entries(), metadata));
   options.resume = true;
   CHECK_ERROR(train(context, *data, nullptr, options), path + ": its network does not match");
 }

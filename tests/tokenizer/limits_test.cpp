@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE(files_must_be_finite_utf8) {
 }
 
 BOOST_AUTO_TEST_CASE(messages_escape_what_they_quote) {
-  CHECK_ERROR(open_edited("BPE", R"(a\u0000\nb)"), R"(is "a\x00\nb", which is not supported)");
+  CHECK_ERROR(open_edited("BPE", R"(a\u0000\nb)"), R"(is "a\x00\x0ab", which is not supported)");
   CHECK_ERROR(open_edited("{", R"({"a\u0000b": 1, )"), R"("a\x00b" is 1, which is not supported)");
   const std::string unended = "{\"" + std::string(100'000, 'x');
   BOOST_TEST(error_from([&] { open_with("tokenizer.json", unended); }).size() < 1000U);

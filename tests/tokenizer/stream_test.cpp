@@ -27,7 +27,8 @@ BOOST_AUTO_TEST_CASE(a_continuation_keeps_its_first_space) {
     const Tokenizer tokenizer = Tokenizer::open(fixture(name));
     const Token space = *tokenizer.find("\u2581");
     BOOST_TEST(Tokenizer::Stream(tokenizer).push(space) == "");
-    BOOST_TEST(Tokenizer::Stream(tokenizer, true).push(space) == " ");
+    BOOST_TEST(Tokenizer::Stream(tokenizer, {.continues = true}).push(space) == " ");
+    BOOST_TEST(tokenizer.decode(std::vector{space}, {.continues = true}) == " ");
   }
 }
 

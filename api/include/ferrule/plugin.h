@@ -78,7 +78,7 @@ enum {
   FERRULE_MEMORY_NONE = 2    /* shapes alone: there are no bytes */
 };
 
-enum { FERRULE_TENSOR_READ_ONLY = 1 };
+enum { FERRULE_TENSOR_READ_ONLY = 1 }; /* in `flags`: an input such as a mapped file's weights */
 
 #define FERRULE_MAX_RANK 8
 
@@ -97,7 +97,7 @@ typedef struct FerruleTensor {
   int32_t dtype;
   uint32_t memory;
   uint32_t flags;
-  uint32_t layout;      /* 0: as described here; others are for weights repacked by an extension */
+  uint32_t layout;      /* 0, unless an extension of this same backend repacked the tensor */
   uint32_t reserved[3]; /* zero */
 } FerruleTensor;
 

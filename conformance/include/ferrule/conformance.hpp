@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ferrule/context.hpp"
+#include "ferrule/registry.hpp"
 
 namespace ferrule::conformance {
 
@@ -42,7 +43,7 @@ struct Report {
 struct Options {
   /// A folder of case files to run in place of the built-in suite.
   std::string cases;
-  /// A glob that a case's name or op must match.
+  /// Globs between commas, one of which a case's name or op must match.
   std::string only;
   uint64_t seed = 0;
   /// Where failed cases are saved.

@@ -11,7 +11,8 @@ const EntryFamily kRandom{
      }},
     {"random",
      [](Arguments& in) {
-       const Distribution distribution{.is_normal = in.flag("normal"),
+       using enum Distribution::Kind;
+       const Distribution distribution{.kind = in.flag("normal") ? normal : uniform,
                                        .offset = in.real("offset", 0),
                                        .scale = in.real("scale", 1)};
        return random(in[0], in.dims("shape"), distribution, in.dtype("dtype", "f32"),

@@ -26,7 +26,8 @@ const EntryFamily kReductions{
     {"var",
      [](Arguments& in) {
        const double correction = in.real("correction", in.flag("unbiased", true) ? 1 : 0);
-       return var(in[0], in.dims("dim", {}), in.flag("keepdim"), correction);
+       return var(in[0], in.dims("dim", {}),
+                  {.keepdim = in.flag("keepdim"), .correction = correction});
      }},
     {"argmax", call_argmax},
 };

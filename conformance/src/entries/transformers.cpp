@@ -18,7 +18,10 @@ Tensor call_attention(Arguments& in) {
 }
 
 const EntryFamily kTransformers{
-    {"rope", [](Arguments& in) { return rope(in[0], in[1], in[2], in.flag("interleaved")); }},
+    {"rope",
+     [](Arguments& in) {
+       return rope(in[0], in[1], in[2], {.interleaved = in.flag("interleaved")});
+     }},
     {"attention", call_attention},
 };
 

@@ -4,7 +4,9 @@ namespace ferrule::conformance {
 namespace {
 
 Tensor call_slice(Arguments& in) {
-  if (!in.has("dim")) return slice(in[0], in.dims("start"), in.dims("stop"), in.dims("step", {}));
+  if (!in.has("dim")) {
+    return slice_block(in[0], in.dims("start"), in.dims("stop"), in.dims("step", {}));
+  }
   return slice(in[0], in.integer("dim"), in.integer("start", 0), in.integer("stop", INT64_MAX),
                in.integer("step", 1));
 }

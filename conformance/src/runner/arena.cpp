@@ -9,8 +9,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "ferrule/error.hpp"
-
 namespace ferrule::conformance::runner {
 namespace {
 
@@ -49,7 +47,8 @@ void Arena::grow(size_t bytes) {
   if (file >= 0) close(file);
   if (mapped) return;
   unmap();
-  throw Error(fmt::format("cannot map {} guarded bytes: {}", bytes, std::strerror(cause)));
+  throw NoRoom(fmt::format("conformance cannot map {} bytes for its guard pages: {}",
+                           reserved_bytes(), std::strerror(cause)));
 }
 
 void Arena::unmap() {

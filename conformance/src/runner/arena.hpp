@@ -3,8 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 namespace ferrule::conformance::runner {
+
+/// The suite's own lack of memory. It is no ferrule::Error, since those count against the backend.
+class NoRoom : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// Pages between two guards that trap, for one operand at a time. They are mapped twice, once
 /// writable and once read-only, so that placing an operand needs no system call.

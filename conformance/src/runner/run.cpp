@@ -7,6 +7,8 @@
 
 #include "case_file.hpp"
 #include "ferrule/registry.hpp"
+#include "registry/text.hpp"
+#include "runner/arena.hpp"
 #include "runner/child.hpp"
 #include "runner/examiner.hpp"
 #include "shell_word.hpp"
@@ -20,8 +22,9 @@ constexpr int kMaxHangsPerOp = 3;
 constexpr int kMaxHangs = 12;
 constexpr int kMaxCrashesPerOpAndDtype = 100;
 constexpr int kMaxFilesPerOpAndCheck = 3;
-/// Stands for an InputError in a child's reply.
+/// These stand for an InputError and for NoRoom in a child's reply.
 constexpr const char* kBadInput = "bad input";
+constexpr const char* kNoRoom = "no room";
 
 /// A built-in case, or else a case file.
 struct Job {
@@ -51,8 +54,12 @@ std::vector<Job> list_jobs(const Options& options) {
       jobs.push_back({.result = std::move(result), .path = path});
     }
   }
+  if (options.only.empty()) return jobs;
+  const std::vector<std::string> globs = registry::split(options.only, ',');
   const auto matches = [&](const std::string& text) {
-    return options.only.empty() || fnmatch(options.only.c_str(), text.c_str(), 0) == 0;
+    return std::ranges::any_of(globs, [&](const std::string& glob) {
+      return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+    });
   };
   std::erase_if(
       jobs, [&](const Job& job) { return !matches(job.result.name) && !matches(job.result.op); });
@@ -65,6 +72,8 @@ Verdict caught(bool input_may_be_bad, const std::function<Verdict()>& step) {
     return step();
   } catch (const InputError& error) {
     return failure(input_may_be_bad ? kBadInput : "status", error.what());
+  } catch (const NoRoom& error) {
+    return failure(kNoRoom, error.what());
   } catch (const std::exception& error) {
     return failure("crash", fmt::format("an exception escaped: {}", error.what()));
   }
@@ -118,6 +127,7 @@ class Supervisor {
   Reply receive(Child& child) const {
     Reply reply = child.receive(options_.timeout_seconds);
     if (reply.verdict.check == kBadInput) throw InputError(reply.verdict.message);
+    if (reply.verdict.check == kNoRoom) throw Error(reply.verdict.message);
     return reply;
   }
 

@@ -17,7 +17,7 @@ class ContextState;
 
 struct ContextOptions {
   /// Registered names or library paths, in place of the registry's chain.
-  std::vector<std::string> backends;
+  std::vector<std::string> chain;
   /// A registry file, in place of $FERRULE_CONFIG.
   std::string config;
   /// 0: as the registry says.
@@ -31,8 +31,10 @@ struct ContextOptions {
 };
 
 struct BackendInfo {
+  /// As the registry and the chain call it.
   std::string name;
   std::string library;
+  /// As the plugin calls itself.
   std::string plugin_name;
   std::string version;
   std::string abi_version;
@@ -66,7 +68,7 @@ struct OpStatistics {
 class Context {
  public:
   static Context open(const ContextOptions& options = {});
-  /// Reads no file, so `options.config` must be empty. `options.backends` replaces the chain.
+  /// Reads no file, so `options.config` must be empty. `options.chain` replaces the registry's.
   static Context from_registry(const Registry& registry, const ContextOptions& options = {});
 
   /// A placeholder: it allocates nothing until its first read or write.

@@ -76,9 +76,9 @@ TensorFile read_safetensors(const Context& context, const std::string& path);
 /// metadata `NAME.dtype`, and `NAME.row_length` for bits. read_safetensors undoes this.
 void write_safetensors(const std::string& path, const std::vector<NamedTensor>& tensors,
                        const Metadata& metadata = {});
-/// The same, to the contents' path. Each entry is loaded in its turn and dropped, so the file may
-/// be larger than memory.
-void write_safetensors(const TensorFile& contents);
+/// The same for a file's tensors and metadata. Each entry is loaded in its turn and dropped, so the
+/// file may be larger than memory.
+void write_safetensors(const std::string& path, const TensorFile& contents);
 
 /// Maps a NumPy array. Dtypes are converted as by TensorFile::tensor.
 Tensor read_npy(const Context& context, const std::string& path);

@@ -201,7 +201,7 @@ struct DenseOptions {
 /// Maps the last dimension to `features`. Parameters: weight [features, inputs] and bias.
 Layer dense(int64_t features, const DenseOptions& options = {});
 
-struct ConvOptions {
+struct ConvLayerOptions {
   Extents kernel = 3;
   Extents stride = 1;
   Extents padding = 0;
@@ -210,11 +210,11 @@ struct ConvOptions {
   bool bias = true;
   Initializer initializer;
 };
-Layer conv1d(int64_t channels, const ConvOptions& options = {});
-Layer conv2d(int64_t channels, const ConvOptions& options = {});
-Layer conv3d(int64_t channels, const ConvOptions& options = {});
+Layer conv1d(int64_t channels, const ConvLayerOptions& options = {});
+Layer conv2d(int64_t channels, const ConvLayerOptions& options = {});
+Layer conv3d(int64_t channels, const ConvLayerOptions& options = {});
 
-struct ConvTransposeOptions {
+struct ConvTransposeLayerOptions {
   Extents kernel = 3;
   Extents stride = 1;
   Extents padding = 0;
@@ -224,8 +224,8 @@ struct ConvTransposeOptions {
   bool bias = true;
   Initializer initializer;
 };
-Layer conv_transpose1d(int64_t channels, const ConvTransposeOptions& options = {});
-Layer conv_transpose2d(int64_t channels, const ConvTransposeOptions& options = {});
+Layer conv_transpose1d(int64_t channels, const ConvTransposeLayerOptions& options = {});
+Layer conv_transpose2d(int64_t channels, const ConvTransposeLayerOptions& options = {});
 
 struct LocallyConnectedOptions {
   Extents kernel = 3;

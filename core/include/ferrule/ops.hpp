@@ -109,13 +109,18 @@ Tensor log_softmax(const Tensor& x, int64_t dim = -1);
 
 // Reductions. No dims means all of them.
 
+struct VarOptions {
+  bool keepdim = false;
+  /// Is taken from the count before dividing by it.
+  double correction = 1;
+};
+
 Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
-/// Divides by the count less `correction`.
-Tensor var(const Tensor& x, const Dims& dims = {}, bool keepdim = false, double correction = 1);
+Tensor var(const Tensor& x, const Dims& dims = {}, const VarOptions& options = {});
 Tensor amax(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
-/// The i32 index of the first largest element.
-Tensor argmax(const Tensor& x, int64_t dim = -1, bool keepdim = false);
+/// The i32 index of the first largest element along `dim`.
+Tensor argmax(const Tensor& x, int64_t dim, bool keepdim = false);
 
 // Products
 
@@ -212,7 +217,7 @@ Tensor broadcast(const Tensor& x, const Shape& shape);
 /// As in Python, negative bounds count from the end, and bounds past the end are cut short.
 Tensor slice(const Tensor& x, int64_t dim, int64_t start, int64_t stop, int64_t step = 1);
 /// Slices the leading dimensions, one for each entry. No steps means 1.
-Tensor slice(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step = {});
+Tensor slice_block(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step = {});
 /// Pieces of `size` along a dimension; the last may be shorter.
 std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t dim = 0);
 /// Sliding windows along `dim`, with the position in the window as a new last dimension.
@@ -257,10 +262,14 @@ Tensor dropout(const Tensor& x, double p, const Tensor& key = {});
 
 // Transformers. Their tensors are [batch, heads, tokens, head size].
 
-/// Turns each pair of elements by i32 positions [tokens] times f32 frequencies [pairs]. A pair is
-/// two neighbours if `interleaved`, and otherwise one element from each half.
+struct RopeOptions {
+  /// A pair is two neighbours, and not one element from each half.
+  bool interleaved = false;
+};
+
+/// Turns each pair of elements by i32 positions [tokens] times f32 frequencies [pairs].
 Tensor rope(const Tensor& x, const Tensor& positions, const Tensor& frequencies,
-            bool interleaved = false);
+            const RopeOptions& options = {});
 
 struct AttentionOptions {
   /// The last query is aligned to the last key.
@@ -295,6 +304,7 @@ Tensor mse_loss(const Tensor& prediction, const Tensor& target);
 Tensor binarize(const Tensor& x);
 /// One bit for each element, which is set where x > 0.
 Tensor pack_bits(const Tensor& x);
+/// Each clear bit becomes `zero`, and each set one `one`.
 Tensor unpack_bits(const Tensor& bits, double zero = 0, double one = 1, DType dtype = DType::f32);
 
 }  // namespace ferrule

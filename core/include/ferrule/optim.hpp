@@ -13,6 +13,9 @@ namespace ferrule::optim {
 /// a parameter that never gets a gradient.
 class Optimizer {
  public:
+  /// A copy would share the state, and step it twice.
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
   virtual ~Optimizer() = default;
 
   /// Updates each parameter that has a gradient, outside its frozen block. It is an error if none
@@ -27,10 +30,13 @@ class Optimizer {
 
  protected:
   Optimizer(const std::vector<Parameter>& parameters, double rate);
+  Optimizer(Optimizer&&) = default;
+  Optimizer& operator=(Optimizer&&) = default;
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
   /// Adds zeros named "INDEX.name" to the state, in the context of that parameter.
   Parameter add_state(size_t index, const std::string& name, const Shape& shape, DType dtype);
+  /// Steps parameters()[index] in place, within `blocks` alone, which cover what is not frozen.
   virtual void update(size_t index, const Tensor& gradient, const std::vector<Block>& blocks) = 0;
 
  private:
@@ -69,10 +75,10 @@ class Adam : public Optimizer {
  public:
   explicit Adam(const std::vector<Parameter>& trained, const AdamOptions& options = {});
 
- protected:
+ private:
+  friend class AdamW;
   Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bool decoupled);
 
- private:
   struct Moments {
     Parameter first;
     Parameter second;

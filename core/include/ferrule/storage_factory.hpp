@@ -16,12 +16,16 @@ struct Seed {
 
 /// offset + scale * r, where r is uniform in [0, 1) or standard normal.
 struct Distribution {
-  bool is_normal = false;
+  enum class Kind { uniform, normal };
+
+  Kind kind = Kind::uniform;
   double offset = 0;
   double scale = 1;
 
-  static Distribution uniform(double low, double high) { return {false, low, high - low}; }
-  static Distribution normal(double mean, double deviation) { return {true, mean, deviation}; }
+  static Distribution uniform(double low, double high) { return {Kind::uniform, low, high - low}; }
+  static Distribution normal(double mean, double deviation) {
+    return {Kind::normal, mean, deviation};
+  }
 };
 
 /// Computes a placeholder's values when they are first needed.

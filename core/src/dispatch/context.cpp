@@ -22,7 +22,7 @@ void require_size(std::string_view action, const Shape& shape, DType dtype, size
 
 Context Context::open(const ContextOptions& options) {
   return Context(detail::Handle<detail::ContextState>::make(
-      Registry::load(options.config, options.backends), options));
+      Registry::load(options.config, options.chain), options));
 }
 
 Context Context::from_registry(const Registry& registry, const ContextOptions& options) {
@@ -30,7 +30,7 @@ Context Context::from_registry(const Registry& registry, const ContextOptions& o
     detail::refuse("from_registry", "give either a registry or a config file, not both");
   }
   Registry chosen = registry;
-  if (!options.backends.empty()) chosen.set_chain(options.backends);
+  if (!options.chain.empty()) chosen.set_chain(options.chain);
   return Context(detail::Handle<detail::ContextState>::make(chosen, options));
 }
 

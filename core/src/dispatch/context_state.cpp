@@ -2,6 +2,7 @@
 
 #include "dispatch/op.hpp"
 #include "registry/loader.hpp"
+#include "registry/machine.hpp"
 #include "storage/factory.hpp"
 #include "support/refuse.hpp"
 

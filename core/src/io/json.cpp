@@ -59,11 +59,7 @@ class Builder {
   }
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
-    // Drops the library's error code, and its echo of the input, which may be any bytes.
-    std::string_view reason = error.what();
-    reason.remove_prefix(reason.find(' ') + 1);
-    refuse(subject_, "it is not valid JSON: {}",
-           reason.substr(0, std::min(reason.find("; last read"), kMaxReasonLength)));
+    refuse(subject_, "it is not valid JSON: {}", json_fault(error));
   }
 
  private:
@@ -114,6 +110,12 @@ Json parse_json(std::string_view subject, std::string_view text) {
   Builder builder(subject);
   nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
   return builder.take();
+}
+
+std::string_view json_fault(const std::exception& error) {
+  std::string_view reason = error.what();
+  reason.remove_prefix(reason.find(' ') + 1);
+  return reason.substr(0, std::min(reason.find("; last read"), kMaxReasonLength));
 }
 
 std::string json_string(std::string_view subject, std::string_view text) {

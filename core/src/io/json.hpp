@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,10 @@ struct Json {
 /// Refuses bad syntax, repeated keys, and input that is deep or large enough to exhaust memory.
 /// Errors start with `subject`.
 Json parse_json(std::string_view subject, std::string_view text);
+
+/// What the JSON library says is wrong, without its error code and its echo of the input, which may
+/// be any bytes.
+std::string_view json_fault(const std::exception& error);
 
 /// A JSON string. Text that is not UTF-8 is an error that starts with `subject`.
 std::string json_string(std::string_view subject, std::string_view text);

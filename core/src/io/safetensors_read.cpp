@@ -143,7 +143,7 @@ class Reader {
                 .stored_dtype = dtype->text,
                 .stored_bytes = region.end - region.begin};
     const uint64_t elements = about(subject, [&] { return entry.shape.element_count(); });
-    for (char& letter : entry.stored_dtype) letter = registry::ascii_lower(letter);
+    entry.stored_dtype = registry::lower_case(entry.stored_dtype);
     const StoredType* type = find_stored_type(entry.stored_dtype);
     if (type == nullptr) return entry;
 

@@ -146,8 +146,8 @@ void write(const std::string& path, const Entries& tensors, const Metadata& meta
 }  // namespace
 }  // namespace ferrule::detail::safetensors
 
-void ferrule::write_safetensors(const TensorFile& contents) {
-  detail::safetensors::write(contents.path(), contents.entries(), contents.metadata());
+void ferrule::write_safetensors(const std::string& path, const TensorFile& contents) {
+  detail::safetensors::write(path, contents.entries(), contents.metadata());
 }
 
 void ferrule::write_safetensors(const std::string& path, const std::vector<NamedTensor>& tensors,

@@ -80,7 +80,7 @@ class Conv final : public Affine {
   }
 
  private:
-  static constexpr bool kTransposed = std::same_as<OpOptions, ferrule::ConvTransposeOptions>;
+  static constexpr bool kTransposed = std::same_as<OpOptions, ConvTransposeOptions>;
 
   int64_t in_each_group(const char* role, int64_t channels) const {
     if (options_.groups < 1 || channels % options_.groups != 0) {
@@ -108,8 +108,8 @@ class Conv final : public Affine {
   Dims kernel_;
   OpOptions options_;
 };
-using Convolution = Conv<ferrule::ConvOptions>;
-using TransposedConvolution = Conv<ferrule::ConvTransposeOptions>;
+using Convolution = Conv<ConvOptions>;
+using TransposedConvolution = Conv<ConvTransposeOptions>;
 
 class LocallyConnected final : public Affine {
  public:
@@ -178,24 +178,24 @@ Layer dense(int64_t features, const DenseOptions& options) {
   return make<Dense>(features, options);
 }
 
-Layer conv1d(int64_t channels, const ConvOptions& options) {
+Layer conv1d(int64_t channels, const ConvLayerOptions& options) {
   return make<Convolution>("conv1d", 1, ferrule::conv1d, channels, options);
 }
 
-Layer conv2d(int64_t channels, const ConvOptions& options) {
+Layer conv2d(int64_t channels, const ConvLayerOptions& options) {
   return make<Convolution>("conv2d", 2, ferrule::conv2d, channels, options);
 }
 
-Layer conv3d(int64_t channels, const ConvOptions& options) {
+Layer conv3d(int64_t channels, const ConvLayerOptions& options) {
   return make<Convolution>("conv3d", 3, ferrule::conv3d, channels, options);
 }
 
-Layer conv_transpose1d(int64_t channels, const ConvTransposeOptions& options) {
+Layer conv_transpose1d(int64_t channels, const ConvTransposeLayerOptions& options) {
   return make<TransposedConvolution>("conv_transpose1d", 1, ferrule::conv_transpose1d, channels,
                                      options);
 }
 
-Layer conv_transpose2d(int64_t channels, const ConvTransposeOptions& options) {
+Layer conv_transpose2d(int64_t channels, const ConvTransposeLayerOptions& options) {
   return make<TransposedConvolution>("conv_transpose2d", 2, ferrule::conv_transpose2d, channels,
                                      options);
 }

@@ -67,7 +67,7 @@ constexpr OpDefinition kTransfer{
 Tensor region(const Tensor& x, const Dims& start, const Shape& shape) {
   Dims stop = start;
   for (size_t dim = 0; dim < start.size(); ++dim) stop[dim] += shape[dim];
-  return slice(x, start, stop);
+  return slice_block(x, start, stop);
 }
 
 TensorSpec infer_slice_write(const OpCall& call) {

@@ -55,7 +55,7 @@ Tensor random_key(const Context& context, Seed seed) {
 Tensor random(const Tensor& key, const Shape& shape, const Distribution& distribution, DType dtype,
               int64_t first_index) {
   return run(random_op, {key},
-             FerruleRandomAttrs{.normal = distribution.is_normal ? 1 : 0,
+             FerruleRandomAttrs{.normal = distribution.kind == Distribution::Kind::normal ? 1 : 0,
                                 .offset = distribution.offset,
                                 .scale = distribution.scale,
                                 .first_index = first_index},

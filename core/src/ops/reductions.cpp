@@ -135,14 +135,14 @@ Tensor amax(const Tensor& x, const Dims& dims, bool keepdim) {
   return reduce(amax_op, x, dims, keepdim);
 }
 
-Tensor var(const Tensor& x, const Dims& dims, bool keepdim, double correction) {
+Tensor var(const Tensor& x, const Dims& dims, const VarOptions& options) {
   require_float("var", x);
   const auto count = static_cast<double>(reduced_count(x.shape(), mask_of("var", x, dims)));
   // Two passes: the mean of squares less the squared mean would cancel.
   const Tensor wide = widened(x);
   const Tensor deviation = wide - mean(wide, dims, true);
-  return cast(sum(deviation * deviation, dims, keepdim) / std::max(count - correction, 0.0),
-              x.dtype());
+  const double divisor = std::max(count - options.correction, 0.0);
+  return cast(sum(deviation * deviation, dims, options.keepdim) / divisor, x.dtype());
 }
 
 Tensor argmax(const Tensor& x, int64_t dim, bool keepdim) {

@@ -210,9 +210,10 @@ constexpr OpDefinition attention_op{
 
 using namespace detail;
 
-Tensor rope(const Tensor& x, const Tensor& positions, const Tensor& frequencies, bool interleaved) {
+Tensor rope(const Tensor& x, const Tensor& positions, const Tensor& frequencies,
+            const RopeOptions& options) {
   return run(rope_op, {x, positions, frequencies},
-             FerruleRopeAttrs{.interleaved = interleaved ? 1 : 0});
+             FerruleRopeAttrs{.interleaved = options.interleaved ? 1 : 0});
 }
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,

@@ -296,7 +296,7 @@ Tensor broadcast(const Tensor& x, const Shape& shape) {
   return run_view(kBroadcast, x, shape);
 }
 
-Tensor slice(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step) {
+Tensor slice_block(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step) {
   if (start.rank() > x.rank() || stop.size() != start.size() ||
       (!step.empty() && step.size() != start.size())) {
     refuse("slice", "start {}, stop {} and step {} need one entry for each sliced dimension of {}",
@@ -334,7 +334,7 @@ Tensor slice(const Tensor& x, int64_t dim, int64_t start, int64_t stop, int64_t 
     stops.push_back(next == dim ? stop : x.shape()[next]);
     steps.push_back(next == dim ? step : 1);
   }
-  return slice(x, starts, stops, steps);
+  return slice_block(x, starts, stops, steps);
 }
 
 std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t dim) {

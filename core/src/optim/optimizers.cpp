@@ -8,7 +8,7 @@ namespace {
 using detail::refuse;
 
 Tensor part(const Tensor& tensor, const Block& block) {
-  return slice(tensor, block.start, block.stop);
+  return slice_block(tensor, block.start, block.stop);
 }
 
 void check_options(const AdamOptions& options) {

@@ -84,7 +84,7 @@ Tensor Model::embed(const Tensor& tokens) const {
 
 int64_t Model::position() const { return state_->position; }
 
-void Model::rewind(int64_t count) {
+void Model::rewind_to(int64_t count) {
   if (count < 0 || count > state_->position) {
     refuse("cannot rewind to {} tokens, since the cache holds {}", count, state_->position);
   }
@@ -94,6 +94,7 @@ void Model::rewind(int64_t count) {
 const Context& Model::context() const { return state_->context; }
 const std::string& Model::family() const { return state_->model.description.family; }
 int64_t Model::context_length() const { return state_->model.context_length; }
+size_t Model::cache_bytes() const { return network().as<Decoder>().cache_bytes(); }
 int64_t Model::vocabulary_size() const { return state_->model.description.vocabulary_size; }
 int64_t Model::hidden_size() const { return state_->model.description.hidden_size; }
 const nn::Layer& Model::network() const { return state_->model.network; }

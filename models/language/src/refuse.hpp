@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ferrule/context.hpp"
+#include "registry/spelling.hpp"
 
 namespace ferrule::language {
 
@@ -15,7 +16,9 @@ template <class... Arguments>
   throw InputError(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
-/// A file's text for a message: escaped, and cut short if it is long.
-std::string in_quotes(std::string_view text);
+/// Settings and tensors stand in single quotes, as in the core's messages.
+inline std::string in_quotes(std::string_view name) {
+  return "'" + registry::shortened(name) + "'";
+}
 
 }  // namespace ferrule::language

@@ -53,7 +53,7 @@ void FileContents::add(const std::string& prefix, const std::vector<NamedParamet
 }
 
 void FileContents::write(const std::string& path) const {
-  write_safetensors(TensorFile(path, entries, metadata));
+  write_safetensors(path, TensorFile(path, entries, metadata));
 }
 
 FileContents contents_of(const Model& model, std::string_view format) {
@@ -150,10 +150,6 @@ Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtyp
   if (dtype == DType::f32 && context_.holds_values() && !std::isfinite(sum(stored).item())) {
     refuse(fmt::format("tensor '{}' holds values that are not finite", name));
   }
-  // A layer divides by it.
-  if (name.ends_with(".weight_scale") && context_.holds_values() && stored.item() <= 0) {
-    refuse(fmt::format("tensor '{}' is {}, but a scale must be above 0", name, stored.item()));
-  }
   return copy(stored);
 }
 
@@ -195,6 +191,14 @@ std::shared_ptr<Model> ModelFile::read_model() const {
   }
   const std::vector<NamedParameter> parameters = model->named_parameters();
   load("", parameters);
+  for (int64_t index = 0; index < model->layer_count() && context_.holds_values(); ++index) {
+    // A layer divides by it.
+    const double scale = model->binary_layer(index).weight_scale().value().item();
+    if (scale <= 0) {
+      refuse(fmt::format("tensor 'layer{}.weight_scale' is {}, but a scale must be above 0", index,
+                         scale));
+    }
+  }
   if (!is_checkpoint_ && parameters.size() != file_.entries().size()) {
     refuse(fmt::format("it has {} tensors, but its architecture uses only {}",
                        file_.entries().size(), parameters.size()));

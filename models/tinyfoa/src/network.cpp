@@ -25,7 +25,7 @@ Evaluation evaluate(const Network& network, const Dataset& data) {
   for_each_batch(network.context(), conformed, Order(data.size()), Model::kInferenceRows,
                  [&](const Batch& batch) {
                    const auto predicted =
-                       argmax(network.logits(batch.samples)).to_vector<int32_t>();
+                       argmax(network.logits(batch.samples), -1).to_vector<int32_t>();
                    const auto labels = batch.labels.to_vector<int32_t>();
                    for (size_t index = 0; index < labels.size(); ++index) {
                      ++result.confusion[{labels[index], predicted[index]}];

@@ -1,15 +1,13 @@
 #include "json.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "bpe.hpp"
+#include "io/json.hpp"
+#include "io/text_file.hpp"
 #include "refuse.hpp"
 
 namespace ferrule::tokenizer {
@@ -104,12 +102,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
-    // Drops the library's error code, and its echo of the input, which may be any bytes.
-    constexpr size_t kLongestReason = 200;
-    std::string_view reason = error.what();
-    reason.remove_prefix(reason.find(' ') + 1);
-    refuse("not valid JSON; is the download complete? ({})",
-           reason.substr(0, std::min(reason.find("; last read"), kLongestReason)));
+    refuse("not valid JSON; is the download complete? ({})", detail::json_fault(error));
   }
 
  private:
@@ -182,29 +175,6 @@ class Builder final : public nlohmann::json::json_sax_t {
   std::string key_;
 };
 
-std::ifstream open_file(const std::string& path) {
-  // This also refuses a pipe or a device, which might never end.
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error == std::errc::not_supported) refuse("this is not a regular file");
-  if (error) refuse("cannot be read: {}", error.message());
-  if (size > kLargestFile) refuse("it has {} bytes, and the limit is {}", size, kLargestFile);
-
-  std::ifstream file(path, std::ios::binary);
-  constexpr std::string_view kPointerStart = "version https://git-lfs";
-  std::string start(kPointerStart.size(), '\0');
-  if (!file || file.read(start.data(), start.size()).bad()) {
-    refuse("cannot be read: {}", std::strerror(errno));
-  }
-  if (start == kPointerStart) refuse("this is a Git LFS pointer; fetch it with `git lfs pull`");
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-    refuse("it is UTF-16; save it as UTF-8");
-  }
-  file.clear();
-  file.seekg(0);
-  return file;
-}
-
 }  // namespace
 
 bool Json::boolean() const {
@@ -269,12 +239,11 @@ void Json::refuse_as_unsupported() const {
 }
 
 std::string read_text_file(const std::string& path) {
-  std::ifstream file = open_file(path);
-  return {std::istreambuf_iterator<char>(file), {}};
+  return detail::read_text_file(path, kLargestFile);
 }
 
 Json read_json(const std::string& path, BpeTables* tables) {
-  std::ifstream file = open_file(path);
+  std::ifstream file = detail::open_text_file(path, kLargestFile);
   Builder builder(tables);
   nlohmann::json::sax_parse(file, &builder);
   return builder.take();

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ferrule/error.hpp"
+#include "registry/spelling.hpp"
 
 namespace ferrule::tokenizer {
 
@@ -15,8 +16,7 @@ template <class... Arguments>
   throw InputError(fmt::vformat(format, fmt::make_format_args(arguments...)));
 }
 
-/// A file's text for a message: escaped, and cut short if it is long.
-std::string in_quotes(std::string_view text);
+using registry::in_quotes;
 
 /// Puts a file's path in front of any InputError that does not name it yet.
 template <class Action>

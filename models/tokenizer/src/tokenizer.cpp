@@ -128,8 +128,8 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   return tokens;
 }
 
-std::string Tokenizer::decode(std::span<const Token> tokens) const {
-  Stream stream(*this);
+std::string Tokenizer::decode(std::span<const Token> tokens, const DecodeOptions& options) const {
+  Stream stream(*this, options);
   std::string text;
   for (const Token token : tokens) text += stream.push(token);
   return text + stream.finish();
@@ -153,8 +153,8 @@ const std::vector<Token>& Tokenizer::end_tokens() const { return state_->end_tok
 
 const std::optional<std::string>& Tokenizer::chat_template() const { return state_->chat_template; }
 
-Tokenizer::Stream::Stream(const Tokenizer& tokenizer, bool continues)
-    : tokenizer_(std::make_shared<Tokenizer>(tokenizer)), at_start_(!continues) {}
+Tokenizer::Stream::Stream(const Tokenizer& tokenizer, const DecodeOptions& options)
+    : tokenizer_(std::make_shared<Tokenizer>(tokenizer)), at_start_(!options.continues) {}
 
 std::string Tokenizer::Stream::push(Token token) {
   const Definition& definition = *tokenizer_->state_;

@@ -30,9 +30,9 @@ struct Registry {
 
   /// Reads, each overriding the ones before: the installed backends.toml, backends.d/ beside it,
   /// $XDG_CONFIG_HOME/ferrule/backends.toml, `config` or else $FERRULE_CONFIG, and
-  /// $FERRULE_BACKEND. A non-empty `backends` then replaces the chain, as set_chain does.
+  /// $FERRULE_BACKEND. Then `chosen`, unless it is empty, goes to set_chain.
   static Registry load(const std::filesystem::path& config = {},
-                       const std::vector<std::string>& backends = {});
+                       const std::vector<std::string>& chosen = {});
 
   /// Each item is a registered name, or a library's path, which gets an entry of its own.
   void set_chain(const std::vector<std::string>& names_or_paths);

@@ -26,7 +26,4 @@ std::string_view op_name(uint32_t op);
 /// An unknown name is an InputError that gives the nearest spelling.
 uint32_t op_id(std::string_view name);
 
-/// The CPUs that this process may use, by its affinity mask and its cgroup's quota.
-int usable_cpus();
-
 }  // namespace ferrule::registry

@@ -28,7 +28,7 @@ struct Tally {
 class Keeper {
  public:
   void fill(const char* backend) {
-    const Context context = Context::open({.backends = {backend}, .threads = 3});
+    const Context context = Context::open({.chain = {backend}, .threads = 3});
     large_ = context.ones({kElements}) * 2;
     small_ = context.from_data({2}, {3, -4}).set_requires_grad();
     unread_ = context.placeholder({2}, DType::f32, [context] { return context.full({2}, 5); });

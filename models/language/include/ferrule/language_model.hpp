@@ -36,12 +36,14 @@ class Model {
   /// The number of tokens in the cache.
   int64_t position() const;
   /// Forgets all but the first `count` of them.
-  void rewind(int64_t count = 0);
+  void rewind_to(int64_t count);
 
   const Context& context() const;
   /// Such as "llama".
   const std::string& family() const;
   int64_t context_length() const;
+  /// The whole cache is allocated at first use.
+  size_t cache_bytes() const;
   int64_t vocabulary_size() const;
   int64_t hidden_size() const;
   const nn::Layer& network() const;

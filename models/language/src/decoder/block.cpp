@@ -97,7 +97,8 @@ Tensor DecoderBlock::split_heads(const Tensor& x) const {
 
 Tensor DecoderBlock::turn(const Tensor& heads, const Step& step) const {
   return rope(heads, last_rows(step.positions, heads.shape(2)),
-              sliding_ ? step.sliding_frequencies : step.frequencies, interleaved_rope_);
+              sliding_ ? step.sliding_frequencies : step.frequencies,
+              {.interleaved = interleaved_rope_});
 }
 
 void DecoderBlock::remember(const Tensor& normed, const Step& step) {

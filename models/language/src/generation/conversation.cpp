@@ -21,7 +21,7 @@ Generation Conversation::reply(const std::string& message, GenerateOptions optio
   const auto first_new = std::ranges::mismatch(cached_, std::span(prompt).first(prompt.size() - 1));
   cached_.erase(first_new.in1, cached_.end());
   const int64_t reused = std::ssize(cached_);
-  model_->rewind(reused);
+  model_->rewind_to(reused);
 
   options.continues = false;
   if (const auto end = tokenizer_.find(format_.end_of_turn())) options.stop_tokens.push_back(*end);

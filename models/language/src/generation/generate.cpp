@@ -48,7 +48,7 @@ std::vector<float> logits_after(Model& model, std::span<const Token> tokens) {
 void warm_up(Model& model, std::span<const Token> prompt) {
   const int64_t position = model.position();
   logits_after(model, prompt.first(1));
-  model.rewind(position);
+  model.rewind_to(position);
 }
 
 bool ends_text(Token token, const Tokenizer& tokenizer, const GenerateOptions& options) {
@@ -71,7 +71,7 @@ Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const To
     options.on_prompt_logits(model.context().from_data({std::ssize(logits)}, logits));
   }
 
-  Tokenizer::Stream stream(tokenizer, options.continues);
+  Tokenizer::Stream stream(tokenizer, {.continues = options.continues});
   const auto emit = [&](const std::string& text) {
     result.text += text;
     if (options.on_text && !text.empty()) options.on_text(text);

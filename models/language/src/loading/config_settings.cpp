@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
+#include "io/text_file.hpp"
 #include "loading/settings.hpp"
 #include "refuse.hpp"
 
@@ -35,54 +34,30 @@ constexpr int kDeepestNesting = 64;
 /// Of an object whose members' names repeat it.
 constexpr size_t kLongestObjectKey = 256;
 
-std::string read_file(const std::string& path) {
-  // This also refuses a pipe or a device, which might never end.
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error == std::errc::not_supported) refuse("{}: this is not a regular file", path);
-  if (error) {
-    refuse("{}: a model's folder needs it, but it cannot be read: {}", path, error.message());
+/// Asked before parsing, since the library takes memory for each level and copies by recursion.
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t index = 0; index < text.size() && depth <= kDeepestNesting; ++index) {
+    const char byte = text[index];
+    if (byte == '\\') ++index;
+    if (byte == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (byte == '[' || byte == '{') ++depth;
+    if (byte == ']' || byte == '}') --depth;
   }
-  if (size > kLargestFile) {
-    refuse("{}: it has {} bytes, and the limit is {}", path, size, kLargestFile);
-  }
-  std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
-    refuse("{}: it cannot be read: {}", path, std::generic_category().message(errno));
-  }
-  return text;
-}
-
-/// The library parses without recursion, but copies with it.
-bool nests_deeper(const Json& value, int levels) {
-  if (!value.is_structured()) return false;
-  return levels == 0 || std::any_of(value.begin(), value.end(), [&](const Json& inner) {
-           return nests_deeper(inner, levels - 1);
-         });
+  return depth > kDeepestNesting;
 }
 
 Json parse(const std::string& path) {
-  const std::string text = read_file(path);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    refuse("{}: it is UTF-16; save it as UTF-8", path);
-  }
-  if (text.starts_with("version https://git-lfs")) {
-    refuse("{}: it is a Git LFS pointer; fetch the file with `git lfs pull`", path);
-  }
+  const std::string text = detail::read_text_file(path, kLargestFile);
+  if (nests_too_deep(text)) refuse("{}: its values nest more than {} deep", path, kDeepestNesting);
   try {
     Json root = Json::parse(text);
     if (!root.is_object()) refuse("{}: it is not a JSON object", path);
-    if (nests_deeper(root, kDeepestNesting)) {
-      refuse("{}: its values nest more than {} deep", path, kDeepestNesting);
-    }
     return root;
   } catch (const Json::exception& error) {
-    // Drops the library's error code, and its echo of the input, which may be any bytes.
-    constexpr size_t kLongestReason = 200;
-    std::string_view reason = error.what();
-    reason.remove_prefix(reason.find(' ') + 1);
-    refuse("{}: it is not valid JSON: {}", path,
-           reason.substr(0, std::min(reason.find("; last read"), kLongestReason)));
+    refuse("{}: it is not valid JSON: {}", path, detail::json_fault(error));
   }
 }
 

@@ -65,15 +65,8 @@ std::string folder_of(const std::string& path) { return fs::path(path).parent_pa
 
 std::string file_name(const std::string& path) { return fs::path(path).filename(); }
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return text;
-}
-
 std::string extension(const std::string& path) {
-  return lower_case(fs::path(path).extension()).erase(0, 1);
+  return lower_case(fs::path(path).extension().string()).erase(0, 1);
 }
 
 bool has_image_extension(const std::string& path) {

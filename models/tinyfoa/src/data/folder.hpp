@@ -6,6 +6,8 @@
 #include <vector>
 
 // Hidden files, and those that file managers and archivers leave behind, are skipped throughout.
+#include "registry/ascii.hpp"
+
 namespace ferrule::tinyfoa {
 
 /// A path that does not exist is an InputError.
@@ -14,7 +16,7 @@ std::string joined(const std::string& folder, const std::string& name);
 /// The folder of a file, to be joined with another name. It is empty for the current one.
 std::string folder_of(const std::string& path);
 std::string file_name(const std::string& path);
-std::string lower_case(std::string text);
+using registry::lower_case;
 /// In lower case, without its dot.
 std::string extension(const std::string& path);
 bool has_image_extension(const std::string& path);

@@ -49,13 +49,6 @@ bool has_class(const Record& record, const Schema& schema) {
          });
 }
 
-/// A quoted cell may take several lines.
-int64_t last_line(const Record& record) {
-  int64_t line = record.line;
-  for (const std::string& cell : record.cells) line += std::ranges::count(cell, '\n');
-  return line;
-}
-
 /// The delimiter that a first line such as "sep=;" tells Excel.
 std::optional<char> declared_delimiter(const std::string& path) {
   std::string line;
@@ -217,12 +210,9 @@ class RowJudge {
     const size_t first = record[0].empty() ? 1 : 0;
     size_t run = 0;
     while (record[first + run] == std::to_string(run)) ++run;
-    return run >= kShortestRun && first + run + 1 >= record.cells.size() &&
-           !resembles_label(record, first + run);
-  }
-
-  bool resembles_label(const Record& record, size_t column) const {
-    return is_number(record[column]) || recurring_columns(record).contains(column);
+    const size_t label = first + run;
+    return run >= kShortestRun && label + 1 >= record.cells.size() && !is_number(record[label]) &&
+           !recurring_columns(record).contains(label);
   }
 
   const DataOptions& options_;
@@ -241,7 +231,7 @@ std::optional<size_t> find_header(const std::vector<Record>& records, size_t sta
   for (size_t index = start; index < records.size(); ++index) {
     const Record& record = records[index];
     const int score = judge.header_score(record);
-    const bool after_gap = index > 0 && record.line > last_line(records[index - 1]) + 1;
+    const bool after_gap = index > 0 && record.line > records[index - 1].last_line + 1;
     const bool is_below_header = best_score > kFitsScore && !after_gap && judge.is_units(record);
     if (!is_below_header &&
         (score > best_score || (score > 0 && score == best_score && after_gap))) {
@@ -358,6 +348,7 @@ PassSummary for_each_row(const Layout& layout, bool labelled,
     visit(record);
     ++summary.rows;
   }
+  summary.zeroed_line = reader.zeroed_line();
   summary.guessed_encoding = reader.file().guessed_encoding();
   return summary;
 }

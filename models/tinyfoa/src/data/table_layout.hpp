@@ -41,6 +41,7 @@ struct PassSummary {
   int64_t rows = 0;
   int64_t comments = 0;
   bool guessed_encoding = false;
+  int64_t zeroed_line = 0;
 };
 
 /// Visits each row of data, and refuses one that is damaged, too short or too long.

@@ -9,12 +9,15 @@ namespace ferrule::tinyfoa::table {
 bool RecordReader::read(Record& record) {
   while (file_.read_line(line_)) {
     record.line = file_.line_number();
+    if (zeroed_line_ == 0 && line_.starts_with('\0')) zeroed_line_ = record.line;
     record.cells.clear();
+    record.quoted_delimiters = 0;
     record.is_comment = line_.starts_with("# ") || line_ == "#";
     record.fault = {};
     rest_ = std::string_view(line_).substr(record.is_comment ? 1 : 0);
     row_bytes_ = line_.size();
     split(record);
+    record.last_line = file_.line_number();
     record.cell_count = record.cells.size();
     while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
     if (!record.cells.empty() || !record.fault.empty()) return true;
@@ -37,6 +40,7 @@ void RecordReader::split(Record& record) {
     } else {
       rest_.remove_prefix(text.data() + 1 - rest_.data());
       if (const std::string_view fault = read_quoted(cell); !fault.empty()) return fail(fault);
+      record.quoted_delimiters += std::ranges::count(cell, delimiter_);
       cell = std::string(trimmed(cell));
       end = rest_.find(delimiter_);
       if (!trimmed(rest_.substr(0, end)).empty()) {

@@ -12,12 +12,15 @@ inline constexpr size_t kMaxColumns = 65536;
 
 /// One row of a file.
 struct Record {
-  /// The line on which it starts.
+  /// The lines on which it starts and ends, since a quoted cell may take several.
   int64_t line = 0;
+  int64_t last_line = 0;
   /// Unquoted and trimmed, up to the last that is not empty.
   std::vector<std::string> cells;
   /// With the empty cells at its end.
   size_t cell_count = 0;
+  /// Those within its quoted cells.
+  size_t quoted_delimiters = 0;
   /// Whether its line starts with "# ".
   bool is_comment = false;
   /// Why it could not be read, if so. That is an error only in a row that is used.
@@ -37,6 +40,8 @@ class RecordReader {
   /// False at the end of the file.
   bool read(Record& record);
   const TextFile& file() const { return file_; }
+  /// The first line so far that starts with a zero byte, or else 0.
+  int64_t zeroed_line() const { return zeroed_line_; }
 
  private:
   void split(Record& record);
@@ -47,6 +52,7 @@ class RecordReader {
   std::string line_;
   std::string_view rest_;
   size_t row_bytes_ = 0;
+  int64_t zeroed_line_ = 0;
 };
 
 }  // namespace ferrule::tinyfoa::table

@@ -9,7 +9,8 @@
 #include <memory>
 
 #include "ferrule/error.hpp"
-#include "registry/printable.hpp"
+#include "registry/ascii.hpp"
+#include "registry/spelling.hpp"
 
 namespace ferrule::tinyfoa::table {
 namespace {
@@ -77,11 +78,7 @@ std::string folded(std::string_view text) {
   if (!is_ascii(text)) {
     return normalized(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
   }
-  std::string result(text);
-  for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return result;
+  return registry::lower_case(text);
 }
 
 std::string name_key(std::string_view name) {
@@ -106,9 +103,7 @@ bool is_missing(std::string_view cell) {
 
 std::string shown(std::string_view text) {
   constexpr size_t kMostBytes = 40;
-  size_t length = std::min(text.size(), kMostBytes);
-  while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
-  return "'" + registry::printable(text.substr(0, length)) + (length < text.size() ? "...'" : "'");
+  return "'" + registry::shortened(text, kMostBytes) + "'";
 }
 
 }  // namespace ferrule::tinyfoa::table

@@ -41,8 +41,8 @@ class BinaryDense final : public BinaryLayer {
       moments_ = Parameter::buffer(context.zeros({2, part.rows.size(), part.columns.size()}));
       steps_ = Parameter::buffer(context.zeros({}, DType::i32));
       signs_ = layer.fills_words(part.columns)
-                   ? slice(layer.weight_bits(), {part.rows.start, part.columns.start},
-                           {part.rows.stop, part.columns.stop})
+                   ? slice_block(layer.weight_bits(), {part.rows.start, part.columns.start},
+                                 {part.rows.stop, part.columns.stop})
                    : context.zeros(latent_.shape(), DType::bits);
     }
 

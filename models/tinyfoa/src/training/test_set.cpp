@@ -27,7 +27,7 @@ double TestSet::accuracy(bool is_final) {
                  [&](const Batch& batch) {
                    const Tensor bits = is_final ? model_.layer(last)(batch.samples) : batch.samples;
                    const auto predicted =
-                       argmax(model_.binary_layer(last).classify(bits)).to_vector<int32_t>();
+                       argmax(model_.binary_layer(last).classify(bits), -1).to_vector<int32_t>();
                    const auto labels = batch.labels.to_vector<int32_t>();
                    for (size_t index = 0; index < labels.size() && seen < samples_;
                         ++index, ++seen) {

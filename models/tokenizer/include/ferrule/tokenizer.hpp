@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ferrule/error.hpp"
+
 namespace ferrule {
 
 using Token = int32_t;
@@ -17,6 +19,11 @@ struct EncodeOptions {
   bool add_special = true;
   /// Reads the spelling of a special token as that token, and not as plain text.
   bool parse_special = true;
+};
+
+struct DecodeOptions {
+  /// The tokens follow earlier text, so a leading space is kept.
+  bool continues = false;
 };
 
 /// Byte-level or SentencePiece BPE. It is a cheap handle, and threads may share one.
@@ -29,7 +36,7 @@ class Tokenizer {
   /// Text that is not UTF-8 is an InputError.
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
   /// Leaves out special tokens. Bytes that form no character become U+FFFD.
-  std::string decode(std::span<const Token> tokens) const;
+  std::string decode(std::span<const Token> tokens, const DecodeOptions& options = {}) const;
 
   int64_t size() const;
   /// A token by its exact spelling, such as "<|im_end|>".
@@ -44,8 +51,7 @@ class Tokenizer {
   /// Turns tokens into text as they come, holding back a character that is not whole yet.
   class Stream {
    public:
-    /// `continues`: the tokens follow earlier text, so a leading space is kept.
-    explicit Stream(const Tokenizer& tokenizer, bool continues = false);
+    explicit Stream(const Tokenizer& tokenizer, const DecodeOptions& options = {});
     std::string push(Token token);
     std::string finish();
 
