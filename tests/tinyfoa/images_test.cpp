@@ -164,6 +164,9 @@ BOOST_AUTO_TEST_CASE(names_what_does_not_belong) {
   check_refused("", "b: this folder has no images");
   check_refused("a", "1.png: it has no label");
   folder.write("b/notes.txt", "hello");
+  std::filesystem::create_symlink("absent", folder.path() / "c");
+  check_refused("", "c: No such file");
+  std::filesystem::remove(folder.path() / "c");
   check_refused("", "notes.txt: it is not a PNG or JPEG image");
   folder.write("a/2.png", Png{40000, 1, std::string(40000, 0)}.bytes());
   check_refused("", "2.png: it has 40000 x 1 pixels");

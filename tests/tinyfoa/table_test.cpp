@@ -207,6 +207,23 @@ BOOST_AUTO_TEST_CASE(a_bad_row_is_reported_with_its_place) {
   CHECK_ERROR(Table{std::string(kClean) + "4.75,1236.5,Total\n"}, "'Total' marks a row of totals");
 }
 
+BOOST_AUTO_TEST_CASE(stray_quotes_cannot_swallow_rows) {
+  CHECK_ERROR(Table("a\tkind\tnotes\n1\tx\tok\n2\ty\t\"\n3\tx\tok\n4\ty\t\"\n5\tx\tok\n"),
+              "line 3, column 3 ('notes'): its quote is closed only in line 5");
+  CHECK_ERROR(Table("notes,a,kind\nok,1,x\n\"big,2,y\n12\",3,x\nok,4,y\n"),
+              "line 3, column 1 ('notes'): its quote is closed only in line 4");
+  BOOST_TEST(Table("a,kind,notes\n1,x,\"wet, cold,\nlate\"\n2,y,\"at 3,\n4\"\n").values ==
+             Values({1, 2}));
+}
+
+BOOST_AUTO_TEST_CASE(a_doubtful_reading_is_stated) {
+  const std::string mixed = "a;b;kind\n47.210;1,45;x\n47.249;0,07;y\n";
+  BOOST_TEST(Table(mixed).noted("line 2, column 1 ('a'): '47.210' is read as 47210"));
+  BOOST_TEST(!Table(mixed, {.decimal_mark = ','}).noted("is read as"));
+  BOOST_TEST(!Table("a;kind\n1.234,5;x\n").noted("is read as"));
+  BOOST_TEST(Table(std::string(kClean) + "\0\0\0\0"s).noted("line 5 starts with zero bytes"));
+}
+
 BOOST_AUTO_TEST_CASE(a_schema_finds_columns_by_name) {
   const Table table("KIND,extra,B,a\nwalk,9,2,1\n", like_clean(true));
   BOOST_TEST(table.values == Values({1, 2}));

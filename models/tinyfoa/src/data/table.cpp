@@ -88,6 +88,13 @@ float read_value(const Layout& layout, const Record& record, size_t column, char
                 cause + "; correct it, delete the row, or --ignore the column");
 }
 
+/// Whether a cell such as 47.210 is read as thousands, though it would be a fraction with the other
+/// decimal mark.
+bool may_be_fraction(std::string_view cell, char mark) {
+  const char other = mark == '.' ? ',' : '.';
+  return cell.find(other) != cell.npos && parse_number(cell, other);
+}
+
 void check_options(const std::string& path, const DataOptions& options) {
   const char mark = options.decimal_mark.value_or('.');
   if (mark != '.' && mark != ',') throw InputError(path + ": the decimal mark must be '.' or ','");
@@ -121,9 +128,17 @@ std::unique_ptr<Dataset> read_table(const std::string& path, const DataOptions& 
     classes.emplace(layout, options, *columns.label, survey[*columns.label], columns.decimal_mark);
   }
   std::vector<float> values(columns.features.size());
+  bool is_mark_stated = options.decimal_mark.has_value();
   for_each_row(layout, options.labelled, [&](const Record& record) {
     for (size_t index = 0; index < values.size(); ++index) {
-      values[index] = read_value(layout, record, columns.features[index], columns.decimal_mark);
+      const size_t column = columns.features[index];
+      values[index] = read_value(layout, record, column, columns.decimal_mark);
+      if (is_mark_stated || !may_be_fraction(record[column], columns.decimal_mark)) continue;
+      is_mark_stated = true;
+      layout.note(options, fmt::format("line {}, {}: {} is read as {}, since the table's decimal "
+                                       "mark is '{}'",
+                                       record.line, layout.column_text(column),
+                                       shown(record[column]), values[index], columns.decimal_mark));
     }
     rows->add(values, classes ? classes->add(record) : 0, record.line);
   });

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "data/table_text.hpp"
+#include "registry/text.hpp"
 
 namespace ferrule::tinyfoa::table {
 namespace {
@@ -15,6 +16,22 @@ bool announces_totals(std::string_view cell, const DataOptions& options) {
   return is_among(name_key(cell),
                   "total|totals|grandtotal|sum|average|mean|summe|gesamt|totaal|totale") &&
          !(options.schema && std::ranges::count(options.schema->class_names, cell) > 0);
+}
+
+/// Two stray quotes, such as ditto marks or inches, make one cell of all the rows between them.
+void refuse_swallowed_rows(const Layout& layout, const Record& record) {
+  const auto line_breaks = static_cast<size_t>(record.last_line - record.line);
+  if (line_breaks == 0 || record.quoted_delimiters != line_breaks * (record.cell_count - 1)) return;
+  for (size_t column = 0; column < record.cells.size(); ++column) {
+    const std::vector<std::string> pieces = registry::split(record[column], layout.delimiter);
+    const auto is_value = [](std::string_view piece) { return is_number(trimmed(piece)); };
+    if (pieces.size() < 2 || std::ranges::none_of(pieces, is_value)) continue;
+    layout.refuse(
+        record.line, column,
+        fmt::format("its quote is closed only in line {}, and the cell would take in what "
+                    "look like rows; remove the quotes, or the cell's line breaks",
+                    record.last_line));
+  }
 }
 
 }  // namespace
@@ -29,6 +46,7 @@ std::vector<ColumnSurvey> survey_columns(const Layout& layout, const DataOptions
   std::map<size_t, Sighting> first_totals;
   int64_t row = 0;
   const PassSummary summary = for_each_row(layout, options.labelled, [&](const Record& record) {
+    refuse_swallowed_rows(layout, record);
     for (size_t index = 0; index < record.cells.size(); ++index) {
       const std::string& cell = record.cells[index];
       if (cell.empty()) continue;
@@ -59,6 +77,11 @@ std::vector<ColumnSurvey> survey_columns(const Layout& layout, const DataOptions
   }
   if (summary.guessed_encoding)
     layout.note(options, "it is not UTF-8, so it is read as Windows-1252");
+  if (summary.zeroed_line > 0) {
+    layout.note(options, fmt::format("line {} starts with zero bytes, which are skipped; after a "
+                                     "crash or a broken download, rows are missing there",
+                                     summary.zeroed_line));
+  }
   if (summary.comments > 0) {
     layout.note(options, fmt::format("comment lines skipped among the rows: {}", summary.comments));
   }
