@@ -26,7 +26,7 @@ fuzz() {
   local name=$1 folder=$BUILD/fuzz/$1 options=() status=0
   mkdir -p "$folder/corpus"
   [[ ! -f tests/fuzz/$name.dict ]] || options+=("-dict=tests/fuzz/$name.dict")
-  local TIMEFORMAT='%0U %0S'
+  local TIMEFORMAT='%3U %3S'
   {
     time TMPDIR=$scratch UBSAN_OPTIONS=print_stacktrace=1 "$BUILD/tests/${name}_fuzzer" \
       "--seeds=$folder/corpus" "--cpu-seconds=$seconds" -malloc_limit_mb=64 -rss_limit_mb=2048 \
@@ -39,10 +39,11 @@ fuzz() {
     return 1
   fi
   local user system runs edges
-  read -r user system <"$folder/time"
+  read -r user system < <(tr -d '.,' <"$folder/time")
+  local used=$(((10#$user + 10#$system + 500) / 1000))
   runs=$(sed -n 's/^stat::number_of_executed_units: *//p' "$folder/log")
   edges=$(grep -ao ' cov: [0-9]*' "$folder/log" | tail -n 1)
-  echo "$name: no finding in $runs inputs and $((user + system)) CPU seconds; ${edges##* } edges"
+  echo "$name: no finding in $runs inputs and $used CPU seconds; ${edges##* } edges"
 }
 
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.."
