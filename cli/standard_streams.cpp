@@ -18,7 +18,8 @@ std::FILE* standard_stream_at(const std::string& path) {
   if (stat(path.c_str(), &named) != 0) return nullptr;
   for (std::FILE* stream : {stdout, stderr}) {
     struct stat opened{};
-    if (fstat(fileno(stream), &opened) != 0) continue;
+    const bool was_closed = (fcntl(fileno(stream), F_GETFL) & O_ACCMODE) == O_RDONLY;
+    if (was_closed || fstat(fileno(stream), &opened) != 0) continue;
     if (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino) return stream;
   }
   return nullptr;

@@ -5,7 +5,8 @@ find_package(Threads REQUIRED)
 ferrule_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(ferrule_bench STATIC ${sources})
 target_include_directories(ferrule_bench PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(ferrule_bench PUBLIC ferrule::ferrule PRIVATE ferrule_internal Threads::Threads)
+target_link_libraries(ferrule_bench
+  PUBLIC ferrule::ferrule PRIVATE ferrule_internal Threads::Threads)
 target_compile_options(ferrule_bench PRIVATE $<$<CONFIG:Release>:-O1>)
 # The probes measure the machine, whatever the build type.
 set_source_files_properties(fma_peak.cpp read_bandwidth.cpp PROPERTIES

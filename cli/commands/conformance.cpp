@@ -87,8 +87,9 @@ class Conformance : public Command {
     const Registry registry = invocation.registry();
     options_.config = invocation.config();
     const std::vector<std::string> names = chosen_backends(backends_, invocation, registry);
-    if (!junit_.empty() && !is_stream(junit_))
+    if (!junit_.empty() && !is_stream(junit_)) {
       check_replaceable("--junit", junit_, ".xml", "<?xml");
+    }
 
     std::vector<Report> reports;
     std::vector<std::string> errors;

@@ -1,6 +1,5 @@
 #include "tinyfoa/data_flags.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "standard_streams.hpp"

@@ -10,4 +10,5 @@ target_include_directories(ferrule_tokenizer PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_options(ferrule_tokenizer PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(ferrule_tokenizer PUBLIC ferrule::ferrule
-  PRIVATE ferrule_internal fmt::fmt nlohmann_json::nlohmann_json ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY})
+  PRIVATE ferrule_internal fmt::fmt nlohmann_json::nlohmann_json
+          ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY})

@@ -203,17 +203,22 @@ BOOST_AUTO_TEST_CASE(a_bad_row_is_reported_with_its_place) {
   CHECK_ERROR(Table("1.5\n3,4,x\n5,6,y\n"), "line 1, column 2: the row ends");
   CHECK_ERROR(Table{replaced(kClean, "1.5", "1,5")}, "line 2, column 4: the row has 4 cells");
   CHECK_ERROR(Table{replaced(kClean, "café", "\"café")}, "line 3, column 3 ('kind'): its quote");
-  CHECK_ERROR(Table("1,\"x\n2,y\"\n3,x\n"), "its quote is not closed");
+  CHECK_ERROR(Table("1,\"x\n2,y\"\n3,x\n"), "line 1, column 2: its quote is closed only");
+  CHECK_ERROR(Table("1,\"x\nw,y\"\n3,x\n"), "its quote is not closed");
   CHECK_ERROR(Table{std::string(kClean) + "4.75,1236.5,Total\n"}, "'Total' marks a row of totals");
 }
 
 BOOST_AUTO_TEST_CASE(stray_quotes_cannot_swallow_rows) {
   CHECK_ERROR(Table("a\tkind\tnotes\n1\tx\tok\n2\ty\t\"\n3\tx\tok\n4\ty\t\"\n5\tx\tok\n"),
-              "line 3, column 3 ('notes'): its quote is closed only in line 5");
+              "line 3, column 3 ('notes'): its quote is closed only in a later line");
   CHECK_ERROR(Table("notes,a,kind\nok,1,x\n\"big,2,y\n12\",3,x\nok,4,y\n"),
-              "line 3, column 1 ('notes'): its quote is closed only in line 4");
+              "line 3, column 1 ('notes'): its quote is closed only in a later line");
   BOOST_TEST(Table("a,kind,notes\n1,x,\"wet, cold,\nlate\"\n2,y,\"at 3,\n4\"\n").values ==
              Values({1, 2}));
+  BOOST_TEST(Table("a,at,label\n4,\"12, High Street\nLondon, UK\",x\n", {.ignored_columns = {"at"}})
+                 .values == Values({4}));
+  BOOST_TEST(Table("a,b,notes,label\n\"4,5\",\"4,25\",\"wet, cold\nlate\",x\n").values ==
+             Values({4.5, 4.25}));
 }
 
 BOOST_AUTO_TEST_CASE(a_doubtful_reading_is_stated) {

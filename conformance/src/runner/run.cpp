@@ -55,7 +55,8 @@ std::vector<Job> list_jobs(const Options& options) {
     }
   }
   if (options.only.empty()) return jobs;
-  const std::vector<std::string> globs = registry::split(options.only, ',');
+  std::vector<std::string> globs = registry::split(options.only, ',');
+  globs.push_back(options.only);  // a file's name may hold a comma
   const auto matches = [&](const std::string& text) {
     return std::ranges::any_of(globs, [&](const std::string& glob) {
       return fnmatch(glob.c_str(), text.c_str(), 0) == 0;

@@ -299,8 +299,9 @@ Tensor broadcast(const Tensor& x, const Shape& shape) {
 Tensor slice_block(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step) {
   if (start.rank() > x.rank() || stop.size() != start.size() ||
       (!step.empty() && step.size() != start.size())) {
-    refuse("slice", "start {}, stop {} and step {} need one entry for each sliced dimension of {}",
-           start, stop, step, x);
+    refuse("slice_block",
+           "start {}, stop {} and step {} need one entry for each sliced dimension of {}", start,
+           stop, step, x);
   }
   SliceAttrs attrs{};
   Shape shape = x.shape();

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-// Hidden files, and those that file managers and archivers leave behind, are skipped throughout.
 #include "registry/ascii.hpp"
 
+// Hidden files, and those that file managers and archivers leave behind, are skipped throughout.
 namespace ferrule::tinyfoa {
 
 /// A path that does not exist is an InputError.

@@ -11,7 +11,7 @@ bool RecordReader::read(Record& record) {
     record.line = file_.line_number();
     if (zeroed_line_ == 0 && line_.starts_with('\0')) zeroed_line_ = record.line;
     record.cells.clear();
-    record.quoted_delimiters = 0;
+    record.multiline_cells.clear();
     record.is_comment = line_.starts_with("# ") || line_ == "#";
     record.fault = {};
     rest_ = std::string_view(line_).substr(record.is_comment ? 1 : 0);
@@ -40,7 +40,7 @@ void RecordReader::split(Record& record) {
     } else {
       rest_.remove_prefix(text.data() + 1 - rest_.data());
       if (const std::string_view fault = read_quoted(cell); !fault.empty()) return fail(fault);
-      record.quoted_delimiters += std::ranges::count(cell, delimiter_);
+      if (cell.find('\n') != cell.npos) record.multiline_cells[record.cells.size() - 1] = cell;
       cell = std::string(trimmed(cell));
       end = rest_.find(delimiter_);
       if (!trimmed(rest_.substr(0, end)).empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +20,8 @@ struct Record {
   std::vector<std::string> cells;
   /// With the empty cells at its end.
   size_t cell_count = 0;
-  /// Those within its quoted cells.
-  size_t quoted_delimiters = 0;
+  /// The untrimmed text of each cell that takes several lines, by column.
+  std::map<size_t, std::string> multiline_cells;
   /// Whether its line starts with "# ".
   bool is_comment = false;
   /// Why it could not be read, if so. That is an error only in a row that is used.

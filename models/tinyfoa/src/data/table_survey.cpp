@@ -18,19 +18,31 @@ bool announces_totals(std::string_view cell, const DataOptions& options) {
          !(options.schema && std::ranges::count(options.schema->class_names, cell) > 0);
 }
 
-/// Two stray quotes, such as ditto marks or inches, make one cell of all the rows between them.
+/// Whether the text splits into cells for the columns `first` to `last`, with numbers where the
+/// record has them.
+bool fills_columns(std::string_view text, char delimiter, const Record& record, size_t first,
+                   size_t last) {
+  const std::vector<std::string> pieces = registry::split(text, delimiter);
+  if (pieces.size() != last - first + 1) return false;
+  for (size_t column = first; column <= last; ++column) {
+    if (is_number(record[column]) && !is_number(trimmed(pieces[column - first]))) return false;
+  }
+  return true;
+}
+
+/// Two stray quotes, such as ditto marks or inches, make one cell of all the rows between them. It
+/// then starts with the end of one row, and ends with the start of another.
 void refuse_swallowed_rows(const Layout& layout, const Record& record) {
-  const auto line_breaks = static_cast<size_t>(record.last_line - record.line);
-  if (line_breaks == 0 || record.quoted_delimiters != line_breaks * (record.cell_count - 1)) return;
-  for (size_t column = 0; column < record.cells.size(); ++column) {
-    const std::vector<std::string> pieces = registry::split(record[column], layout.delimiter);
-    const auto is_value = [](std::string_view piece) { return is_number(trimmed(piece)); };
-    if (pieces.size() < 2 || std::ranges::none_of(pieces, is_value)) continue;
-    layout.refuse(
-        record.line, column,
-        fmt::format("its quote is closed only in line {}, and the cell would take in what "
-                    "look like rows; remove the quotes, or the cell's line breaks",
-                    record.last_line));
+  for (const auto& [column, text] : record.multiline_cells) {
+    const std::string first_line = text.substr(0, text.find('\n'));
+    const std::string last_line = text.substr(text.rfind('\n') + 1);
+    if (!fills_columns(first_line, layout.delimiter, record, column, record.cell_count - 1) ||
+        !fills_columns(last_line, layout.delimiter, record, 0, column)) {
+      continue;
+    }
+    layout.refuse(record.line, column,
+                  "its quote is closed only in a later line, and the cell would take in what look "
+                  "like rows; remove the quotes, or the cell's line breaks");
   }
 }
 

@@ -79,8 +79,10 @@ Trees class_folders(const std::string& path) {
     throw InputError(
         fmt::format("{}: it has no label; {}", joined(path, listing.first_image), kAdvice));
   }
-  // A broken link may stand for a class, and is_folder refuses it.
-  for (const std::string& name : listing.other_files) is_folder(joined(path, name));
+  // A broken link with no extension may stand for a class, and is_folder refuses it.
+  for (const std::string& name : listing.other_files) {
+    if (extension(name).empty()) is_folder(joined(path, name));
+  }
   Trees trees;
   std::set<std::string> seen;
   for (const std::string& name : listing.folders) {
