@@ -129,7 +129,8 @@ BOOST_AUTO_TEST_CASE(survives_a_padded_vocabulary) {
   BOOST_TEST(std::ranges::max(tokens_of(hello(model.path) + kRamble)) >= 260);
 }
 
-BOOST_AUTO_TEST_CASE(keeps_control_characters_from_a_terminal) {
+BOOST_AUTO_TEST_CASE(keeps_control_characters_from_a_terminal,
+                     *boost::unit_test::precondition(can_open_terminal)) {
   const auto has_controls = [](const std::string& text) {
     return std::ranges::any_of(text, [](char byte) {
       return static_cast<uint8_t>(byte) < ' ' && byte != '\n' && byte != '\r' && byte != '\t';

@@ -78,6 +78,14 @@ bool is_running(pid_t child) {
 
 }  // namespace
 
+boost::test_tools::assertion_result can_open_terminal(boost::unit_test::test_unit_id) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  if (terminal >= 0) close(terminal);
+  boost::test_tools::assertion_result result(terminal >= 0);
+  result.message() << "no pseudo-terminal can be opened; is /dev/pts mounted?";
+  return result;
+}
+
 Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal) {
   const TempDir folder;
   const int screen = terminal ? open_terminal() : -1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/test/unit_test.hpp>
 #include <functional>
 #include <string>
 #include <vector>
@@ -20,6 +21,9 @@ struct Limit {
   int resource = 0;
   size_t bytes = 0;
 };
+
+/// The precondition of a test that needs a terminal: a chroot without /dev/pts can open none.
+boost::test_tools::assertion_result can_open_terminal(boost::unit_test::test_unit_id);
 
 /// Runs the built `ferrule` program. With `terminal`, its standard error is a terminal.
 Outcome run_ferrule(const std::vector<std::string>& arguments, bool terminal = false);

@@ -18,7 +18,8 @@ BOOST_AUTO_TEST_CASE(prints_a_json_line_for_each_layer) {
   BOOST_TEST(outcome.err.find("fallback") == std::string::npos);
 }
 
-BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal) {
+BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal,
+                     *boost::unit_test::precondition(can_open_terminal)) {
   const Outcome outcome =
       run_ferrule(command({"--layers", "1", "--limit", "50", "--epochs", "1"}), true);
   BOOST_TEST(outcome.status == 0);

@@ -31,6 +31,8 @@ is_reusable() {
 # configure DIRECTORY [OPTION...] keeps the generator and the other options of an existing build.
 configure() {
   local directory=$1 options=("${@:2}")
+  # The loader finds a program's libraries through /proc/self/exe.
+  [[ -e /proc/self/exe ]] || fail 1 "/proc is not mounted. In a chroot, run: mount -t proc proc /proc"
   if ! is_reusable "$directory"; then
     rm -f "$directory/Makefile"
     options+=(--fresh -G Ninja)
