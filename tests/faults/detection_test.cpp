@@ -21,7 +21,7 @@ struct Fault {
   std::array<std::string_view, 2> also{};
 };
 
-constexpr std::array<Fault, 31> kFaults{{
+constexpr std::array<Fault, 32> kFaults{{
     {"wrong_tail", "abs/f32/*", "values"},
     {"copied_last_element", "abs/f32/tail_127", "values"},
     {"truncated_strides", "abs/f32/*", "values"},
@@ -48,6 +48,7 @@ constexpr std::array<Fault, 31> kFaults{{
     {"false_support", "abs/i32/*", "support"},
     {"unchecked_index", "gather/f32/*", "refusal"},
     {"several_threads", "neg/f32/*", "threads"},
+    {"unsteady_values", "abs/f32/tail_1*", "values"},
     {"one_variant", "abs/f32/tail_*", "values"},
     {"changed_rounding", "abs/f32/tail_1*", "floating-point-mode"},
     {"failed_status", "abs/f32/*", "status"},

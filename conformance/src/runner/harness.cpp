@@ -13,6 +13,7 @@ namespace {
 constexpr std::byte kNanPoison{0xFF};
 constexpr std::byte kHugePoison{0x7B};
 constexpr uint64_t kMaxWorkspaceBytes = uint64_t{1} << 32;
+constexpr int kConfirmations = 3;
 
 constexpr std::byte other_poison(std::byte poison) {
   return poison == kNanPoison ? kHugePoison : kNanPoison;
@@ -311,21 +312,30 @@ Verdict Harness::diagnose(const Pass& pass, const Results& results, const std::s
     return !execute({pass.placement, output_poison, workspace_poison}, again).failed() &&
            !same_results(again, results);
   };
-  if (changes_results(pass.output_poison, pass.workspace_poison)) {
-    return failure("values", difference + "; the same call gives other values each time");
-  }
+  bool unsteady = changes_results(pass.output_poison, pass.workspace_poison);
+  // A race changes results by chance, so they must follow a poison there and back several times.
+  const auto depends_on = [&](std::byte output_poison, std::byte workspace_poison) {
+    if (unsteady || !changes_results(output_poison, workspace_poison)) return false;
+    for (int round = 0; round < kConfirmations && !unsteady; ++round) {
+      unsteady = changes_results(pass.output_poison, pass.workspace_poison) ||
+                 !changes_results(output_poison, workspace_poison);
+    }
+    return !unsteady;
+  };
   // Zero is tried too, since arithmetic may turn both poisons into one value.
   for (const std::byte poison : {other_poison(pass.output_poison), std::byte{0}}) {
-    if (changes_results(poison, pass.workspace_poison)) {
+    if (depends_on(poison, pass.workspace_poison)) {
       return failure("unwritten-output",
                      difference + "; the result depends on what the output held before the call");
     }
-    if (changes_results(pass.output_poison, poison)) {
+    if (answer_.workspace_bytes != 0 && depends_on(pass.output_poison, poison)) {
       return failure(
           "workspace",
           difference + "; the result depends on what the workspace held before the call");
     }
   }
+  if (unsteady)
+    return failure("values", difference + "; the same call gives other values at times");
   return failure("values", difference);
 }
 

@@ -38,6 +38,7 @@ enum Fault {
   FAULT_FALSE_SUPPORT,
   FAULT_UNCHECKED_INDEX,
   FAULT_SEVERAL_THREADS,
+  FAULT_UNSTEADY_VALUES,
   FAULT_ONE_VARIANT,
   FAULT_CHANGED_ROUNDING,
   FAULT_FAILED_STATUS,
@@ -118,6 +119,11 @@ static FerruleStatus absolute(FerruleContext* context, const FerruleCall* call) 
   }
   if (has(FAULT_COPIED_LAST_ELEMENT) && (count == 127 || count == 255)) {
     store(call->outputs, count - 1, load(call->inputs, count - 1));
+  }
+  if (has(FAULT_UNSTEADY_VALUES) && count > 0) {
+    /* Like a race, but repeatable: two calls agree, and the third differs. */
+    static unsigned calls = 0;
+    store(call->outputs, 0, ++calls % 3 == 0 ? -2.0F : -1.0F);
   }
   misbehave(call, count);
   return FERRULE_OK;
