@@ -82,10 +82,11 @@ BOOST_AUTO_TEST_CASE(globs_between_commas_each_choose_cases) {
   BOOST_TEST(json::parse(outcome.out).at("backends").at(0).at("passed") == 2);
 }
 
-BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_fails_and_is_named) {
-  const Outcome outcome = run_ferrule({"conformance", "reference", "--only", "absolute"});
-  BOOST_TEST(outcome.status == 1);
-  check_contains(outcome.out, "no case matches --only");
+BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_is_refused_by_name) {
+  for (const char* globs : {"absolute", "neg,absolute"}) {
+    check_refused({"conformance", "reference", "--only", globs},
+                  "no case's op or name matches 'absolute'");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_refusal_passes_alone_but_cannot_carry_an_idle_backend) {

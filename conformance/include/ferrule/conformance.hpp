@@ -43,7 +43,8 @@ struct Report {
 struct Options {
   /// A folder of case files to run in place of the built-in suite.
   std::string cases;
-  /// Globs between commas, one of which a case's name or op must match.
+  /// Globs between commas, one of which a case's name or op must match. A glob that matches no case
+  /// is an InputError.
   std::string only;
   uint64_t seed = 0;
   /// Where failed cases are saved.

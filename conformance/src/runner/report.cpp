@@ -158,8 +158,7 @@ std::string table(const Report& report) {
 
   std::string conclusion = report.conforms() ? "conforms" : "DOES NOT CONFORM";
   if (!report.conforms() && report.count(Status::failed) == 0) {
-    conclusion = report.results.empty() ? "WAS NOT CHECKED, since no case matches --only"
-                                        : conclusion + ", since " + runner::kNothingRan;
+    conclusion += fmt::format(", since {}", runner::kNothingRan);
   }
   const bool shows_library = !report.library.empty() && report.library != report.backend;
   return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",

@@ -54,16 +54,27 @@ std::vector<Job> list_jobs(const Options& options) {
       jobs.push_back({.result = std::move(result), .path = path});
     }
   }
-  if (options.only.empty()) return jobs;
-  std::vector<std::string> globs = registry::split(options.only, ',');
-  globs.push_back(options.only);  // a file's name may hold a comma
-  const auto matches = [&](const std::string& text) {
-    return std::ranges::any_of(globs, [&](const std::string& glob) {
-      return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
-    });
+  return jobs;
+}
+
+std::vector<Job> select_jobs(std::vector<Job> jobs, const std::string& only) {
+  if (only.empty()) return jobs;
+  const auto matches = [](const std::string& glob, const Job& job) {
+    return fnmatch(glob.c_str(), job.result.name.c_str(), 0) == 0 ||
+           fnmatch(glob.c_str(), job.result.op.c_str(), 0) == 0;
   };
-  std::erase_if(
-      jobs, [&](const Job& job) { return !matches(job.result.name) && !matches(job.result.op); });
+  const auto matches_a_job = [&](const std::string& glob) {
+    return std::ranges::any_of(jobs, [&](const Job& job) { return matches(glob, job); });
+  };
+  // A file's name may hold a comma.
+  const std::vector<std::string> globs =
+      matches_a_job(only) ? std::vector{only} : registry::split(only, ',');
+  if (const auto idle = std::ranges::find_if_not(globs, matches_a_job); idle != globs.end()) {
+    throw InputError(fmt::format("--only: no case's op or name matches '{}'", *idle));
+  }
+  std::erase_if(jobs, [&](const Job& job) {
+    return std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, job); });
+  });
   return jobs;
 }
 
@@ -88,7 +99,7 @@ class Supervisor {
     registry_.routes.clear();
     registry_.set_chain({backend});
     report_.backend = registry_.chain.front();
-    jobs_ = list_jobs(options);
+    jobs_ = select_jobs(list_jobs(options), options.only);
   }
 
   Report run() {
