@@ -208,6 +208,17 @@ BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
   check_refused(hello(model.path) + Words{"--chat"}, "no chat template");
 }
 
+BOOST_AUTO_TEST_CASE(weights_that_are_not_finite_are_blamed_on_their_file) {
+  const Copy model;
+  std::string file = read_file(model.folder.path() / "model.safetensors");
+  uint64_t header_bytes = 0;
+  std::memcpy(&header_bytes, file.data(), sizeof header_bytes);
+  const size_t start = sizeof header_bytes + header_bytes;
+  file.replace(start, file.npos, file.size() - start, '\xFF');  // NaN in every float format
+  model.folder.write("model.safetensors", file);
+  check_refused(hello(model.path), model.path + ": sample: the logit of token 0 is NaN");
+}
+
 BOOST_AUTO_TEST_CASE(tokenize_prints_the_ids) {
   const TempDir folder;
   BOOST_TEST(run_ferrule({"tokenize", kGguf, "hello"}).out == "261 267 82\n");

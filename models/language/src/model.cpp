@@ -11,6 +11,7 @@ namespace ferrule::language {
 
 struct Model::State {
   Context context;
+  std::string path;
   LoadedModel model;
   int64_t position = 0;
 
@@ -61,7 +62,7 @@ Model::~Model() = default;
 
 Model Model::load(const Context& context, const std::string& path, const ModelOptions& options) {
   return Model(std::make_unique<State>(
-      State{.context = context, .model = load_model(context, path, options)}));
+      State{.context = context, .path = path, .model = load_model(context, path, options)}));
 }
 
 Tensor Model::feed(const Tensor& tokens, Logits wanted) {
@@ -92,6 +93,7 @@ void Model::rewind_to(int64_t count) {
 }
 
 const Context& Model::context() const { return state_->context; }
+const std::string& Model::path() const { return state_->path; }
 const std::string& Model::family() const { return state_->model.description.family; }
 int64_t Model::context_length() const { return state_->model.context_length; }
 size_t Model::cache_bytes() const { return network().as<Decoder>().cache_bytes(); }

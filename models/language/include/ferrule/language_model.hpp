@@ -39,6 +39,8 @@ class Model {
   void rewind_to(int64_t count);
 
   const Context& context() const;
+  /// As given to load().
+  const std::string& path() const;
   /// Such as "llama".
   const std::string& family() const;
   int64_t context_length() const;

@@ -51,6 +51,15 @@ void warm_up(Model& model, std::span<const Token> prompt) {
   model.rewind_to(position);
 }
 
+/// The sampler refuses logits that are not finite, but cannot name the file that they came from.
+Token draw(Sampler& sampler, std::span<const float> logits, const Model& model) {
+  try {
+    return sampler.sample(logits);
+  } catch (const Error& error) {
+    throw InputError(fmt::format("{}: {}", model.path(), error.what()));
+  }
+}
+
 bool ends_text(Token token, const Tokenizer& tokenizer, const GenerateOptions& options) {
   return !options.ignore_eos && (std::ranges::count(tokenizer.end_tokens(), token) != 0 ||
                                  std::ranges::count(options.stop_tokens, token) != 0);
@@ -84,7 +93,7 @@ Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const To
       }
       logits = logits_after(model, std::span(result.tokens).last(1));
     }
-    const Token token = result.tokens.emplace_back(sampler.sample(logits));
+    const Token token = result.tokens.emplace_back(draw(sampler, logits, model));
     if (result.tokens.size() == 1) {
       start = Clock::now();
     } else {
