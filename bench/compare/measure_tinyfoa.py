@@ -1,4 +1,4 @@
-"""TinyFoA: our whole process against the training time alone of tools/tinyfoa_torch.py."""
+"""TinyFoA: our whole process against the training time alone of tools/peers/tinyfoa_torch.py."""
 
 import time
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def prepare(arena: Arena, section: Section) -> Callable[[], None]:
         row.ours.append(time.perf_counter() - start)
         row.accuracies.append(layers[-1]["test_accuracy"])
 
-        layers = arena.torch(ROOT / "tools/tinyfoa_torch.py", seeded, TUNED_MALLOC)
+        layers = arena.torch(ROOT / "tools/peers/tinyfoa_torch.py", seeded, TUNED_MALLOC)
         row.add_peer(TUNED_MALLOC, sum(layer["train_seconds"] for layer in layers))
         row.peer_accuracies.append(layers[-1]["test_accuracy"])
 

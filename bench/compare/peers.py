@@ -100,7 +100,7 @@ class Peers:
             say(f"writing {path}")
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
-            run([self.python, ROOT / "tools/make_gguf.py", name, partial])
+            run([self.python, ROOT / "tools/fixtures/make_gguf.py", name, partial])
             partial.replace(path)
         return path
 

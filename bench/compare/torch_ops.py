@@ -16,7 +16,7 @@ from statistics import median
 import torch
 from torch.nn import functional
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tools/peers"))
 import cnn_torch
 
 Call = Callable[[], object]

@@ -28,7 +28,7 @@ struct Training {
   Tensor labels;
 };
 
-// The same formula as in tools/cnn_torch.py.
+// The same formula as in tools/peers/cnn_torch.py.
 void assign_formula_weights(const Context& context, const nn::Layer& network) {
   uint32_t state = 1;
   double bound = 0;

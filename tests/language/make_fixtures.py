@@ -19,7 +19,7 @@ import torch
 import transformers
 from tokenizers import pre_tokenizers
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tools/fixtures"))
 import hf_to_gguf
 
 FOLDER = Path(__file__).resolve().parent / "fixtures"

@@ -7,7 +7,7 @@ set -euo pipefail
 readonly TOOLS=$1/.tools FOLDER=$1/$2 TYPE=$3
 readonly OUTPUT=$FOLDER-$TYPE.gguf
 readonly PYTHON_PACKAGES=(gguf==0.19.0 safetensors==0.8.0)
-CONVERTER=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../../tools/hf_to_gguf.py
+CONVERTER=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../../tools/fixtures/hf_to_gguf.py
 
 fail() {
   echo "cannot make $OUTPUT: $1. You can also put such a file there yourself." >&2

@@ -1,4 +1,4 @@
-// timm/resnet18.a1_in1k against PyTorch's logits, which tools/make_resnet18_logits.py wrote.
+// timm/resnet18.a1_in1k against PyTorch's logits, from tools/fixtures/make_resnet18_logits.py.
 
 #include "support/files.hpp"
 #include "support/tensors.hpp"

@@ -1,4 +1,5 @@
-// SmolLM2-135M-Instruct from its folder. tools/make_smollm_tokens.py wrote transformers' tokens.
+// SmolLM2-135M-Instruct from its folder.
+// tools/fixtures/make_smollm_tokens.py wrote transformers' tokens.
 
 #include "smollm.hpp"
 

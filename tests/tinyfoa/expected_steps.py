@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes expected_steps.safetensors, with which layer_test.cpp compares a layer's first steps.
 
-Dense layers are trained by tools/tinyfoa_torch.py, and locally connected ones by autograd.
+Dense layers are trained by tools/peers/tinyfoa_torch.py, and locally connected ones by autograd.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import save_file
 from torch.nn.functional import batch_norm, cross_entropy, linear, pad, unfold
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/peers"))
 
 from tinyfoa_torch import Layer, fit, part
 

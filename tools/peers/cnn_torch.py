@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
+OUTPUT = Path(__file__).resolve().parents[2] / "tests/examples/cnn_losses.txt"
 STEPS = 20
 BATCH_SIZE = 64
 LEARNING_RATE = 2e-3
@@ -68,7 +69,7 @@ def main() -> None:
         loss.backward()
         adam.step()
         lines.append(f"{loss.item():.7f}\n")
-    (Path(__file__).parents[1] / "tests/examples/cnn_losses.txt").write_text("".join(lines))
+    OUTPUT.write_text("".join(lines))
 
 
 if __name__ == "__main__":
