@@ -8,7 +8,8 @@ from typing import Any
 
 from peers import Peers
 from process import THREADS, Command, run
-from results import AVX2, Section
+from results import AVX2
+from samples import Section
 
 # glibc gives each large result back to the system, and PyTorch then spends most of an elementwise
 # op on page faults. The tuned settings keep freed memory, in huge pages. They also turn off the

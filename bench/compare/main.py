@@ -1,14 +1,14 @@
-"""Compares Ferrule with PyTorch and llama.cpp, and writes the results into docs/performance.md."""
+"""Compares Ferrule with PyTorch and llama.cpp, and writes docs/performance.toml and its page."""
 
 import argparse
 import datetime
-import json
 import os
 import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import headlines
 import machine
 import measure_dispatch
 import measure_language
@@ -17,15 +17,16 @@ import measure_scaling
 import measure_tinyfoa
 import page
 import results
-import targets
 from arena import Arena, Prepare
 from peers import Peers
 from process import ROOT, BenchError, run, say
-from results import AVX2, WIDEST, Results, Section
+from publisher import DATA, Publisher
+from results import AVX2, WIDEST, Results
+from samples import Section
 
 SECTIONS: dict[str, Prepare] = {
     "tinyfoa": measure_tinyfoa.prepare,
-    **{name: partial(measure_language.prepare, name) for name in targets.MODELS},
+    **{name: partial(measure_language.prepare, name) for name in headlines.MODELS},
     "linear": partial(measure_ops.prepare, "linear"),
     "conv": partial(measure_ops.prepare, "conv"),
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
@@ -35,7 +36,6 @@ SECTIONS: dict[str, Prepare] = {
 }
 # Callgrind's CPU has no AVX-512 anyway, and scaling has no peer.
 WIDEST_ONLY = ("dispatch", "scaling")
-PAGE = ROOT / "docs/performance.md"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -48,8 +48,8 @@ def parse_arguments() -> argparse.Namespace:
     add("sections", nargs="*", metavar="SECTION", help=f"default: all of {', '.join(SECTIONS)}")
     add("--repeats", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
     add("--no-avx2", action="store_true", help="leave out the second run, limited to AVX2")
-    add("--page-only", action="store_true", help="measure nothing, and write the saved results")
-    add("--python", type=path, metavar="PROGRAM", help="one with torch, gguf and matplotlib")
+    add("--page-only", action="store_true", help="measure nothing, and write the page and chart")
+    add("--python", type=path, metavar="PROGRAM", help="one with torch and gguf")
     add("--llama", type=path, metavar="DIR", help="llama.cpp's build folder, made for this CPU")
     add("--llama-avx2", type=path, metavar="DIR", help="the same, limited to AVX2")
     add("--models", type=path, metavar="DIR", help="where the model files are, or are to be put")
@@ -73,7 +73,7 @@ def ferrule_version(build: Path) -> str:
     return f"{version} at {commit}{', modified' if changes else ''}"
 
 
-def measure(arenas: list[Arena], names: list[str], saved: Results, path: Path) -> None:
+def measure(arenas: list[Arena], names: list[str], saved: Results, publisher: Publisher) -> None:
     """All setting up comes first, so that a missing peer is found before the long part."""
     jobs = []
     for arena in arenas:
@@ -91,43 +91,30 @@ def measure(arenas: list[Arena], names: list[str], saved: Results, path: Path) -
         for index in range(section.repeats):
             say(f"{name} ({section.target}): repeat {index + 1} of {section.repeats}")
             repeat()
-        merged = saved.variants.get(variant, {}) | {name: section}
-        saved.variants[variant] = {key: merged[key] for key in SECTIONS if key in merged}
-        saved.save(path)
-
-
-def publish(saved: Results, peers: Peers, scratch: Path) -> None:
-    """A page with sections missing would lose figures, so it is kept out of the docs."""
-    sections = saved.variants.get(WIDEST)
-    if not sections:
-        raise BenchError("there are no saved results yet")
-    print(page.summary(sections))
-    missing = [name for name in SECTIONS if name not in sections]
-    output = scratch / PAGE.name if missing else PAGE
-    text = page.with_results(PAGE.read_text(encoding="utf-8"), saved)
-    lines = targets.headlines(sections)
-    if bars := [(line.work, line.ratio, line.target_ratio) for line in lines if line.ratio]:
-        chart = Path(__file__).with_name("chart.py")
-        run([peers.python, chart, json.dumps(bars), output.with_name(page.CHART)])
-    output.write_text(text, encoding="utf-8")
-    say(f"wrote {output}" + (f"; the docs still wait for {', '.join(missing)}" if missing else ""))
+        saved.variants.setdefault(variant, {})[name] = section.record()
+        say(f"wrote {publisher.publish(saved)}")
 
 
 def main() -> None:
     args = parse_arguments()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ferrule/bench"
-    peers = Peers(cache, args.python, args.llama, args.llama_avx2, args.models)
     build = ROOT / "build"
     scratch = build / "performance"
     scratch.mkdir(parents=True, exist_ok=True)
-    path = scratch / "results.json"
-    saved = results.load(path, machine.describe())
-    if not args.page_only:
-        arenas = [Arena(build, scratch, args.data, peers, args.repeats, WIDEST)]
-        if arenas[0].target().startswith("AVX3") and not args.no_avx2:
-            arenas.append(replace(arenas[0], variant=AVX2))
-        measure(arenas, list(dict.fromkeys(args.sections or SECTIONS)), saved, path)
-    publish(saved, peers, scratch)
+    publisher = Publisher(ROOT / "docs", scratch, SECTIONS)
+    if args.page_only:
+        say(f"wrote {publisher.publish(results.load(publisher.docs / DATA))}")
+        return
+
+    saved = publisher.resume(machine.describe())
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ferrule/bench"
+    peers = Peers(cache, args.python, args.llama, args.llama_avx2, args.models)
+    arenas = [Arena(build, scratch, args.data, peers, args.repeats, WIDEST)]
+    if arenas[0].target().startswith("AVX3") and not args.no_avx2:
+        arenas.append(replace(arenas[0], variant=AVX2))
+    measure(arenas, list(dict.fromkeys(args.sections or SECTIONS)), saved, publisher)
+    print(*page.blocks(saved), sep="\n\n")
+    if missing := publisher.missing(saved):
+        say(f"the docs keep their figures until this hardware has run {', '.join(missing)} too")
 
 
 if __name__ == "__main__":

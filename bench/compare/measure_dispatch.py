@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from arena import Arena
 from process import BenchError, run
-from results import Section
+from results import INSTRUCTIONS
+from samples import Row, Section
 
 OPS = ("abs", "clamp", "add", "softmax", "sum")
 FEW_CALLS = 1000
@@ -27,6 +28,7 @@ def instructions(arena: Arena, op: str, calls: int) -> int:
 def prepare(arena: Arena, section: Section) -> Callable[[], None]:
     section.peer_version = run(["valgrind", "--version"]).strip()
     section.repeats = 1
+    section.rows = {op: Row(unit=INSTRUCTIONS) for op in OPS}
 
     def repeat() -> None:
         for op in OPS:

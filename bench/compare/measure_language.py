@@ -7,7 +7,8 @@ from pathlib import Path
 
 from arena import Arena
 from process import THREADS, BenchError, Command, run
-from results import Row, Section
+from results import TOKEN_RATE
+from samples import Row, Section
 
 PROMPT_TOKENS = 128
 DECODED_TOKENS = {"llama-1b": 32, "apertus-8b": 12}
@@ -49,8 +50,9 @@ def contenders(row: Row) -> Iterable[str]:
 def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
     model = arena.peers.model(name)
     llama = arena.peers.llama(arena.avx2_only)
-    section.peer_version = llama.version
+    section.peer_version, section.peer_extensions = llama.version, llama.extensions
     prompt, decode = section.row("prompt"), section.row("decode")
+    prompt.unit = decode.unit = TOKEN_RATE
     tensors = arena.ferrule(["inspect", model])[0]["tensors"]
     decode.bytes = bytes_per_token({tensor["name"]: tensor["bytes"] for tensor in tensors})
     decoded = DECODED_TOKENS[name]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena import MALLOC_SETTINGS, TUNED_MALLOC, Arena
 from process import BenchError
-from results import Section
+from samples import Section
 
 SECONDS_PER_CASE = 0.15
 

@@ -6,7 +6,7 @@ import measure_language
 import measure_ops
 import measure_tinyfoa
 from arena import Arena
-from results import Section
+from samples import Section
 
 MODEL = "llama-1b"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from arena import TUNED_MALLOC, Arena
 from process import ROOT, BenchError, Command
-from results import Section
+from samples import Section
 
 
 def shared_arguments(arena: Arena, layers: int) -> Command:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import targets
-from process import THREADS, BenchError
-from results import AVX2, WIDEST, Results, Row, Section
+import headlines
+from process import BenchError
+from results import AVX2, SECONDS, WIDEST, Case, Record, Results
 
 BEGIN = "<!-- ./dev bench writes from here -->"
 END = "<!-- ./dev bench writes up to here -->"
@@ -16,6 +16,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def span(values: list[float], form: str) -> str:
+    low, high = format(min(values), form), format(max(values), form)
+    return low if low == high else f"{low} to {high}"
+
+
 def duration(seconds: float) -> str:
     for unit, scale in (("ns", 1e9), ("µs", 1e6), ("ms", 1e3)):
         if seconds * scale < 999.5:
@@ -23,116 +28,96 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
-def summary(sections: dict[str, Section]) -> str:
-    return table(
-        ("Work", "Ratio", "Measured", "Target", "Met", "Aim"),
-        (
-            (
-                line.work,
-                "" if line.ratio is None else f"**{line.ratio:.2f}x**",
-                line.detail,
-                line.target,
-                "yes" if line.is_met else "**no**",
-                line.aim,
-            )
-            for line in targets.headlines(sections)
-        ),
-    )
+def measured(cases: list[Case]) -> str:
+    if len(cases) > 1:
+        return f"{len(cases)} cases, {span([case.ratio for case in cases if case.ratio], '.2f')}x"
+    (case,) = cases
+    assert case.peer is not None
+    if case.unit != SECONDS:
+        return f"{case.ferrule:.3g} against {case.peer:.3g} {case.unit}"
+    ours, theirs = duration(case.ferrule), duration(case.peer)
+    if case.accuracy is None:
+        return f"{ours} against {theirs}"
+    return f"{ours} and {case.accuracy:.1%} against {theirs} and {case.peer_accuracy:.1%}"
 
 
-def share_of_limit(section: Section, row: Row) -> str:
-    if not row.flops and not row.bytes:
-        return ""
-    return f"{section.share(row):.0%} of {'peak' if row.flops else 'bandwidth'}"
+def shares(cases: list[Case]) -> str:
+    limits = {
+        "peak": [case.of_peak for case in cases if case.of_peak],
+        "bandwidth": [case.of_bandwidth for case in cases if case.of_bandwidth],
+    }
+    return "; ".join(f"{span(found, '.0%')} of {name}" for name, found in limits.items() if found)
 
 
-def cases(sections: dict[str, Section]) -> str:
-    rows = [
-        (
-            f"`{name}`" if "/" in name or name == title else f"`{title}`, {name}, a token",
-            duration(row.cost),
-            duration(row.peer_cost),
-            row.best_setting,
-            f"{row.ratio:.2f}x",
-            targets.span(row.repeat_ratios, ".2f"),
-            share_of_limit(section, row),
-        )
-        for title, section in sections.items()
-        for name, row in section.rows.items()
-        if row.peer
-    ]
-    header = ("Case", "Ferrule", "Peer", "Its best setting", "Ratio", "In each repeat", "Share")
-    return (
-        f"<details><summary>All {len(rows)} cases</summary>\n\n{table(header, rows)}\n\n</details>"
-    )
-
-
-def scaling(section: Section) -> str:
-    def label(name: str) -> str:
-        return f"`{name.removeprefix('scaling/')}`" if "/" in name else name
-
+def summary(results: Results) -> str:
+    widest = results.variants[WIDEST]
+    ratios = headlines.ratios(widest)
+    limited = headlines.ratios(results.variants.get(AVX2, {}))
+    header = ["Work", "Ratio", "Measured", "Share"] + (["Limited to AVX2"] if limited else [])
     rows = []
-    for name, large in section.rows.items():
-        if large.tenth:
-            small = section.rows[large.tenth].cost
-            growth = f"{large.cost / small:.1f}x"
-            rows.append(
-                (label(large.tenth), duration(small), label(name), duration(large.cost), growth)
-            )
+    for title, cases in headlines.groups(widest).items():
+        rows.append([title, f"**{ratios[title]:.2f}x**", measured(cases), shares(cases)])
+        if limited:
+            rows[-1].append(f"{limited[title]:.2f}x" if title in limited else "not measured")
+    return table(header, rows)
+
+
+def without_avx2(target: str) -> str:
+    if target == "AVX2":
+        return "AVX2 is this CPU's widest target."
+    if target.startswith("AVX3"):
+        return "The speed with AVX2 alone was not measured."
+    return f"This CPU has no AVX2; its widest target is {target}."
+
+
+def dispatch(record: Record) -> str:
+    counts = ", ".join(f"`{case.name}` {case.ferrule:.0f}" for case in record.cases)
+    return f"Instructions for one eager op on 8 elements: {counts}."
+
+
+def scaling(record: Record) -> str:
+    def cells(case: Case) -> tuple[str, str]:
+        label = f"`{case.name.removeprefix('scaling/')}`" if "/" in case.name else case.name
+        return label, duration(case.ferrule)
+
+    by_name = {case.name: case for case in record.cases}
+    rows = (
+        (*cells(by_name[case.tenth]), *cells(case), f"{case.growth:.1f}x")
+        for case in record.cases
+        if case.tenth
+    )
     return table(("Work", "Time", "Ten times the work", "Time", "Growth"), rows)
 
 
 def conditions(results: Results) -> str:
-    """Sections that ran under the same conditions share a row."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for variant in results.variants.values():
-        for name, run in variant.items():
-            key = (run.date, run.version, run.target, run.peer_version, str(run.repeats))
-            groups.setdefault(key, []).append(name)
-    header = ("Sections", "Date", "Ferrule", "Highway's target", "Peer", "Repeats")
-    return table(header, ((", ".join(names), *key) for key, names in groups.items()))
+    """After a partial run, the sections have several dates and versions."""
 
+    def each_once(values: Iterable[str]) -> str:
+        return "; ".join(sorted(set(values) - {""}))
 
-def limits(sections: Iterable[Section]) -> str:
-    measured = [section for section in sections if section.simd]
-    if not measured:
-        return ""
-    peak = targets.span([section.flops_per_second / 1e9 for section in measured], ".0f")
-    bandwidth = targets.span([section.read_bytes_per_second / 1e9 for section in measured], ".1f")
-    return (
-        f"\nWith {THREADS} threads, the sections measured an FMA peak of {peak} GFLOP/s "
-        f"({measured[0].simd}) and a read bandwidth of {bandwidth} GB/s."
+    runs = [record for records in results.variants.values() for record in records.values()]
+    return "\n".join(
+        [
+            f"- Hardware: {results.hardware}",
+            f"- Ferrule: {each_once(f'{run.version}, on {run.date}' for run in runs)}",
+            f"- Peers and tools: {each_once(run.peer_version for run in runs)}",
+        ]
     )
 
 
-def limited_to_avx2(results: Results) -> Iterator[str]:
-    target = next(iter(results.variants[WIDEST].values())).target
-    if AVX2 in results.variants:
-        yield "Both sides are limited to AVX2. Shares are still of the whole machine's limits."
-        yield summary(results.variants[AVX2])
-        yield cases(results.variants[AVX2])
-    elif target == "AVX2":
-        yield "AVX2 is this CPU's widest target, so the figures above are those."
-    elif target.startswith("AVX3"):
-        yield "This was not measured."
-    else:
-        yield f"This CPU has no AVX2; its widest target is {target}."
-
-
 def blocks(results: Results) -> Iterator[str]:
-    sections = results.variants[WIDEST]
-    yield f"On {results.hardware}.{limits(sections.values())}"
-    if any(row.peer for section in sections.values() for row in section.rows.values()):
-        yield f"![Ferrule's speed over each peer's]({CHART})"
-    yield summary(sections)
-    yield cases(sections)
-    yield "### Limited to AVX2"
-    yield from limited_to_avx2(results)
-    if "scaling" in sections:
-        yield "### Ten times the work"
-        yield scaling(sections["scaling"])
-    yield "### Versions"
+    records = results.variants[WIDEST]
     yield conditions(results)
+    if headlines.groups(records):
+        yield f"![Ferrule's speed over each peer's]({CHART})"
+        yield summary(results)
+        if AVX2 not in results.variants:
+            yield without_avx2(next(iter(records.values())).target)
+    if "dispatch" in records:
+        yield dispatch(records["dispatch"])
+    if "scaling" in records:
+        yield "### Ten times the work"
+        yield scaling(records["scaling"])
 
 
 def with_results(page: str, results: Results) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 import machine
 from process import ROOT, BenchError, Command, run, say
 
-PYTHON_PACKAGES = ("torch==2.16.0", "numpy==2.4.6", "gguf==0.19.0", "matplotlib==3.11.2")
+PYTHON_PACKAGES = ("torch==2.16.0", "numpy==2.4.6", "gguf==0.19.0")
 # Its source package holds llama.cpp.
 LLAMA_PACKAGE = "llama-cpp-python"
 LLAMA_PACKAGE_VERSION = "0.3.38"
@@ -68,6 +68,7 @@ def short_digest(text: str) -> str:
 class Llama:
     program: Path
     version: str
+    extensions: str
 
 
 @dataclass
@@ -112,7 +113,7 @@ class Peers:
             raise BenchError(f"{build} needs bin/llama-bench and bin/libllama.so")
         system_info = run([sys.executable, "-c", PRINT_SYSTEM_INFO, library])
         used = check_extensions(system_info, machine.cpu_flags(), avx2_only)
-        return Llama(program, f"llama.cpp{llama_origin(build)} with {', '.join(used)}")
+        return Llama(program, f"llama.cpp{llama_origin(build)}", ", ".join(used))
 
     def _llama_source(self) -> Path:
         source = self.cache / f"llama_cpp_python-{LLAMA_PACKAGE_VERSION}"

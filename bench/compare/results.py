@@ -1,112 +1,101 @@
-"""The raw measurements, and the file that keeps them from run to run."""
+"""The measured figures, and the TOML file that holds them with one line for each case."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import tomllib
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from statistics import geometric_mean, median
 
-from process import BenchError, say
+from process import BenchError
 
 WIDEST = "widest"
 AVX2 = "avx2"
 
+SECONDS = "s"
+TOKEN_RATE = "tokens/s"
+INSTRUCTIONS = "instructions"
+
+LEGEND = """\
+# Written by ./dev bench. performance.md has the method, and its tables and chart come from here.
+# A table is a section, at the CPU's widest target or limited to AVX2.
+#   ferrule, peer   the medians of the repeats, in seconds unless a unit is given
+#   ratio, spread   Ferrule's speed over the peer's; its lowest and highest in a single repeat
+#   setting         the peer's fastest
+#   of_peak, of_bandwidth   Ferrule's share of the machine's limit that binds the case
+#   tenth, growth   the case with a tenth of the work, and this one's time over that one's
+"""
+
 
 @dataclass
-class Row:
-    """What one piece of work cost in each repeat: seconds, or instructions."""
-
-    ours: list[float] = field(default_factory=list)
-    # By the peer's setting.
-    peer: dict[str, list[float]] = field(default_factory=dict)
-    # The work in the terms of the limit that binds it; the other one is 0.
-    flops: float = 0
-    bytes: float = 0
-    # The name of the row with a tenth of the work.
+class Case:
+    name: str
+    ferrule: float
+    peer: float | None = None
+    unit: str = SECONDS
+    ratio: float | None = None
+    spread: list[float] | None = None
+    of_peak: float | None = None
+    of_bandwidth: float | None = None
+    setting: str | None = None
+    accuracy: float | None = None
+    peer_accuracy: float | None = None
     tenth: str | None = None
-    accuracies: list[float] = field(default_factory=list)
-    peer_accuracies: list[float] = field(default_factory=list)
-
-    def add_peer(self, setting: str, cost: float) -> None:
-        self.peer.setdefault(setting, []).append(cost)
-
-    @property
-    def cost(self) -> float:
-        return median(self.ours)
-
-    @property
-    def best_setting(self) -> str:
-        """Among those that ran in every repeat."""
-        repeats = max(map(len, self.peer.values()))
-        complete = [name for name, costs in self.peer.items() if len(costs) == repeats]
-        return min(complete, key=lambda name: median(self.peer[name]))
-
-    @property
-    def peer_cost(self) -> float:
-        return median(self.peer[self.best_setting])
-
-    @property
-    def ratio(self) -> float:
-        """Above 1, Ferrule is faster."""
-        return self.peer_cost / self.cost
-
-    @property
-    def repeat_ratios(self) -> list[float]:
-        pairs = zip(self.peer[self.best_setting], self.ours, strict=True)
-        return [theirs / ours for theirs, ours in pairs]
-
-
-def mean_ratio(rows: list[Row]) -> float:
-    return geometric_mean(row.ratio for row in rows)
+    growth: float | None = None
 
 
 @dataclass
-class Section:
-    rows: dict[str, Row] = field(default_factory=dict)
-    date: str = ""
-    repeats: int = 0
-    version: str = ""
-    target: str = ""
+class Record:
+    """A section's cases, and the conditions under which they ran."""
+
+    date: str
+    version: str
+    target: str
+    repeats: int
     peer_version: str = ""
-    # The machine's limits: the highest that any repeat measured.
-    simd: str = ""
-    flops_per_second: float = 0
-    read_bytes_per_second: float = 0
-
-    def row(self, name: str) -> Row:
-        return self.rows.setdefault(name, Row())
-
-    def share(self, row: Row) -> float:
-        if row.flops:
-            return row.flops / row.cost / self.flops_per_second
-        return row.bytes / row.cost / self.read_bytes_per_second
+    peer_extensions: str = ""
+    limits: str = ""
+    cases: list[Case] = field(default_factory=list)
 
 
 @dataclass
 class Results:
     hardware: str
     # By WIDEST or AVX2, and then by the section's name.
-    variants: dict[str, dict[str, Section]] = field(default_factory=dict)
-
-    def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(asdict(self), indent=1) + "\n")
-        partial.replace(path)
+    variants: dict[str, dict[str, Record]] = field(default_factory=dict)
 
 
-def load(path: Path, hardware: str) -> Results:
-    """The saved results if they are from this hardware, and otherwise none."""
-    results = Results(hardware)
-    if not path.exists():
-        return results
+def toml_pair(key: str, value: object) -> str:
+    # Strings, finite numbers and lists of them are the same in JSON and in TOML.
+    return f"{key} = {json.dumps(value, ensure_ascii=False, allow_nan=False)}"
+
+
+def toml_pairs(item: Case | Record) -> list[str]:
+    return [
+        toml_pair(key.name, value)
+        for key in fields(item)
+        if key.name != "cases" and (value := getattr(item, key.name)) != key.default
+    ]
+
+
+def to_toml(results: Results) -> str:
+    lines = [LEGEND, toml_pair("hardware", results.hardware)]
+    for variant, records in results.variants.items():
+        for name, record in records.items():
+            lines += ["", f'[{variant}."{name}"]', *toml_pairs(record), "cases = ["]
+            lines += [f"  {{ {', '.join(toml_pairs(case))} }}," for case in record.cases]
+            lines += ["]"]
+    return "\n".join(lines) + "\n"
+
+
+def load(path: Path) -> Results:
     try:
-        saved = json.loads(path.read_text())
-        if saved["hardware"] != hardware:
-            say(f"starting afresh, since {path} is from other hardware: {saved['hardware']}")
-            return results
-        for variant, sections in saved["variants"].items():
-            for name, section in sections.items():
-                section["rows"] = {key: Row(**row) for key, row in section["rows"].items()}
-                results.variants.setdefault(variant, {})[name] = Section(**section)
+        saved = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        results = Results(saved.pop("hardware"))
+        for variant, records in saved.items():
+            for name, record in records.items():
+                record["cases"] = [Case(**case) for case in record["cases"]]
+                results.variants.setdefault(variant, {})[name] = Record(**record)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise BenchError(f"{path} holds no results of this program; delete it") from error
+        raise BenchError(
+            f"{path} holds no results of this program ({error!r}); restore or delete it"
+        ) from error
     return results

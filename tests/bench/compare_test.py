@@ -1,49 +1,75 @@
-"""The arithmetic and the refusals of bench/compare, on figures that are made up."""
+"""The arithmetic and the refusals of bench/compare, on made-up figures and on those of the docs."""
 
+import shutil
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench/compare"))
+import chart
+import headlines
 import page
 import results
-import targets
+from main import SECTIONS
 from measure_language import bytes_per_token
 from peers import check_extensions
 from process import ROOT, BenchError
-from results import AVX2, WIDEST, Results, Row, Section
+from publisher import DATA, PAGE, Publisher
+from results import AVX2, TOKEN_RATE, WIDEST, Record, Results
+from samples import Row, Section
+
+DOCS = ROOT / "docs"
 
 
-def linear_section(*peer_costs: float, target: str = "AVX2") -> Section:
+def linear_record(*peer_costs: float, target: str = "AVX2") -> Record:
     rows = {
         f"linear/f32/{index}": Row([1.0], {"linear": [cost]}, flops=1e9)
         for index, cost in enumerate(peer_costs)
     }
-    return Section(rows, target=target, simd="AVX2", flops_per_second=4e9)
+    return Section(rows, target=target, simd="AVX2", flops_per_second=4e9).record()
+
+
+def summary(name: str, record: Record) -> str:
+    return page.summary(Results("an abacus", {WIDEST: {name: record}}))
+
+
+def contents(folder: Path) -> dict[str, str]:
+    return {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
 
 
 class Ratios(unittest.TestCase):
     def test_the_peer_gets_its_best_complete_setting(self) -> None:
         row = Row([1, 2, 9], {"slow": [1, 8, 8], "fast": [5, 6, 7], "dropped": [0.1]})
-        self.assertEqual((row.best_setting, row.ratio), ("fast", 3))
+        case = Section({"any": row}).case("any")
+        self.assertEqual((case.setting, case.ratio), ("fast", 3))
+        self.assertEqual((case.ferrule, case.peer, case.spread), (2, 6, [0.7778, 5]))
 
-    def test_linear_needs_its_mean_and_its_worst_case(self) -> None:
-        self.assertAlmostEqual(targets.linear(linear_section(0.5, 8)).ratio, 2)
-        self.assertFalse(targets.linear(linear_section(0.5, 8)).is_met)
-        self.assertFalse(targets.linear(linear_section(0.9, 1)).is_met)
-        self.assertTrue(targets.linear(linear_section(0.9, 2)).is_met)
+    def test_a_group_shows_its_mean_and_its_worst_case(self) -> None:
+        record = linear_record(0.5, 8)
+        self.assertAlmostEqual(headlines.ratios({"linear": record})["f32 linear"], 2)
+        self.assertIn("| **2.00x** | 2 cases, 0.50 to 8.00x |", summary("linear", record))
 
-    def test_bandwidth_can_meet_the_target_for_decoding(self) -> None:
-        for bandwidth, is_met in ((100, True), (110, False)):
-            row = Row([0.5], {"any": [0.5]}, bytes=41)
-            section = Section({"decode": row}, read_bytes_per_second=bandwidth)
-            self.assertEqual(targets.decode("model", section).is_met, is_met)
+    def test_decoding_shows_its_rates_and_its_share_of_bandwidth(self) -> None:
+        for bandwidth, share in ((100, "82%"), (110, "75%")):
+            row = Row([0.5], {"any": [2]}, unit=TOKEN_RATE, bytes=41)
+            record = Section({"decode": row}, read_bytes_per_second=bandwidth).record()
+            expected = f"| **4.00x** | 2 against 0.5 tokens/s | {share} of bandwidth |"
+            self.assertIn(expected, summary("llama-1b", record))
 
-    def test_speed_does_not_excuse_lost_accuracy(self) -> None:
-        for accuracy, is_met in ((0.79, True), (0.78, False)):
-            row = Row([1], {"any": [9]}, accuracies=[accuracy], peer_accuracies=[0.8])
-            self.assertEqual(targets.tinyfoa(Section({"tinyfoa": row})).is_met, is_met)
+    def test_training_shows_its_accuracy_beside_its_speed(self) -> None:
+        row = Row([1, 1], {"any": [9, 9]}, accuracies=[0.78, 0.79], peer_accuracies=[0.8, 0.8])
+        record = Section({"tinyfoa": row}).record()
+        self.assertIn("1 s and 78.5% against 9 s and 80.0%", summary("tinyfoa", record))
+
+    def test_growth_is_over_the_case_with_a_tenth_of_the_work(self) -> None:
+        rows = {
+            "scaling/add/1": Row([0.002]),
+            "scaling/add/10": Row([0.018], tenth="scaling/add/1"),
+        }
+        written = page.scaling(Section(rows).record())
+        self.assertIn("| `add/1` | 2 ms | `add/10` | 18 ms | 9.0x |", written)
 
     def test_only_a_tied_embedding_is_read(self) -> None:
         tied = {"token_embd.weight": 100, "blk.0.attn_q.weight": 10}
@@ -65,34 +91,94 @@ class LlamaBuilds(unittest.TestCase):
 
 class Pages(unittest.TestCase):
     def test_only_the_marked_part_changes(self) -> None:
-        saved = Results("an abacus", {WIDEST: {"linear": linear_section(3)}})
-        original = (ROOT / "docs/performance.md").read_text(encoding="utf-8")
+        saved = Results("an abacus", {WIDEST: {"linear": linear_record(3)}})
+        original = (DOCS / PAGE).read_text(encoding="utf-8")
         written = page.with_results(original, saved)
         self.assertEqual(written.split(page.BEGIN)[0], original.split(page.BEGIN)[0])
         self.assertEqual(written.split(page.END)[1], original.split(page.END)[1])
         self.assertEqual(page.with_results(written, saved), written)
-        for part in ("On an abacus", "**3.00x**", "25% of peak", "AVX2 is this CPU's widest"):
+        for part in (
+            "Hardware: an abacus",
+            "**3.00x**",
+            "25% of peak",
+            "AVX2 is this CPU's widest",
+        ):
             self.assertIn(part, written)
         with self.assertRaisesRegex(BenchError, "needs the line"):
             page.with_results(page.BEGIN, saved)
 
-    def test_a_wider_cpu_has_a_second_table(self) -> None:
-        saved = Results("an abacus", {WIDEST: {"linear": linear_section(3, target="AVX3")}})
+    def test_a_wider_cpu_has_a_second_column(self) -> None:
+        saved = Results("an abacus", {WIDEST: {"linear": linear_record(3, target="AVX3")}})
         self.assertIn("not measured", page.with_results(page.BEGIN + page.END, saved))
-        saved.variants[AVX2] = {"linear": linear_section(2)}
+        saved.variants[AVX2] = {"linear": linear_record(2)}
         written = page.with_results(page.BEGIN + page.END, saved)
-        self.assertIn("**2.00x**", written.split("### Limited to AVX2")[1])
+        self.assertIn("| Limited to AVX2 |\n", written)
+        self.assertIn("| 2.00x |\n", written)
+
+    def test_bars_start_at_one_on_a_logarithmic_axis(self) -> None:
+        drawing = ElementTree.fromstring(chart.svg({"a < b": 0.5, "twice": 2, "eightfold": 8}))
+        half, twice, eightfold = (
+            (float(part.get("x")), float(part.get("width")))
+            for part in drawing
+            if part.get("fill") in (chart.FASTER, chart.SLOWER)
+        )
+        one, octave = twice
+        self.assertEqual(half, (one - octave, octave))
+        self.assertEqual(eightfold, (one, 3 * octave))
+
+
+class Files(unittest.TestCase):
+    def setUp(self) -> None:
+        self.docs = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        for name in (DATA, PAGE, page.CHART):
+            shutil.copy(DOCS / name, self.docs)
+        self.committed = contents(self.docs)
+        self.publisher = Publisher(self.docs, self.scratch, SECTIONS)
+
+    def test_the_committed_page_and_chart_follow_from_the_committed_data(self) -> None:
+        self.assertEqual(self.publisher.publish(results.load(DOCS / DATA)), self.docs / PAGE)
+        for name, text in contents(self.docs).items():
+            self.assertEqual(self.committed[name], text, f"{name}: run ./dev bench --page-only")
+
+    def test_each_committed_case_with_a_peer_is_in_one_group(self) -> None:
+        for records in results.load(DOCS / DATA).variants.values():
+            grouped = [case for cases in headlines.groups(records).values() for case in cases]
+            compared = [case for record in records.values() for case in record.cases if case.peer]
+            self.assertCountEqual(grouped, compared)
+
+    def test_a_partial_run_replaces_its_own_section(self) -> None:
+        expected = results.load(DOCS / DATA)
+        saved = self.publisher.resume(expected.hardware)
+        saved.variants[WIDEST]["linear"] = expected.variants[WIDEST]["linear"] = linear_record(77)
+        self.publisher.publish(saved)
+        self.assertEqual(results.load(self.docs / DATA), expected)
+        self.assertIn("**77.00x**", contents(self.docs)[PAGE])
+        self.assertIn(">77.00x<", contents(self.docs)[page.CHART])
+
+    def test_other_hardware_reaches_the_docs_only_with_every_section(self) -> None:
+        publisher = Publisher(self.docs, self.scratch, ["linear", "dispatch"])
+        saved = publisher.resume("an abacus")
+        saved.variants[WIDEST] = {"dispatch": Section({"abs": Row([500])}).record()}
+        self.assertEqual(publisher.publish(saved), self.scratch / PAGE)
+        self.assertEqual(contents(self.docs), self.committed)
+
+        saved = publisher.resume("an abacus")
+        saved.variants[WIDEST]["linear"] = linear_record(3)
+        self.assertEqual(publisher.publish(saved), self.docs / PAGE)
+        self.assertEqual(results.load(self.docs / DATA), saved)
+        self.assertIn("`abs` 500", contents(self.docs)[PAGE])
+        self.assertEqual(contents(self.scratch), {})
 
     def test_saved_results_serve_the_same_hardware_alone(self) -> None:
-        saved = Results("an abacus", {WIDEST: {"linear": linear_section(3)}})
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "results.json"
-            saved.save(path)
-            self.assertEqual(results.load(path, "an abacus"), saved)
-            self.assertEqual(results.load(path, "a slide rule").variants, {})
-            path.write_text("[]")
-            with self.assertRaisesRegex(BenchError, "delete it"):
-                results.load(path, "an abacus")
+        hardware = 'an abacus® with 10" rods'
+        saved = Results(hardware, {WIDEST: {"linear": linear_record(3)}})
+        self.publisher.publish(saved)
+        self.assertEqual(self.publisher.resume(hardware), saved)
+        self.assertEqual(self.publisher.resume("a slide rule").variants, {})
+        (self.scratch / DATA).write_text("[]")
+        with self.assertRaisesRegex(BenchError, "delete it"):
+            self.publisher.resume(hardware)
 
 
 if __name__ == "__main__":

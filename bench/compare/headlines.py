@@ -1,0 +1,36 @@
+"""The groups of cases for which the page and the chart give one ratio each."""
+
+from fnmatch import fnmatchcase
+from statistics import geometric_mean
+
+from results import Case, Record
+
+MODELS = ("llama-1b", "apertus-8b")
+# A title, a section and a glob for the names of its cases.
+GROUPS = (
+    ("TinyFoA 4 x 2000", "tinyfoa", "*"),
+    *((f"Decode, {model}", model, "decode") for model in MODELS),
+    *((f"Prompt of 128, {model}", model, "prompt") for model in MODELS),
+    ("f32 linear", "linear", "*"),
+    ("conv2d forward", "conv", "conv/conv2d/*"),
+    ("conv2d backward", "conv", "conv/conv2d_*_grad/*"),
+    ("CNN training step", "cnn", "*"),
+    *((f"Elementwise, {count}", "elementwise", f"*/{count}") for count in ("1e3", "1e6", "3e7")),
+)
+
+
+def groups(records: dict[str, Record]) -> dict[str, list[Case]]:
+    """By their titles, without those that were not measured."""
+    found = {
+        title: [case for case in records[section].cases if fnmatchcase(case.name, glob)]
+        for title, section, glob in GROUPS
+        if section in records
+    }
+    return {title: cases for title, cases in found.items() if cases}
+
+
+def ratios(records: dict[str, Record]) -> dict[str, float]:
+    return {
+        title: geometric_mean(case.ratio for case in cases if case.ratio)
+        for title, cases in groups(records).items()
+    }
