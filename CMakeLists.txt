@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ferrule VERSION 1.0.0 LANGUAGES C CXX
+project(ferrule VERSION 1.1.0 LANGUAGES C CXX
   DESCRIPTION "Tensors and neural networks for small devices, with backends as plugins")
 
 option(FERRULE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -7,16 +7,20 @@ option(FERRULE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_BLAS "Build the blas backend if OpenBLAS is found" ON)
+option(FERRULE_UNITY_BUILD "Compile each folder as one unit" ON)
 
 include(cmake/BuildSettings.cmake)
 include(cmake/Plugins.cmake)
 include(cmake/Targets.cmake)
 
-# Dependencies point one way: cli -> models, conformance, bench -> core -> registry -> api <- plugins.
+# Dependencies point one way:
+# cli -> models, conformance, bench -> data -> core -> registry -> base, api <- plugins.
 add_subdirectory(api)
 add_subdirectory(plugins)
+add_subdirectory(base)
 add_subdirectory(registry)
 add_subdirectory(core)
+add_subdirectory(data)
 add_subdirectory(conformance)
 add_subdirectory(models)
 add_subdirectory(bench)

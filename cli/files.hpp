@@ -13,9 +13,6 @@ bool is_stream(const std::string& path);
 /// Replaces the file whole, or leaves it as it was. A stream is simply written to.
 void write_text(const std::string& path, const std::string& text);
 
-/// The text without any byte order mark. If it is not UTF-8, the InputError starts with `source`.
-std::string checked_text(const std::string& source, std::string text);
-
 // Each failure below is an InputError that starts with the flag which named the file.
 
 [[noreturn]] void refuse_output(const std::string& flag, const std::string& path,
@@ -26,7 +23,5 @@ void check_writable(const std::string& flag, const std::string& path);
 /// empty, have the ending or start with the signature.
 void check_replaceable(const std::string& flag, const std::string& path, std::string_view ending,
                        std::string_view signature);
-/// All of a file or a pipe, as checked_text gives it.
-std::string read_text(const std::string& flag, const std::string& path);
 
 }  // namespace ferrule::cli

@@ -1,10 +1,9 @@
 #include "invocation.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
+#include "base/machine.hpp"
 #include "ferrule/conformance.hpp"
 #include "ferrule/registry.hpp"
 #include "standard_streams.hpp"
@@ -12,8 +11,6 @@
 
 namespace ferrule::cli {
 namespace {
-
-constexpr int64_t kMaxThreads = 1024;
 
 void state_backends(const Context& context, const Registry& registry) {
   std::vector<std::string> chain;
@@ -25,15 +22,15 @@ void state_backends(const Context& context, const Registry& registry) {
   std::string routes;
   for (const auto& [op, backend] : registry.routes)
     routes += fmt::format("; {} on {}", op, backend);
-  tell("backend: {}; {} thread{}\n", printable(join(chain, ", then ") + routes), context.threads(),
-       context.threads() == 1 ? "" : "s");
+  tell("backend: {}; {}\n", printable(join(chain, ", then ") + routes),
+       counted(context.threads(), "thread"));
 }
 
 void report_fallbacks(const Context& context) {
   for (const OpStatistics& entry : context.op_statistics()) {
     if (entry.fallbacks == 0) continue;
-    tell("fallback: {} ran on {} in {} call{}\n", entry.op, printable(entry.backend),
-         entry.fallbacks, entry.fallbacks == 1 ? "" : "s");
+    tell("fallback: {} ran on {} in {}\n", entry.op, printable(entry.backend),
+         counted(entry.fallbacks, "call"));
   }
 }
 
@@ -86,6 +83,15 @@ void Invocation::note_unused(const Flags& flags, const std::string& command) con
 }
 
 Registry Invocation::registry() const { return Registry::load(config_, backends_); }
+
+std::vector<std::string> Invocation::chosen_backends(std::vector<std::string> named,
+                                                     Registry registry) const {
+  if (named.empty()) named = backends_;
+  if (named.empty()) named = map_to_vector(registry.backends, &BackendEntry::name);
+  // Refuses an unknown name before any backend has run.
+  for (const std::string& name : named) registry.set_chain({name});
+  return named;
+}
 
 Context Invocation::open(const Registry& registry) const {
   return Context::from_registry(

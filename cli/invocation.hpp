@@ -21,9 +21,10 @@ class Invocation {
   void note_unused(const Flags& flags, const std::string& command) const;
 
   bool json() const { return json_; }
-  /// As --config and --backend gave them; empty if they did not.
+  /// As --config gave it; empty if it did not.
   const std::string& config() const { return config_; }
-  const std::vector<std::string>& backends() const { return backends_; }
+  /// For a command that runs each backend alone: those named, or else those of --backend, or all.
+  std::vector<std::string> chosen_backends(std::vector<std::string> named, Registry registry) const;
   /// Reads the registry's layers, with --config and --backend.
   Registry registry() const;
   /// A new context on this registry, with the remaining common flags.

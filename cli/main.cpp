@@ -1,10 +1,9 @@
 #include <csignal>
 #include <cstdio>
-#include <memory>
 
 #include "command.hpp"
 #include "ferrule/conformance.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "parser.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
@@ -54,7 +53,7 @@ ExitStatus run(std::span<const char* const> arguments) {
 
   const std::optional<size_t> chosen = parse(program, arguments);
   if (!chosen) return ExitStatus::success;
-  if (invocation.json()) Json::reserve_standard_output();
+  if (invocation.json()) reserve_output_for_json();
   invocation.note_unused(commands[*chosen]->unused_flags(), program.commands[*chosen].name);
   const ExitStatus status = commands[*chosen]->run(invocation);
   invocation.report();

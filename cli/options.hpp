@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -7,6 +8,8 @@
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "text.hpp"
 
 namespace ferrule::cli {
 
@@ -51,35 +54,53 @@ class Options {
   Option& number(const std::string& name, double& target, const std::string& help, double min,
                  double max);
   /// Any text, even an empty one.
-  Option& text(const std::string& name, std::optional<std::string>& target,
-               const std::string& help);
+  template <class Text>
+  Option& text(const std::string& name, Text& target, const std::string& help) {
+    return add({.name = name,
+                .value_name = "TEXT",
+                .help = help,
+                .store = [&target](const std::string& text) { target = text; }});
+  }
   /// Not empty.
   Option& path(const std::string& name, std::string& target, const std::string& help);
   /// One value, with commas between its items.
   Option& names(const std::string& name, std::vector<std::string>& target, const std::string& help);
 
+  /// Any number of positional arguments, each a backend's name or library.
+  Option& backends(const std::string& name, std::vector<std::string>& target,
+                   const std::string& help);
+
   template <class T>
   Option& choice(const std::string& name, T& target,
                  const std::vector<std::pair<std::string, T>>& choices, const std::string& help) {
-    std::vector<std::string> words;
-    std::string default_word;
+    const auto words = map_to_vector(choices, &std::pair<std::string, T>::first);
+    Option option{name, join(words, "|"), help};
     for (const auto& [word, value] : choices) {
-      words.push_back(word);
-      if (value == target) default_word = word;
+      if (value == target) option.default_text = word;
     }
-    return one_of(name, words, default_word, help,
-                  [&target, choices](size_t index) { target = choices[index].second; });
+    return add(option, target, join(words, " or "), [choices](const std::string& text) {
+      const auto found = std::ranges::find(choices, text, &std::pair<std::string, T>::first);
+      return found != choices.end() ? std::optional<T>(found->second) : std::nullopt;
+    });
   }
 
   /// For a kind of value that only one command has.
   Option& add(Option option);
+
+  /// `parse` turns the text into a value, or into nothing if it is not what is `expected`.
+  template <class T, class Parse>
+  Option& add(Option option, T& target, const std::string& expected, const Parse& parse) {
+    option.store = [name = option.name, &target, expected, parse](const std::string& text) {
+      const auto value = parse(text);
+      if (!value) refuse("{} must be {}, not {}", name, expected, in_quotes(text));
+      target = *value;
+    };
+    return add(std::move(option));
+  }
+
   const std::vector<Option>& all() const { return options_; }
 
  private:
-  Option& one_of(const std::string& name, const std::vector<std::string>& words,
-                 const std::string& default_word, const std::string& help,
-                 const std::function<void(size_t)>& choose);
-
   std::vector<Option> options_;
 };
 

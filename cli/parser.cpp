@@ -32,18 +32,15 @@ bool is_help(std::string_view word) { return word == "-h" || word == "--help"; }
 
 // CLI11 would only call a misspelt command an unexpected argument.
 void check_command(const Program& program, std::span<const char* const> arguments) {
-  std::vector<std::string> names;
-  names.reserve(program.commands.size());
-  for (const Syntax& command : program.commands) names.push_back(command.name);
+  const std::vector<std::string> names = map_to_vector(program.commands, &Syntax::name);
   const std::string first = arguments.size() > 1 ? arguments[1] : "";
   if (is_help(first) || first == "--version") return;
   if (std::ranges::count(names, first) != 0) return;
 
-  std::string problem = "unknown command '" + first + "'";
+  std::string problem = "unknown command " + in_quotes(first);
   if (first.empty()) problem = "no command was given";
   if (first.starts_with('-')) problem = "a command must come before " + first;
-  throw InputError(problem + "; the commands are " + join(names, ", ") + " (see " + program.name +
-                   " --help)");
+  refuse("{}; the commands are {} (see {} --help)", problem, join(names, ", "), program.name);
 }
 
 /// The arguments, last first, as CLI11 wants them. It would give "--system=" the
@@ -80,7 +77,7 @@ bool read_arguments(CLI::App& app, std::span<const char* const> arguments) {
     app.exit(request);
     return false;
   } catch (const CLI::ParseError& error) {
-    throw InputError(std::string(error.what()) + " (see " + app.get_name() + " --help)");
+    refuse("{} (see {} --help)", error.what(), app.get_name());
   }
 }
 

@@ -1,6 +1,5 @@
 #include "progress_bar.hpp"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,8 +13,8 @@
 namespace ferrule::cli {
 namespace {
 
-constexpr std::chrono::milliseconds kBarInterval{100};
-constexpr std::chrono::milliseconds kLineInterval{5000};
+constexpr double kBarSeconds = 0.1;
+constexpr double kLineSeconds = 5;
 constexpr int64_t kBarWidth = 24;
 constexpr const char* kEraseLine = "\r\033[K";
 
@@ -32,14 +31,12 @@ size_t terminal_columns() {
 
 }  // namespace
 
-ProgressBar::ProgressBar()
-    : on_terminal_(can_redraw()), last_shown_(std::chrono::steady_clock::now()) {}
+ProgressBar::ProgressBar() : on_terminal_(can_redraw()) {}
 
 void ProgressBar::update(const std::string& task, int64_t done, int64_t total,
                          const std::string& note) {
-  const auto now = std::chrono::steady_clock::now();
-  if (done < total && now - last_shown_ < (on_terminal_ ? kBarInterval : kLineInterval)) return;
-  last_shown_ = now;
+  if (done < total && since_shown_.seconds() < (on_terminal_ ? kBarSeconds : kLineSeconds)) return;
+  since_shown_ = {};
 
   const int64_t percent = done < total ? 100 * done / total : 100;
   const std::string status =

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
+
+#include "base/machine.hpp"
 
 namespace ferrule::cli {
 
@@ -22,7 +23,7 @@ class ProgressBar {
  private:
   bool on_terminal_;
   bool visible_ = false;
-  std::chrono::steady_clock::time_point last_shown_;
+  Stopwatch since_shown_;
 };
 
 }  // namespace ferrule::cli

@@ -23,6 +23,9 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
 set(FERRULE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/ferrule)
+if(NOT FERRULE_UNITY_DIR)
+  set(FERRULE_UNITY_DIR ${PROJECT_BINARY_DIR}/unity)
+endif()
 
 # An enclosing project's defaults must not move or rename our libraries, hide their symbols or merge
 # their sources. These assignments end with this directory.

@@ -39,6 +39,7 @@ foreach(target IN LISTS FERRULE_LIBRARIES ITEMS ferrule_api)
   ferrule_install_headers(${target})
   ferrule_install_pkg_config(${target})
 endforeach()
+ferrule_install_headers(ferrule_base)
 ferrule_install_headers(ferrule_registry)
 
 # A plugin ferrule_NAME with a drop-in NAME.toml is optional, and is the component NAME.

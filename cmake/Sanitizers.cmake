@@ -21,15 +21,14 @@ function(ferrule_instrument targets)
   foreach(target IN LISTS targets)
     # Instrumented code draws false warnings from GCC. The release build judges those.
     target_compile_options(${target} PRIVATE ${FERRULE_SANITIZER_FLAGS} -g1 -w ${ARGN})
-    # Or a library would call a test program's uninstrumented copy of an inline function.
-    target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
   endforeach()
 endfunction()
 
 function(ferrule_instrument_product)
   set(checks -UNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer)
-  ferrule_instrument("${FERRULE_LIBRARIES};${FERRULE_PLUGINS}" -O1 ${checks})
-  ferrule_instrument("ferrule_registry;ferrule_cli;ferrule_bench" -O0 ${checks})
+  list(TRANSFORM FERRULE_LIBRARIES APPEND _objects OUTPUT_VARIABLE objects)
+  ferrule_instrument("${objects};${FERRULE_PLUGINS}" -O1 ${checks})
+  ferrule_instrument("ferrule_base;ferrule_registry;ferrule_cli;ferrule_bench" -O0 ${checks})
   # Each SIMD target costs minutes to compile. The portable one and AVX2 or NEON remain.
   target_compile_definitions(ferrule_highway PRIVATE
     "HWY_BROKEN_TARGETS=(HWY_SSE4|HWY_AVX3|HWY_AVX3_DL)")
@@ -37,7 +36,8 @@ endfunction()
 
 # The tests are among these, since the counts in their tensors' handles are what orders the threads.
 function(ferrule_instrument_threads)
-  ferrule_instrument("ferrule;ferrule_registry;ferrule_reference;test_threads;past_main" -O0)
+  ferrule_instrument(
+    "ferrule_objects;ferrule_registry;ferrule_reference;test_threads;past_main" -O0)
 endfunction()
 
 if(FERRULE_SANITIZER STREQUAL address)

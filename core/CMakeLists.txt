@@ -1,21 +1,18 @@
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-ferrule_sources(sources src)
-add_library(ferrule SHARED ${sources})
-add_library(ferrule::ferrule ALIAS ferrule)
+# These flatten their hot paths. In a larger unit that would inline all of dispatch.
+set_source_files_properties(src/dispatch/elementwise_call.cpp src/dispatch/offer.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+ferrule_add_library(ferrule PUBLIC ferrule::api PRIVATE ferrule_registry Threads::Threads)
 target_compile_features(ferrule PUBLIC cxx_std_20)
-target_include_directories(ferrule
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/registry/include>
-  PRIVATE src)
-target_link_libraries(ferrule PUBLIC ferrule::api
-  PRIVATE ferrule_registry fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
-target_compile_options(ferrule PRIVATE $<$<CONFIG:Release>:-O2>)
-target_link_options(ferrule PRIVATE LINKER:-Bsymbolic-functions)
+target_include_directories(ferrule INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/base/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/registry/include>)
+# It holds the registry's public functions, which nothing in the core need call.
+target_link_libraries(ferrule_objects INTERFACE $<TARGET_OBJECTS:ferrule_registry>)
 
-# The core's internal headers, for the project's other libraries, the command and the tests.
-add_library(ferrule_internal INTERFACE)
-target_include_directories(ferrule_internal INTERFACE src ${PROJECT_SOURCE_DIR}/registry/internal)
-target_link_libraries(ferrule_internal INTERFACE ferrule fmt::fmt)
+# The conformance suite calls a backend's slots below dispatch, through FERRULE_PRIVATE_API. No
+# model and no command may link this.
+add_library(ferrule_private_api INTERFACE)
+target_include_directories(ferrule_private_api INTERFACE src ${PROJECT_SOURCE_DIR}/registry/internal)
+target_link_libraries(ferrule_private_api INTERFACE ferrule ferrule_base)

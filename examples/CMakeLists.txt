@@ -9,4 +9,4 @@ foreach(source IN LISTS sources)
   add_dependencies(example_${name} ferrule_highway ferrule_reference ferrule_void)
 endforeach()
 
-target_link_libraries(example_cnn PRIVATE ferrule::tinyfoa)
+target_link_libraries(example_cnn PRIVATE ferrule::data)

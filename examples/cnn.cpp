@@ -2,11 +2,9 @@
 #include "cnn.hpp"
 
 #include <charconv>
+#include <ferrule/data.hpp>
 #include <ferrule/plan.hpp>
-#include <ferrule/tinyfoa/dataset.hpp>
 #include <iostream>
-#include <numeric>
-#include <random>
 
 using namespace ferrule;
 
@@ -31,26 +29,13 @@ Plan plan_training_step() {
   return planner.run(network, [&] { return cnn::train_step(network, adam, pixels, labels); });
 }
 
-/// Visits all the samples, in an order that depends on the seed.
-template <class Visit>
-void for_each_batch(const Context& context, const tinyfoa::Dataset& data, uint32_t seed,
-                    const Visit& visit) {
-  std::vector<int64_t> order(data.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::shuffle(order.begin(), order.end(), std::mt19937(seed));
-  for (int64_t first = 0; first < data.size(); first += cnn::kBatchSize) {
-    const int64_t count = std::min(cnn::kBatchSize, data.size() - first);
-    visit(data.read(context, std::span(order).subspan(first, count)));
-  }
-}
-
-double accuracy(const Context& context, const nn::Layer& network, const tinyfoa::Dataset& data) {
+double accuracy(const Context& context, const nn::Layer& network, const data::Dataset& test) {
   double correct = 0;
-  for_each_batch(context, data, 0, [&](const tinyfoa::Batch& batch) {
+  for (const data::Batch& batch : data::Batches(context, test, {.shuffle = false})) {
     const Tensor predicted = argmax(network(cnn::images_from(batch.samples)), -1);
     correct += sum(eq(predicted, batch.labels)).item<int32_t>();
-  });
-  return 100 * correct / static_cast<double>(data.size());
+  }
+  return 100 * correct / static_cast<double>(test.size());
 }
 
 }  // namespace
@@ -61,25 +46,25 @@ int main(int argc, char** argv) try {
   const int64_t epochs = argc > 2 ? positive_number("EPOCHS", argv[2]) : 3;
   const int64_t limit = argc > 3 ? positive_number("SAMPLE_LIMIT", argv[3]) : INT64_MAX;
   const std::string weights_file = argc > 4 ? argv[4] : "cnn.safetensors";
-  const auto train = first_samples(tinyfoa::open_dataset(folder), limit);
-  const auto test =
-      first_samples(tinyfoa::open_dataset(folder, {.split = tinyfoa::Split::test}), limit);
+  const auto train = first_samples(data::open_dataset(folder), limit);
+  const auto test = first_samples(data::open_dataset(folder, {.split = data::Split::test}), limit);
 
   const Context context = Context::open();
   const nn::Layer network = cnn::make_network(context);
   std::cout << network.summary() << "\nOne training step:\n" << plan_training_step() << '\n';
 
   optim::Adam adam(network.parameters());
-  const int64_t batches = (train->size() + cnn::kBatchSize - 1) / cnn::kBatchSize;
+  const int64_t batches = data::Batches(context, *train, {.size = cnn::kBatchSize}).size();
   const optim::Schedule schedule = optim::cosine_schedule(cnn::kLearningRate, epochs * batches);
   int64_t step = 0;
   double trained_accuracy = 0;
   for (int64_t epoch = 1; epoch <= epochs; ++epoch) {
     double loss = 0;
-    for_each_batch(context, *train, epoch, [&](const tinyfoa::Batch& batch) {
+    const data::BatchOptions order{.size = cnn::kBatchSize, .epoch = static_cast<uint64_t>(epoch)};
+    for (const data::Batch& batch : data::Batches(context, *train, order)) {
       adam.set_learning_rate(schedule(step++));
       loss += cnn::train_step(network, adam, batch.samples, batch.labels).item();
-    });
+    }
     trained_accuracy = accuracy(context, network, *test);
     std::cout << "epoch " << epoch << ": loss " << loss / static_cast<double>(batches)
               << ", test accuracy " << trained_accuracy << "%\n"

@@ -1,7 +1,7 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 
 add_library(ferrule_test_support STATIC support/main.cpp support/files.cpp)
-target_include_directories(ferrule_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(ferrule_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/base/include)
 target_link_libraries(ferrule_test_support PUBLIC Boost::unit_test_framework)
 # Optimizing the tests would triple their build time; the code under test is optimized.
 target_compile_options(ferrule_test_support PUBLIC -O0)
@@ -14,6 +14,7 @@ function(ferrule_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
+  ferrule_unity_build(test_${name})
   target_link_libraries(test_${name} PRIVATE ferrule_test_support ${arg_LIBRARIES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
@@ -22,5 +23,8 @@ function(ferrule_add_tests name)
     add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite} ${FERRULE_TEST_FILTER})
   endforeach()
 endfunction()
+
+# A test of the core's insides holds the core, and so looks for the registry beside itself.
+file(CREATE_LINK ${FERRULE_PLUGIN_DIR} ${CMAKE_CURRENT_BINARY_DIR}/ferrule SYMBOLIC)
 
 ferrule_add_subdirectories()

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "registry/machine.hpp"
+#include "base/machine.hpp"
 #include "suite/timer.hpp"
 
 namespace ferrule::bench {
@@ -16,7 +16,7 @@ Limits measure_limits(int threads) {
 }
 
 size_t available_bytes() {
-  size_t bytes = registry::usable_memory();
+  size_t bytes = usable_memory();
   std::ifstream system("/proc/meminfo");
   for (std::string word; system >> word;) {
     if (size_t kibibytes = 0; word == "MemAvailable:" && system >> kibibytes) {

@@ -4,11 +4,8 @@
 #include <vector>
 
 namespace ferrule::bench {
-namespace {
 
 constexpr double kSampleSeconds = 1e-3;
-
-}  // namespace
 
 Timing time_calls(const std::function<void()>& call, const std::function<void()>& synchronize,
                   double seconds) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cnn.hpp"
+#include "ferrule/ferrule.hpp"
 #include "suite/inputs.hpp"
 #include "suite/machine.hpp"
 
@@ -134,17 +134,25 @@ Case cnn_step_case(int64_t batch) {
   // The products alone: forward and two gradients, except that the images need none.
   const double first_layer = multiply_adds({16, 28, 28, 9});
   const double later_layers = multiply_adds({32, 14, 14, 16, 9}) + multiply_adds({128, 32, 7, 7}) +
-                              multiply_adds({cnn::kClasses, 128});
+                              multiply_adds({10, 128});
   return {.name = fmt::format("cnn_step/{}", batch),
           .flops = static_cast<double>(batch) * (2 * first_layer + 3 * later_layers),
           // The convolutions' results and their gradients, before and after relu.
           .bytes = 4 * (bytes_of({batch, 16, 28, 28}) + bytes_of({batch, 32, 14, 14})),
           .prepare = [=](const Context& context) -> Call {
-            const nn::Layer network = cnn::make_network(context);
+            const nn::Layer network = nn::sequential(
+                context, nn::input({1, 28, 28}), nn::conv2d(16, {.kernel = 3, .padding = 1}),
+                nn::relu(), nn::max_pool2d(2), nn::conv2d(32, {.kernel = 3, .padding = 1}),
+                nn::relu(), nn::max_pool2d(2), nn::flatten(), nn::dense(128), nn::relu(),
+                nn::dense(10));
             const auto adam = std::make_shared<optim::Adam>(network.parameters());
-            const Tensor pixels = input(context, {batch, cnn::kSide, cnn::kSide}, DType::u8);
+            const Tensor pixels = input(context, {batch, 1, 28, 28}, DType::u8);
             const Tensor labels = input(context, {batch}, DType::i32);
-            return [=] { cnn::train_step(network, *adam, pixels, labels); };
+            return [=] {
+              const Tensor images = pixels.cast(DType::f32) / 255;
+              const Tape tape;
+              adam->step(tape.gradients(cross_entropy(network(images), labels)));
+            };
           }};
 }
 

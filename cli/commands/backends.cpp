@@ -1,18 +1,16 @@
-#include <fmt/core.h>
 
 #include <cstdlib>
-#include <memory>
 #include <utility>
 
 #include "command.hpp"
 #include "ferrule/registry.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
 
-struct Status {
+struct Availability {
   /// Only the name and the library, unless it loaded.
   BackendInfo info;
   std::optional<std::string> error;
@@ -27,7 +25,7 @@ std::string likeliest_library(const BackendEntry& entry) {
 }
 
 // Each entry is opened alone, so that a broken one cannot hide the others.
-Status try_to_open(const Invocation& invocation, const BackendEntry& entry) {
+Availability try_to_open(const Invocation& invocation, const BackendEntry& entry) {
   try {
     const Registry alone{.backends = {entry}, .chain = {entry.name}, .threads = 1};
     return {.info = invocation.open(alone).backends().front()};
@@ -37,30 +35,26 @@ Status try_to_open(const Invocation& invocation, const BackendEntry& entry) {
   }
 }
 
-Json describe(const Status& status) {
+Json describe(const Availability& status) {
   const BackendInfo& info = status.info;
-  Json::Members members{{"name", info.name},
-                        {"library", info.library},
-                        {"loaded", !status.error},
-                        {"error", status.error}};
+  Json members{{"name", info.name},
+               {"library", info.library},
+               {"loaded", !status.error},
+               {"error", status.error}};
   if (!status.error) {
-    members.insert(members.end(), {{"plugin_name", info.plugin_name},
-                                   {"version", info.version},
-                                   {"abi_version", info.abi_version},
-                                   {"target", info.target},
-                                   {"ops", info.ops}});
+    members.update({{"plugin_name", info.plugin_name},
+                    {"version", info.version},
+                    {"abi_version", info.abi_version},
+                    {"target", info.target},
+                    {"ops", info.ops}});
   }
-  return Json::object(members);
+  return members;
 }
 
-void print_json(const Registry& registry, const std::vector<Status>& statuses) {
-  std::vector<Json> backends;
-  backends.reserve(statuses.size());
-  for (const Status& status : statuses) backends.push_back(describe(status));
-  const Json::Members routes(registry.routes.begin(), registry.routes.end());
-  Json::object(
-      {{"backends", backends}, {"chain", registry.chain}, {"routes", Json::object(routes)}})
-      .print();
+void print_as_json(const Registry& registry, const std::vector<Availability>& statuses) {
+  const auto backends =
+      map_to_vector(statuses, [](const auto& status) { return describe(status); });
+  print_json({{"backends", backends}, {"chain", registry.chain}, {"routes", registry.routes}});
 }
 
 void print_field(const std::string& label, const std::string& value) {
@@ -81,7 +75,7 @@ void print_ops(const std::vector<std::string>& ops) {
   print_field(label, line);
 }
 
-void print_text(const Registry& registry, const std::vector<Status>& statuses) {
+void print_text(const Registry& registry, const std::vector<Availability>& statuses) {
   for (const auto& [info, error] : statuses) {
     fmt::print("{}\n", printable(info.name));
     print_field("library", info.library);
@@ -108,17 +102,14 @@ class Backends : public Command {
     // No kernel runs here, and under `ulimit -v` OpenBLAS's idle threads would never let us exit.
     setenv("OPENBLAS_NUM_THREADS", "1", 0);
     const Registry registry = invocation.registry();
-    std::vector<Status> statuses;
-    statuses.reserve(registry.backends.size());
-    for (const BackendEntry& entry : registry.backends) {
-      statuses.push_back(try_to_open(invocation, entry));
-    }
-    (invocation.json() ? print_json : print_text)(registry, statuses);
+    const auto statuses =
+        map_to_vector(registry.backends, std::bind_front(try_to_open, std::cref(invocation)));
+    invocation.json() ? print_as_json(registry, statuses) : print_text(registry, statuses);
 
     try {
       invocation.open(registry);
     } catch (const Error& error) {
-      throw InputError(fmt::format("the chain cannot be used: {}", error.what()));
+      refuse("the chain cannot be used: {}", error.what());
     }
     return ExitStatus::success;
   }

@@ -1,10 +1,7 @@
-#include <fmt/core.h>
 
-#include <memory>
 
-#include "chosen_backends.hpp"
 #include "command.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "progress_bar.hpp"
 #include "suite/run.hpp"
 #include "text.hpp"
@@ -24,38 +21,35 @@ const char* name_of(Status status) {
   return status == Status::skipped ? "skipped" : "failed";
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json describe(const Limits& limits) {
-  return Json::object({{"threads", limits.threads},
-                       {"simd", limits.fma.simd},
-                       {"flops_per_second", limits.fma.flops_per_second},
-                       {"read_bytes_per_second", limits.read_bytes_per_second}});
+  return {{"threads", limits.threads},
+          {"simd", limits.fma.simd},
+          {"flops_per_second", limits.fma.flops_per_second},
+          {"read_bytes_per_second", limits.read_bytes_per_second}};
 }
 
 Json describe(const Result& result, const Limits& limits) {
   const bool timed = result.status == Status::timed;
-  return Json::object({{"name", result.work.name},
-                       {"status", name_of(result.status)},
-                       {"note", text_or_null(result.note)},
-                       {"flops", result.work.flops},
-                       {"bytes", result.work.bytes},
-                       {"bound", result.work.bound == Bound::memory ? "memory" : "arithmetic"},
-                       {"tenth", text_or_null(result.work.tenth)},
-                       {"calls", result.timing.calls},
-                       {"seconds", timed ? Json(result.timing.seconds) : Json()},
-                       {"share", timed ? Json(result.share(limits)) : Json()}});
+  return {{"name", result.work.name},
+          {"status", name_of(result.status)},
+          {"note", text_or_null(result.note)},
+          {"flops", result.work.flops},
+          {"bytes", result.work.bytes},
+          {"bound", result.work.bound == Bound::memory ? "memory" : "arithmetic"},
+          {"tenth", text_or_null(result.work.tenth)},
+          {"calls", result.timing.calls},
+          {"seconds", timed ? Json(result.timing.seconds) : Json()},
+          {"share", timed ? Json(result.share(limits)) : Json()}};
 }
 
 Json describe(const Report& report, const Limits& limits) {
-  std::vector<Json> cases;
-  cases.reserve(report.results.size());
-  for (const Result& result : report.results) cases.push_back(describe(result, limits));
-  return Json::object({{"name", report.backend.name},
-                       {"library", text_or_null(report.backend.library)},
-                       {"target", text_or_null(report.backend.target)},
-                       {"note", text_or_null(report.note)},
-                       {"cases", cases}});
+  const auto cases =
+      map_to_vector(report.results, [&](const Result& result) { return describe(result, limits); });
+  return {{"name", report.backend.name},
+          {"library", text_or_null(report.backend.library)},
+          {"target", text_or_null(report.backend.target)},
+          {"note", text_or_null(report.note)},
+          {"cases", cases}};
 }
 
 std::string duration(double seconds) {
@@ -107,15 +101,12 @@ class Bench : public Command {
   Flags unused_flags() const override { return {"--strict", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
-    options.add({.name = "BACKEND",
-                 .value_name = "NAME|LIBRARY",
-                 .help = "The backends to time (default: those of --backend, or else all)",
-                 .takes_many = true,
-                 .store = [this](const std::string& name) { backends_.push_back(name); }});
+    options.backends("BACKEND", backends_,
+                     "The backends to time (default: those of --backend, or else all)");
     options.add({.name = "--only",
                  .value_name = "GLOB[,GLOB...]",
                  .help = "Time the cases whose name or a part of it matches, such as 'gelu'",
-                 .store = [this](const std::string& globs) { only_ = split(globs, ','); }});
+                 .store = [this](const std::string& globs) { only_ = split_text(globs, ','); }});
     options.flag("--list", list_, "Name the cases, and time nothing");
     options.positive_number("--seconds", options_.seconds, "How long to time each case");
     options.positive_number("--skip-over", options_.longest_call_seconds,
@@ -130,7 +121,7 @@ class Bench : public Command {
     std::vector<Json> described;
     std::vector<std::string> errors;
     int64_t failures = 0;
-    for (const std::string& backend : chosen_backends(backends_, invocation, registry)) {
+    for (const std::string& backend : invocation.chosen_backends(backends_, registry)) {
       try {
         const Report report = time(invocation, registry, backend, cases);
         failures += report.count(Status::failed);
@@ -143,7 +134,7 @@ class Bench : public Command {
       }
     }
     if (invocation.json() && limits_) {
-      Json::object({{"machine", describe(*limits_)}, {"backends", described}}).print();
+      print_json({{"machine", describe(*limits_)}, {"backends", described}});
     }
     if (!errors.empty()) throw InputError(join(errors, "; "));
     return failures == 0 ? ExitStatus::success : ExitStatus::failure;
@@ -151,11 +142,9 @@ class Bench : public Command {
 
  private:
   static ExitStatus list(const Invocation& invocation, const std::vector<bench::Case>& cases) {
-    std::vector<std::string> names;
-    names.reserve(cases.size());
-    for (const bench::Case& item : cases) names.push_back(item.name);
+    const std::vector<std::string> names = map_to_vector(cases, &bench::Case::name);
     if (invocation.json()) {
-      Json::object({{"cases", names}}).print();
+      print_json({{"cases", names}});
     } else {
       fmt::print("{}\n", join(names, "\n"));
     }

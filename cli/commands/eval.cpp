@@ -1,11 +1,9 @@
-#include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "command.hpp"
 #include "ferrule/tinyfoa.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
@@ -63,28 +61,6 @@ std::string percent(std::optional<double> share) {
   return share ? fmt::format("{:.2f}%", 100 * *share) : "-";
 }
 
-size_t character_count(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
-/// Lines with the first column aligned to the left, and the others to the right.
-Names aligned(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], character_count(row[column]));
-    }
-  }
-  Names lines;
-  for (const Row& row : rows) {
-    std::string& line = lines.emplace_back(fmt::format("{:<{}}", row[0], widths[0]));
-    for (size_t column = 1; column < row.size(); ++column) {
-      line += fmt::format("  {:>{}}", row[column], widths[column]);
-    }
-  }
-  return lines;
-}
-
 /// With `numbered`, numbers stand for the names above the columns.
 Names grid(const Names& names, const std::vector<ClassResult>& results, bool numbered) {
   std::vector<Row> rows{{"true \\ predicted"}};
@@ -101,7 +77,7 @@ Names grid(const Names& names, const std::vector<ClassResult>& results, bool num
     rows.push_back(row);
   }
   rows.front().emplace_back("recall");
-  return aligned(rows);
+  return align_columns(rows, 1);
 }
 
 /// A line for each class that has samples, with its most frequent mistakes.
@@ -119,7 +95,7 @@ Names list(const Names& names, const std::vector<ClassResult>& results) {
     }
     endings.push_back(mistakes.empty() ? "" : "  " + join(mistakes, ", "));
   }
-  Names lines = aligned(rows);
+  Names lines = align_columns(rows, 1);
   for (size_t index = 0; index < lines.size(); ++index) lines[index] += endings[index];
   return lines;
 }
@@ -129,7 +105,7 @@ Names confusion_table(const Names& names, const std::vector<ClassResult>& result
   const Names named = grid(names, results, false);
   const Names numbered = grid(names, results, true);
   const bool fits =
-      character_count(named.front()) <= std::max(kMaxGridWidth, numbered.front().size());
+      display_width(named.front()) <= std::max(kMaxGridWidth, numbered.front().size());
   return fits ? named : numbered;
 }
 
@@ -140,11 +116,8 @@ void print_text(const tinyfoa::Evaluation& evaluation, Names names) {
              join(confusion_table(names, by_class(evaluation, names.size())), "\n"));
 }
 
-void print_json(const tinyfoa::Evaluation& evaluation, const Names& names) {
-  std::vector<Json> recalls;
-  for (const ClassResult& result : by_class(evaluation, names.size())) {
-    recalls.emplace_back(result.recall());
-  }
+void print_as_json(const tinyfoa::Evaluation& evaluation, const Names& names) {
+  const auto recalls = map_to_vector(by_class(evaluation, names.size()), &ClassResult::recall);
   // Only the cells that occur, since a full matrix grows with the square of the classes.
   std::vector<Json> confusion;
   confusion.reserve(evaluation.confusion.size());
@@ -152,12 +125,11 @@ void print_json(const tinyfoa::Evaluation& evaluation, const Names& names) {
     confusion.push_back(Json::object(
         {{"true", names[cell.first]}, {"predicted", names[cell.second]}, {"count", count}}));
   }
-  Json::object({{"accuracy", evaluation.accuracy},
-                {"samples", evaluation.samples},
-                {"classes", names},
-                {"recall", recalls},
-                {"confusion", confusion}})
-      .print();
+  print_json({{"accuracy", evaluation.accuracy},
+              {"samples", evaluation.samples},
+              {"classes", names},
+              {"recall", recalls},
+              {"confusion", confusion}});
 }
 
 class Eval : public Command {
@@ -180,7 +152,7 @@ class Eval : public Command {
     warn_of_other_scale(network, *data);
     const tinyfoa::Evaluation evaluation = tinyfoa::evaluate(network, *data);
     if (invocation.json()) {
-      print_json(evaluation, network.schema().class_names);
+      print_as_json(evaluation, network.schema().class_names);
     } else {
       print_text(evaluation, network.schema().class_names);
     }
@@ -190,7 +162,7 @@ class Eval : public Command {
  private:
   std::string model_;
   std::string data_;
-  tinyfoa::DataOptions reading_;
+  data::DataOptions reading_;
 };
 
 }  // namespace

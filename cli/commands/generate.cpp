@@ -1,15 +1,14 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
-#include <memory>
 
+#include "base/text_file.hpp"
 #include "command.hpp"
 #include "ferrule/generation.hpp"
 #include "ferrule/io.hpp"
 #include "files.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "language/flags.hpp"
 #include "memory.hpp"
 #include "standard_streams.hpp"
@@ -46,12 +45,11 @@ std::optional<std::string> read_message(bool interactive) {
     std::string line;
     while ((next = std::getchar()) != EOF && next != '\n') {
       if (line.size() == kMaxTextBytes) {
-        throw InputError(fmt::format("standard input: a line is longer than the limit of {} MiB",
-                                     kMaxTextBytes >> 20));
+        refuse("standard input: a line is longer than the limit of {} MiB", kMaxTextBytes >> 20);
       }
       line += static_cast<char>(next);
     }
-    if (std::ferror(stdin) != 0) throw InputError("cannot read standard input");
+    if (std::ferror(stdin) != 0) refuse("cannot read standard input");
     if (line.ends_with('\r')) line.pop_back();
     if (line.find_first_not_of(" \t") != line.npos) return line;
   }
@@ -64,15 +62,14 @@ const char* name_of(StopReason reason) {
   return reason == StopReason::max_tokens ? "max_tokens" : "context_full";
 }
 
-void print_json(const Generation& result) {
-  Json::object({{"prompt_tokens", result.prompt_tokens},
-                {"tokens", result.tokens},
-                {"text", result.text},
-                {"prompt_tokens_per_second", result.prompt_tokens_per_second},
-                {"tokens_per_second", result.tokens_per_second},
-                {"stop_reason", name_of(result.stop_reason)},
-                {"reused_tokens", result.reused_tokens}})
-      .print();
+void print_as_json(const Generation& result) {
+  print_json({{"prompt_tokens", result.prompt_tokens},
+              {"tokens", result.tokens},
+              {"text", result.text},
+              {"prompt_tokens_per_second", result.prompt_tokens_per_second},
+              {"tokens_per_second", result.tokens_per_second},
+              {"stop_reason", name_of(result.stop_reason)},
+              {"reused_tokens", result.reused_tokens}});
 }
 
 std::string at_rate(size_t tokens, double rate) {
@@ -129,12 +126,10 @@ class Generate : public Command {
  private:
   void check(const std::optional<std::string>& prompt) const {
     if (!prompt && !prompt_.chat()) {
-      throw InputError("give --prompt or --prompt-file, or --chat alone for a conversation");
+      refuse("give --prompt or --prompt-file, or --chat alone for a conversation");
     }
-    if (prompt && prompt->empty()) throw InputError("the prompt is empty");
-    if (!prompt && !logits_path_.empty()) {
-      throw InputError("--save-logits needs --prompt or --prompt-file");
-    }
+    if (prompt && prompt->empty()) refuse("the prompt is empty");
+    if (!prompt && !logits_path_.empty()) refuse("--save-logits needs --prompt or --prompt-file");
     if (sampling_.temperature == 0 && (sampling_.top_k > 1 || sampling_.top_p < 1)) {
       tell("note: --top-k and --top-p have no effect without a --temperature\n");
     }
@@ -153,7 +148,8 @@ class Generate : public Command {
     if (interactive) tell("chat: each line is a message, and Ctrl-D ends it\n");
     while (const std::optional<std::string> message = read_message(interactive)) {
       try {
-        finish(conversation.reply(checked_text("a line of standard input", *message), settings_));
+        finish(conversation.reply(std::string(as_utf8("a line of standard input", *message)),
+                                  settings_));
         settings_.warm_up = false;
       } catch (const InputError& error) {
         if (!interactive) throw;
@@ -161,13 +157,13 @@ class Generate : public Command {
       }
     }
     if (!interactive && conversation.chat().messages.empty()) {
-      throw InputError("standard input holds no message; give one on each line, or use --prompt");
+      refuse("standard input holds no message; give one on each line, or use --prompt");
     }
   }
 
   void finish(const Generation& result) const {
     if (json_) {
-      print_json(result);
+      print_as_json(result);
     } else {
       stream("\n");
     }

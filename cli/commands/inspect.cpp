@@ -1,12 +1,9 @@
-#include <fmt/core.h>
 
 #include <filesystem>
-#include <memory>
 
 #include "command.hpp"
 #include "ferrule/gguf.hpp"
-#include "ferrule/registry.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -27,8 +24,7 @@ Totals totals_of(const TensorFile& file) {
 }
 
 void print_table(const TensorFile& file) {
-  using Row = std::array<std::string, 4>;
-  std::vector<Row> rows{{"name", "dtype", "shape", "bytes"}};
+  std::vector<std::vector<std::string>> rows{{"name", "dtype", "shape", "bytes"}};
   for (const TensorFile::Entry& entry : file.entries()) {
     rows.push_back({printable(entry.name),
                     printable(entry.stored_dtype) + (entry.dtype ? "" : " (unsupported)"),
@@ -36,16 +32,7 @@ void print_table(const TensorFile& file) {
   }
   // One very long name should not widen every row.
   constexpr size_t kMaxWidth = 80;
-  std::array<size_t, 4> widths{};
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::clamp(row[column].size(), widths[column], kMaxWidth);
-    }
-  }
-  for (const auto& [name, dtype, shape, bytes] : rows) {
-    fmt::print("{:<{}}  {:<{}}  {:<{}}  {:>{}}\n", name, widths[0], dtype, widths[1], shape,
-               widths[2], bytes, widths[3]);
-  }
+  fmt::print("{}\n", join(align_columns(rows, 3, kMaxWidth), "\n"));
 }
 
 void print_text(const TensorFile& file) {
@@ -59,26 +46,21 @@ void print_text(const TensorFile& file) {
   }
 }
 
-void print_json(const TensorFile& file) {
-  std::vector<Json> tensors;
-  tensors.reserve(file.entries().size());
-  for (const TensorFile::Entry& entry : file.entries()) {
-    tensors.push_back(
-        Json::object({{"name", entry.name},
-                      {"dtype", entry.stored_dtype},
-                      {"read_as", entry.dtype ? Json(to_string(*entry.dtype)) : Json()},
-                      {"shape", std::vector<int64_t>(entry.shape.begin(), entry.shape.end())},
-                      {"bytes", entry.stored_bytes}}));
-  }
+void print_as_json(const TensorFile& file) {
+  const auto tensors = map_to_vector(file.entries(), [](const TensorFile::Entry& entry) -> Json {
+    return {{"name", entry.name},
+            {"dtype", entry.stored_dtype},
+            {"read_as", entry.dtype ? Json(to_string(*entry.dtype)) : Json()},
+            {"shape", std::vector<int64_t>(entry.shape.begin(), entry.shape.end())},
+            {"bytes", entry.stored_bytes}};
+  });
   const Totals totals = totals_of(file);
-  const Json::Members metadata(file.metadata().begin(), file.metadata().end());
-  Json::object({{"path", file.path()},
-                {"tensors", tensors},
-                {"metadata", Json::object(metadata)},
-                {"totals", Json::object({{"tensors", tensors.size()},
-                                         {"elements", totals.elements},
-                                         {"bytes", totals.bytes}})}})
-      .print();
+  print_json({{"path", file.path()},
+              {"tensors", tensors},
+              {"metadata", file.metadata()},
+              {"totals", Json::object({{"tensors", tensors.size()},
+                                       {"elements", totals.elements},
+                                       {"bytes", totals.bytes}})}});
 }
 
 /// All shards as one file. Where their metadata differs, the later key names its shard.
@@ -111,7 +93,7 @@ class Inspect : public Command {
     std::error_code ignored;
     const bool is_folder = std::filesystem::is_directory(path_, ignored);
     const TensorFile file = (is_folder ? open_folder : open_tensor_file)(context, path_);
-    (invocation.json() ? print_json : print_text)(file);
+    invocation.json() ? print_as_json(file) : print_text(file);
     return ExitStatus::success;
   }
 

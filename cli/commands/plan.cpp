@@ -1,10 +1,8 @@
-#include <fmt/core.h>
 
-#include <memory>
 
 #include "command.hpp"
 #include "ferrule/language_model.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "language/flags.hpp"
 #include "text.hpp"
 
@@ -28,14 +26,13 @@ class Plan : public Command {
   ExitStatus run(Invocation& invocation) override {
     const language::ModelPlan plan = language::plan(model_, settings_);
     if (invocation.json()) {
-      Json::object({{"parameters", plan.parameters},
-                    {"weight_bytes", plan.weight_bytes},
-                    {"peak_bytes", plan.peak_bytes},
-                    {"cache_bytes", plan.cache_bytes},
-                    {"family", plan.family},
-                    {"context_length", plan.context_length},
-                    {"flops_per_token", plan.flops_per_token}})
-          .print();
+      print_json({{"parameters", plan.parameters},
+                  {"weight_bytes", plan.weight_bytes},
+                  {"peak_bytes", plan.peak_bytes},
+                  {"cache_bytes", plan.cache_bytes},
+                  {"family", plan.family},
+                  {"context_length", plan.context_length},
+                  {"flops_per_token", plan.flops_per_token}});
     } else {
       fmt::print("family:      {}\n", plan.family);
       fmt::print("parameters:  {}, in {}\n", plan.parameters, mebibytes(plan.weight_bytes));

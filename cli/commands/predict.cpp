@@ -1,14 +1,12 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <numeric>
 
 #include "command.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/tinyfoa.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
 #include "tinyfoa/input_range.hpp"
@@ -41,7 +39,7 @@ class Predict : public Command {
                  .required = true,
                  .takes_many = true,
                  .store = [this](const std::string& path) {
-                   if (path.empty()) throw InputError("INPUT must be a path, not ''");
+                   if (path.empty()) refuse("INPUT must be a path, not ''");
                    paths_.push_back(path);
                  }});
     options.integer("--top", top_, "Show the N best labels of each sample");
@@ -53,10 +51,10 @@ class Predict : public Command {
     json_ = invocation.json();
     reading_.schema = network.schema();
     reading_.labelled = false;
-    reading_.split = tinyfoa::Split::test;
+    reading_.split = data::Split::test;
 
     // A bad input is refused before the first result.
-    std::vector<std::unique_ptr<tinyfoa::Dataset>> inputs;
+    std::vector<std::unique_ptr<data::Dataset>> inputs;
     bool warned = false;
     for (const std::string& path : paths_) {
       inputs.push_back(open_with_notes(path, reading_));
@@ -66,21 +64,20 @@ class Predict : public Command {
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
       const auto input =
-          inputs[index] ? std::move(inputs[index]) : tinyfoa::open_dataset(paths_[index], reading_);
+          inputs[index] ? std::move(inputs[index]) : data::open_dataset(paths_[index], reading_);
       classify(network, *input);
     }
     return ExitStatus::success;
   }
 
  private:
-  static void check_fits(const tinyfoa::Dataset& input, const tinyfoa::Network& network) {
+  static void check_fits(const data::Dataset& input, const tinyfoa::Network& network) {
     if (input.sample_shape() == network.schema().sample_shape) return;
-    throw InputError(fmt::format("{}: its samples have shape {}, but the network's have {}",
-                                 input.name(), to_string(input.sample_shape()),
-                                 to_string(network.schema().sample_shape)));
+    refuse("{}: its samples have shape {}, but the network's have {}", input.name(),
+           input.sample_shape(), network.schema().sample_shape);
   }
 
-  void classify(const tinyfoa::Network& network, const tinyfoa::Dataset& input) const {
+  void classify(const tinyfoa::Network& network, const data::Dataset& input) const {
     const std::vector<std::string>& names = network.schema().class_names;
     for (int64_t first = 0; first < input.size(); first += kBatch) {
       std::vector<int64_t> indices(std::min(kBatch, input.size() - first));
@@ -93,10 +90,9 @@ class Predict : public Command {
         const std::string source = input.describe(indices[row]);
         const auto own_logits = std::span(logits).subspan(row * names.size(), names.size());
         if (!std::ranges::all_of(own_logits, [](float logit) { return std::isfinite(logit); })) {
-          throw InputError(fmt::format("{}: its scores for {} are not finite; the model is damaged",
-                                       model_, source));
+          refuse("{}: its scores for {} are not finite; the model is damaged", model_, source);
         }
-        (json_ ? print_json : print_text)(
+        (json_ ? print_as_json : print_text)(
             source, names, std::span(scores).subspan(row * names.size(), names.size()),
             best_classes(own_logits, top_));
       }
@@ -112,27 +108,24 @@ class Predict : public Command {
     fmt::print("{}\n", line);
   }
 
-  static void print_json(const std::string& source, const std::vector<std::string>& names,
-                         std::span<const float> scores, const std::vector<size_t>& best) {
-    Json::Members all;
+  static void print_as_json(const std::string& source, const std::vector<std::string>& names,
+                            std::span<const float> scores, const std::vector<size_t>& best) {
+    Json::object_t all;
     for (size_t label = 0; label < names.size(); ++label) {
       all.emplace_back(names[label], scores[label]);
     }
-    std::vector<std::string> top;
-    top.reserve(best.size());
-    for (const size_t label : best) top.push_back(names[label]);
-    Json::object({{"source", source},
-                  {"label", top.front()},
-                  {"score", scores[best.front()]},
-                  {"top", top},
-                  {"scores", Json::object(all)}})
-        .print();
+    const auto top = map_to_vector(best, [&](size_t label) { return names[label]; });
+    print_json({{"source", source},
+                {"label", top.front()},
+                {"score", scores[best.front()]},
+                {"top", top},
+                {"scores", all}});
   }
 
   std::string model_;
   std::vector<std::string> paths_;
   int64_t top_ = 1;
-  tinyfoa::DataOptions reading_;
+  data::DataOptions reading_;
   bool json_ = false;
 };
 

@@ -1,10 +1,10 @@
-#include <fmt/core.h>
 
-#include <memory>
 
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "command.hpp"
 #include "ferrule/generation.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "language/flags.hpp"
 
 namespace ferrule::cli {
@@ -24,17 +24,15 @@ class Tokenize : public Command {
 
   ExitStatus run(Invocation& invocation) override {
     const std::optional<std::string> text = prompt_.read();
-    if (!text) throw InputError("give a TEXT or --prompt-file");
+    if (!text) refuse("give a TEXT or --prompt-file");
     const Tokenizer tokenizer = Tokenizer::open(model_);
     const std::vector<Token> tokens = prompt_.chat() ? language::ChatFormat(tokenizer).encode(
                                                            tokenizer, {prompt_.system(), {*text}})
                                                      : tokenizer.encode(*text);
     if (invocation.json()) {
-      Json::object({{"tokens", tokens}}).print();
+      print_json({{"tokens", tokens}});
     } else {
-      std::string line;
-      for (const Token token : tokens) line += (line.empty() ? "" : " ") + std::to_string(token);
-      fmt::print("{}\n", line);
+      fmt::print("{}\n", join(tokens, " "));
     }
     return ExitStatus::success;
   }

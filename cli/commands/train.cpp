@@ -1,10 +1,8 @@
-#include <fmt/core.h>
 
 #include <cstdio>
-#include <memory>
 
 #include "command.hpp"
-#include "json.hpp"
+#include "json_output.hpp"
 #include "memory.hpp"
 #include "progress_bar.hpp"
 #include "standard_streams.hpp"
@@ -49,7 +47,7 @@ class Train : public Command {
   ExitStatus run(Invocation& invocation) override {
     data_.check();
     if (resume_ && out_.empty()) {
-      throw InputError("--resume needs --out, since the checkpoint lies beside the model");
+      refuse("--resume needs --out, since the checkpoint lies beside the model");
     }
     json_ = invocation.json();
     const Context& context = invocation.context();
@@ -70,7 +68,7 @@ class Train : public Command {
  private:
   void prepare_output(const Context& context) {
     if (!plan_only_ && !context.holds_values()) {
-      throw InputError("--out: this backend holds no values, so there would be no model to save");
+      refuse("--out: this backend holds no values, so there would be no model to save");
     }
     const ModelOutput& output = output_.emplace(context, out_, data_.paths());
     settings_.checkpoint = output.checkpoint();
@@ -83,7 +81,7 @@ class Train : public Command {
       check_fits_memory("the network alone", fewest_weight_bytes(settings_), "give a smaller one");
     }
     interruption::watch(settings_.checkpoint);
-    const tinyfoa::HeldOut sets = data_.open(context, settings_);
+    const data::HeldOut sets = data_.open(context, settings_);
     ProgressBar bar;
     tinyfoa::Callbacks callbacks{.on_checkpoint = interruption::allow};
     callbacks.on_start = [&](const TrainingPlan& plan) {
@@ -137,16 +135,15 @@ class Train : public Command {
 
   void print_plan(const TrainingPlan& plan) const {
     if (json_) {
-      Json::object({{"parameters", plan.parameters},
-                    {"weight_bytes", plan.weight_bytes},
-                    {"peak_bytes", plan.peak_bytes},
-                    {"tensor_bytes", plan.tensor_bytes},
-                    {"epochs", plan.epochs},
-                    {"learning_rate", plan.learning_rate},
-                    {"slices", plan.slices},
-                    {"batch", plan.batch},
-                    {"spills", plan.spills}})
-          .print();
+      print_json({{"parameters", plan.parameters},
+                  {"weight_bytes", plan.weight_bytes},
+                  {"peak_bytes", plan.peak_bytes},
+                  {"tensor_bytes", plan.tensor_bytes},
+                  {"epochs", plan.epochs},
+                  {"learning_rate", plan.learning_rate},
+                  {"slices", plan.slices},
+                  {"batch", plan.batch},
+                  {"spills", plan.spills}});
       return;
     }
     fmt::print("network:     {}\n", describe_network(settings_));
@@ -167,10 +164,9 @@ class Train : public Command {
 
   void print_layer(const tinyfoa::LayerResult& result) const {
     if (json_) {
-      Json::object({{"layer", result.layer},
-                    {"test_accuracy", result.test_accuracy},
-                    {"train_seconds", result.train_seconds}})
-          .print();
+      print_json({{"layer", result.layer},
+                  {"test_accuracy", result.test_accuracy},
+                  {"train_seconds", result.train_seconds}});
       return;
     }
     const std::string accuracy =

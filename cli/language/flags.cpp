@@ -1,6 +1,7 @@
 #include "language/flags.hpp"
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
+#include "base/text_file.hpp"
 #include "files.hpp"
 
 namespace ferrule::cli {
@@ -26,10 +27,10 @@ void PromptFlags::declare(Options& options) {
 }
 
 std::optional<std::string> PromptFlags::read() const {
-  if (system_ && !chat_) throw InputError("--system needs --chat");
+  if (system_ && !chat_) refuse("--system needs --chat");
   if (file_.empty()) return text_;
-  if (text_) throw InputError("give either " + text_flag_ + " or " + file_flag_ + ", not both");
-  return read_text(file_flag_, file_);
+  if (text_) refuse("give either {} or {}, not both", text_flag_, file_flag_);
+  return blame(file_flag_, [&] { return read_text(file_, kMaxTextBytes); });
 }
 
 }  // namespace ferrule::cli

@@ -1,10 +1,7 @@
 #include "tinyfoa/architecture_flags.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "data/limits.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -14,16 +11,9 @@ using tinyfoa::Architecture;
 using tinyfoa::kMaxLayers;
 using tinyfoa::kMaxWidth;
 
-std::string comma_separated(const std::vector<int64_t>& numbers) {
-  std::vector<std::string> items;
-  items.reserve(numbers.size());
-  for (const int64_t number : numbers) items.push_back(std::to_string(number));
-  return join(items, ",");
-}
-
 std::string describe(Architecture architecture, const std::vector<int64_t>& widths) {
   return (architecture == Architecture::fully_connected ? "fc with widths " : "lc with channels ") +
-         comma_separated(widths);
+         join(widths, ",");
 }
 
 std::vector<int64_t> usual_channels(int64_t layers) {
@@ -58,20 +48,19 @@ void ArchitectureFlags::apply(tinyfoa::TrainOptions& settings) const {
   }
   settings.architecture = architecture_.value_or(settings.architecture);
   if (settings.architecture == Architecture::fully_connected) {
-    if (!channels_.empty()) throw InputError("--channels needs --arch lc; for fc, give --width");
+    if (!channels_.empty()) refuse("--channels needs --arch lc; for fc, give --width");
     if (layers_ > 0) settings.layers = layers_;
     if (width_ > 0) settings.width = width_;
     return;
   }
   if (!channels_.empty() && std::ranges::max(channels_) > kMaxWidth) {
-    throw InputError(fmt::format("--channels must each be at most {}", kMaxWidth));
+    refuse("--channels must each be at most {}", kMaxWidth);
   }
-  if (width_ > 0) throw InputError("--width needs --arch fc; for lc, give --channels");
+  if (width_ > 0) refuse("--width needs --arch fc; for lc, give --channels");
   if (layers_ > 0) settings.channels = usual_channels(layers_);
   if (!channels_.empty()) settings.channels = channels_;
   if (layers_ > 0 && layers_ != std::ssize(settings.channels)) {
-    throw InputError(fmt::format("--layers is {}, but --channels lists {}", layers_,
-                                 counted(channels_.size(), "layer")));
+    refuse("--layers is {}, but --channels lists {}", layers_, counted(channels_.size(), "layer"));
   }
 }
 
@@ -80,8 +69,8 @@ void ArchitectureFlags::check_agreement(const tinyfoa::Network& network) const {
   const bool is_dense = network.architecture() == Architecture::fully_connected;
   const auto require = [&](const char* flag, bool agrees) {
     if (agrees) return;
-    throw InputError(fmt::format("{} contradicts --from, whose model is {}; leave it out", flag,
-                                 describe(network.architecture(), widths)));
+    refuse("{} contradicts --from, whose model is {}; leave it out", flag,
+           describe(network.architecture(), widths));
   };
   require("--arch", !architecture_ || *architecture_ == network.architecture());
   require("--layers", layers_ == 0 || layers_ == std::ssize(widths));

@@ -7,7 +7,7 @@
 
 namespace ferrule::cli {
 
-void declare_reading(Options& options, tinyfoa::DataOptions& data) {
+void declare_reading(Options& options, data::DataOptions& data) {
   options.names("--ignore", data.ignored_columns, "A table's columns to leave out").value_name =
       "COLUMNS";
   options
@@ -15,34 +15,37 @@ void declare_reading(Options& options, tinyfoa::DataOptions& data) {
                                    {{".", '.'}, {",", ','}, {"point", '.'}, {"comma", ','}},
                                    "A table's decimal mark, where its numbers leave that open")
       .value_name = "point|comma";
+  options
+      .text("--encoding", data.encoding,
+            "A table's encoding, such as windows-1252 or utf-16, if it is not UTF-8")
+      .value_name = "NAME";
   options.path("--scratch", data.scratch, "The folder for scratch files").default_text =
       "$TMPDIR, or else /var/tmp";
 }
 
-void declare_labels(Options& options, tinyfoa::DataOptions& data) {
+void declare_labels(Options& options, data::DataOptions& data) {
   options.add({.name = "--label",
                .value_name = "NAME|N",
                .help = "A table's column of labels, by its name or its number from 1",
                .store = [&data](const std::string& text) {
-                 if (text.empty()) throw InputError("--label must be a column's name or number");
+                 if (text.empty()) refuse("--label must be a column's name or number");
                  data.label_column = text;
                }});
   options.path("--labels-file", data.labels_file, "The file of labels for an IDX or .npy file");
 }
 
-std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
-                                                  tinyfoa::DataOptions options) {
+std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::DataOptions options) {
   // The first scratch file may be needed only after a whole layer has been trained.
   if (!options.scratch.empty() && access((options.scratch + "/.").c_str(), W_OK) != 0) {
-    throw InputError(options.scratch + ": --scratch must be a folder that you can write to");
+    refuse("{}: --scratch must be a folder that you can write to", options.scratch);
   }
   options.on_note = [](const std::string& note) { tell("note: {}\n", printable(note)); };
-  return tinyfoa::open_dataset(path, options);
+  return data::open_dataset(path, options);
 }
 
-std::unique_ptr<tinyfoa::Dataset> open_for_testing(const std::string& path,
-                                                   tinyfoa::DataOptions options) {
-  options.split = tinyfoa::Split::test;
+std::unique_ptr<data::Dataset> open_for_testing(const std::string& path,
+                                                data::DataOptions options) {
+  options.split = data::Split::test;
   return open_with_notes(path, std::move(options));
 }
 

@@ -1,20 +1,18 @@
 #pragma once
 
-#include "ferrule/tinyfoa/dataset.hpp"
+#include "ferrule/data.hpp"
 #include "options.hpp"
 
 namespace ferrule::cli {
 
-/// --ignore, --decimal and --scratch.
-void declare_reading(Options& options, tinyfoa::DataOptions& data);
+/// --ignore, --decimal, --encoding and --scratch.
+void declare_reading(Options& options, data::DataOptions& data);
 /// --label and --labels-file.
-void declare_labels(Options& options, tinyfoa::DataOptions& data);
+void declare_labels(Options& options, data::DataOptions& data);
 
 /// Opens data, and shows the reader's notes on standard error.
-std::unique_ptr<tinyfoa::Dataset> open_with_notes(const std::string& path,
-                                                  tinyfoa::DataOptions options);
+std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::DataOptions options);
 /// The same for a test set: the test split of a folder that has one, and otherwise all of `path`.
-std::unique_ptr<tinyfoa::Dataset> open_for_testing(const std::string& path,
-                                                   tinyfoa::DataOptions options);
+std::unique_ptr<data::Dataset> open_for_testing(const std::string& path, data::DataOptions options);
 
 }  // namespace ferrule::cli

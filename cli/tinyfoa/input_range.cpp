@@ -1,7 +1,5 @@
 #include "tinyfoa/input_range.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -62,7 +60,7 @@ class Survey {
 };
 
 /// One for each named column, or else one for the whole sample.
-std::vector<Survey> survey(const tinyfoa::Network& network, const tinyfoa::Dataset& data) {
+std::vector<Survey> survey(const tinyfoa::Network& network, const data::Dataset& data) {
   const std::vector<float> means = statistic(network, "input.mean");
   const std::vector<float> deviations = statistic(network, "input.deviation");
   std::vector<Survey> surveys(std::max<size_t>(network.schema().feature_names.size(), 1));
@@ -79,7 +77,7 @@ std::vector<Survey> survey(const tinyfoa::Network& network, const tinyfoa::Datas
 
 }  // namespace
 
-bool warn_of_other_scale(const tinyfoa::Network& network, const tinyfoa::Dataset& data) {
+bool warn_of_other_scale(const tinyfoa::Network& network, const data::Dataset& data) {
   if (!network.context().holds_values() || data.sample_shape() != network.schema().sample_shape) {
     return false;
   }
@@ -90,7 +88,8 @@ bool warn_of_other_scale(const tinyfoa::Network& network, const tinyfoa::Dataset
     return found.is_far() || (columns.empty() && found.is_narrow());
   });
   if (odd == surveys.end()) return false;
-  const std::string place = columns.empty() ? "" : " in '" + columns[odd - surveys.begin()] + "'";
+  const std::string place =
+      columns.empty() ? "" : " in " + in_quotes(columns[odd - surveys.begin()]);
   tell("warning: {}: its first values{} {}; check their scale and units\n", printable(data.name()),
        printable(place), odd->comparison());
   return true;

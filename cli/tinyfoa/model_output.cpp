@@ -1,12 +1,9 @@
 #include "tinyfoa/model_output.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "files.hpp"
-#include "registry/ascii.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
 
@@ -32,7 +29,7 @@ void check_spares_inputs(const Context& context, const std::string& path,
     return fs::equivalent(path, input, absent);
   };
   // Readers also open files that no flag names: those in a folder, and labels beside an array.
-  const std::string name = registry::lower_case(path);
+  const std::string name = ascii_lower(path);
   const auto ends_path = [&](const char* ending) { return name.ends_with(ending); };
   const bool is_named_like_data = std::ranges::any_of(
       std::initializer_list<const char*>{"ubyte", ".gz", ".npy", ".bin", ".csv", ".tsv", ".png",

@@ -1,7 +1,5 @@
 #include "tinyfoa/training_data.hpp"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "standard_streams.hpp"
@@ -14,20 +12,19 @@ namespace {
 
 constexpr double kUsualHoldout = 0.2;
 
-void describe(const tinyfoa::HeldOut& sets) {
-  const tinyfoa::Schema& schema = sets.training->schema();
+void describe(const data::HeldOut& sets) {
+  const data::Schema& schema = sets.training->schema();
   tell("data: {} training and {} test samples of shape {}, in {} classes{}\n",
        sets.training->size(), sets.test ? sets.test->size() : 0, to_string(schema.sample_shape),
        schema.class_count(),
-       schema.label_name.empty() ? "" : " from column '" + printable(schema.label_name) + "'");
+       schema.label_name.empty() ? "" : " from column " + in_quotes(schema.label_name));
 }
 
 /// The first `count` samples, or a seeded choice if those come class by class, as image files do.
-std::unique_ptr<tinyfoa::Dataset> limited(const Context& context,
-                                          std::unique_ptr<tinyfoa::Dataset> data, int64_t count,
-                                          uint64_t seed) {
+std::unique_ptr<data::Dataset> limited(const Context& context, std::unique_ptr<data::Dataset> data,
+                                       int64_t count, uint64_t seed) {
   if (count >= data->size()) return data;
-  if (!context.holds_values()) return tinyfoa::first_samples(std::move(data), count);
+  if (!context.holds_values()) return data::first_samples(std::move(data), count);
   std::set<int32_t> classes;
   int64_t runs = 0;
   int32_t previous = -1;
@@ -39,10 +36,10 @@ std::unique_ptr<tinyfoa::Dataset> limited(const Context& context,
   }
   // A few mixed samples may each have a class of their own.
   const bool sorted = runs == std::ssize(classes) && 2 * runs <= count;
-  if (!sorted) return tinyfoa::first_samples(std::move(data), count);
+  if (!sorted) return data::first_samples(std::move(data), count);
   tell("note: the samples come class by class, so --limit chooses {} by seed {}\n", count, seed);
   const double share = static_cast<double>(count) / static_cast<double>(data->size());
-  return tinyfoa::hold_out(std::move(data), share, seed).test;
+  return data::hold_out(std::move(data), share, seed).test;
 }
 
 }  // namespace
@@ -65,21 +62,21 @@ void TrainingData::declare(Options& options) {
 
 void TrainingData::check() const {
   if (holdout_ && !test_.empty()) {
-    throw InputError("--holdout and --test each choose the test set; give only one");
+    refuse("--holdout and --test each choose the test set; give only one");
   }
-  if (!test_labels_.empty() && test_.empty()) throw InputError("--test-labels-file needs --test");
+  if (!test_labels_.empty() && test_.empty()) refuse("--test-labels-file needs --test");
 }
 
-tinyfoa::HeldOut TrainingData::open(const Context& context,
-                                    const tinyfoa::TrainOptions& settings) const {
-  tinyfoa::DataOptions reading = reading_;
+data::HeldOut TrainingData::open(const Context& context,
+                                 const tinyfoa::TrainOptions& settings) const {
+  data::DataOptions reading = reading_;
   if (settings.from) reading.schema = settings.from->schema();
-  tinyfoa::HeldOut sets{.training = open_with_notes(data_, reading)};
+  data::HeldOut sets{.training = open_with_notes(data_, reading)};
 
-  if (!holdout_ && (!test_.empty() || tinyfoa::has_test_split(data_))) {
+  if (!holdout_ && (!test_.empty() || data::has_test_split(data_))) {
     sets.test = open_test(reading.schema.value_or(sets.training->schema()));
   } else if (const double share = holdout_.value_or(kUsualHoldout); share > 0) {
-    sets = tinyfoa::hold_out(std::move(sets.training), share, settings.seed);
+    sets = data::hold_out(std::move(sets.training), share, settings.seed);
     tell("note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n",
          holdout_ ? "" : "there is no test set, so ", 100 * share, settings.seed);
   }
@@ -89,8 +86,8 @@ tinyfoa::HeldOut TrainingData::open(const Context& context,
   return sets;
 }
 
-std::unique_ptr<tinyfoa::Dataset> TrainingData::open_test(const tinyfoa::Schema& schema) const {
-  tinyfoa::DataOptions reading = reading_;
+std::unique_ptr<data::Dataset> TrainingData::open_test(const data::Schema& schema) const {
+  data::DataOptions reading = reading_;
   reading.schema = schema;
   reading.labels_file = test_labels_;
   // Named columns are found by their names, wherever the test table has them.

@@ -14,7 +14,7 @@ class TrainingData {
 
   /// Opens both sets, and describes them on standard error. With `--holdout 0` there is no test
   /// set.
-  tinyfoa::HeldOut open(const Context& context, const tinyfoa::TrainOptions& settings) const;
+  data::HeldOut open(const Context& context, const tinyfoa::TrainOptions& settings) const;
 
   /// The files and folders that the flags name.
   std::vector<std::string> paths() const {
@@ -23,14 +23,14 @@ class TrainingData {
   const std::string& scratch() const { return reading_.scratch; }
 
  private:
-  std::unique_ptr<tinyfoa::Dataset> open_test(const tinyfoa::Schema& schema) const;
+  std::unique_ptr<data::Dataset> open_test(const data::Schema& schema) const;
 
   std::string data_;
   std::string test_;
   std::string test_labels_;
   std::optional<double> holdout_;
   int64_t limit_ = 0;
-  tinyfoa::DataOptions reading_;
+  data::DataOptions reading_;
 };
 
 }  // namespace ferrule::cli

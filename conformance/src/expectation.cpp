@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
 #include "registry/layers.hpp"
 #include "registry/locations.hpp"

@@ -1,6 +1,8 @@
-#include <fmt/core.h>
 
-#include "case_file.hpp"
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
+#include "cases/case_file.hpp"
+#include "cases/case_file_contents.hpp"
 #include "dispatch/context_state.hpp"
 #include "dispatch/launch.hpp"
 #include "ferrule/registry.hpp"
@@ -21,12 +23,9 @@ Tensor snapshot(const Tensor& tensor, const Context& reference, bool written) {
   const detail::TensorState& state = detail::state_of(tensor);
   if (!written && state.storage->memory().is_host()) return tensor.to(reference);
   const DType dtype = tensor.dtype();
-  const auto blocks = static_cast<int64_t>(detail::spanned_bytes(state)) / block_bytes(dtype);
   int64_t offset = static_cast<int64_t>(state.byte_offset) / block_bytes(dtype);
   if (offset != 0) offset = ((offset - 1) % kLongestOffset) + 1;
-  const Tensor buffer =
-      detail::cleared(reference, {{(offset + blocks) * block_elements(dtype)}, dtype});
-  Tensor own = detail::strided_view(buffer, tensor.shape(), tensor.strides(), offset);
+  Tensor own = laid_out(reference, state.spec, state.strides, offset * block_bytes(dtype));
   detail::copy_through_host(own, tensor);
   return own;
 }
@@ -54,9 +53,7 @@ class Verifier final : public detail::LaunchObserver {
     if (backend == nullptr) return;
 
     // Reading comes first, since a backend that queues its calls reports their refusals only then.
-    std::vector<Tensor> outputs;
-    outputs.reserve(launch.outputs.size());
-    for (const Tensor& output : launch.outputs) outputs.push_back(output.to(reference_));
+    const auto outputs = map_to_vector(launch.outputs, [&](auto& y) { return y.to(reference_); });
 
     const uint64_t call = ++calls_;
     std::vector<Expectation> expected;
@@ -64,9 +61,9 @@ class Verifier final : public detail::LaunchObserver {
       const std::string file = save_case(
           failures_, fmt::format("verify/{}/call_{}", launch.op.name, call), saved, expected);
       throw Divergence(
-          fmt::format("verify: call {}, {} on backend '{}', differs from the reference: {}\n"
-                      "  repeat it with: ferrule conformance {} --cases {}",
-                      call, launch.op.name, backend->name(), difference,
+          fmt::format("verify: call {}, {} on backend {}, differs from the reference: {}\n  repeat "
+                      "it with: ferrule conformance {} --cases {}",
+                      call, launch.op.name, in_quotes(backend->name()), difference,
                       shell_word(command_argument(*backend)), shell_word(file)));
     };
     try {
@@ -106,7 +103,7 @@ class Verifier final : public detail::LaunchObserver {
 
 void verify(const Context& context, const std::string& failures) {
   if (!context.holds_values()) {
-    throw InputError("verify: the first backend computes no values, so there is nothing to check");
+    refuse("verify: the first backend computes no values, so there is nothing to check");
   }
   detail::Access::state(context).set_observer(std::make_shared<Verifier>(failures));
 }

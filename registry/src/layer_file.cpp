@@ -5,23 +5,41 @@
 #include <charconv>
 #include <sstream>
 
-#include "registry/blame.hpp"
+#include "base/machine.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "registry/layers.hpp"
 #include "registry/loader.hpp"
 #include "registry/locations.hpp"
-#include "registry/printable.hpp"
-#include "registry/spelling.hpp"
-#include "registry/text.hpp"
 
 namespace ferrule::registry {
 namespace {
 
 constexpr int64_t kFormatVersion = 1;
-constexpr int64_t kMaxThreads = 1024;
 
-const std::vector<std::string>& top_level_keys() {
-  static const std::vector<std::string> keys = {"version", "chain", "threads", "backends", "route"};
-  return keys;
+// TOML++ recurses once for each part of a dotted key, and keys nest across lines. These limits
+// bound its stack.
+std::string read_toml_text(const std::string& file) {
+  constexpr size_t kMaxFileBytes = 65536;
+  constexpr size_t kMaxLineBytes = 4096;
+  constexpr ptrdiff_t kMaxDots = 2048;
+  std::string text = read_text(file, kMaxFileBytes, "registry file");
+  size_t number = 0;
+  for (const std::string& line : split_text(text, '\n')) {
+    ++number;
+    if (line.find('\r') < line.size() - 1) {
+      refuse("{}:{}: the line ends in CR alone; save the file with LF or CRLF line ends", file,
+             number);
+    }
+    if (line.size() > kMaxLineBytes) {
+      refuse("{}:{}: the line is longer than the limit of {} bytes", file, number, kMaxLineBytes);
+    }
+  }
+  if (std::ranges::count(text, '.') > kMaxDots) {
+    refuse("{}: it has more than the limit of {} dots", file, kMaxDots);
+  }
+  return text;
 }
 
 struct Setting {
@@ -58,7 +76,8 @@ class LayerReader {
       } else if (key == "route") {
         for (const Setting& route : settings_of(*value, key)) read_route(route);
       } else if (key != "version") {
-        fail(*value, unknown_name("key", key, top_level_keys()));
+        fail(*value,
+             unknown_name("key", key, {"version", "chain", "threads", "backends", "route"}));
       }
     }
   }
@@ -69,7 +88,7 @@ class LayerReader {
   }
 
   [[noreturn]] void fail(const toml::node& node, const std::string& message) const {
-    throw InputError(origin(node.source()) + ": " + printable(message));
+    refuse("{}: {}", origin(node.source()), printable(message));
   }
 
   [[noreturn]] void fail_type(const toml::node& node, const std::string& subject,
@@ -87,15 +106,15 @@ class LayerReader {
   }
 
   toml::table parse() const {
-    const std::string text = read_config_text(file_);
+    const std::string text = read_toml_text(file_);
     try {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
       const std::string cause = printable(error.description());
       // That is all that TOML++ says of a name in curly quotes, or in none.
       const bool lacks_quotes = cause.ends_with("could not determine value type");
-      throw InputError(origin(error.source()) + ": not valid TOML: " + cause +
-                       (lacks_quotes ? R"(; put text in straight quotes, as in "highway")" : ""));
+      refuse("{}: not valid TOML: {}{}", origin(error.source()), cause,
+             lacks_quotes ? R"(; put text in straight quotes, as in "highway")" : "");
     }
   }
 

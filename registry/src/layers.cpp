@@ -1,13 +1,11 @@
 #include "registry/layers.hpp"
 
-#include <algorithm>
 #include <set>
 
-#include "registry/ascii.hpp"
-#include "registry/blame.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "registry/locations.hpp"
-#include "registry/spelling.hpp"
-#include "registry/text.hpp"
 
 namespace ferrule::registry {
 namespace {
@@ -21,10 +19,10 @@ std::set<fs::path> drop_ins(const fs::path& directory) {
     for (const fs::path& file : fs::directory_iterator(directory)) {
       // Hidden files are editors' locks and other systems' metadata.
       const bool hidden = file.filename().native().starts_with('.');
-      if (lower_case(file.extension().native()) == ".toml" && !hidden) files.insert(file);
+      if (ascii_lower(file.extension().native()) == ".toml" && !hidden) files.insert(file);
     }
   } catch (const fs::filesystem_error& error) {
-    throw InputError("cannot list " + directory.string() + ": " + error.code().message());
+    refuse("cannot list {}: {}", directory.string(), error.code().message());
   }
   return files;
 }
@@ -34,7 +32,7 @@ Layers read_layers(const fs::path& installed, const fs::path& config) {
   const auto read_if_present = [&](const fs::path& file) {
     // A pipe that nobody named has no writer, and would be waited on for ever.
     if (std::error_code ignored; fs::is_fifo(file, ignored)) {
-      throw InputError("cannot read the registry file " + file.string() + ": it is a pipe");
+      refuse("cannot read the registry file {}: it is a pipe", file.string());
     }
     if (is_present(file)) read_layer(file, layers);
   };
@@ -57,13 +55,13 @@ void require_libraries(const std::vector<BackendEntry>& backends) {
   }
   for (const BackendEntry& entry : backends) {
     if (!entry.candidates.empty()) continue;
-    throw InputError(entry.origin + ": " + unknown_name("backend", entry.name, defined) +
-                     "; a new backend needs a \"library\" key");
+    refuse("{}: {}; a new backend needs a \"library\" key", entry.origin,
+           unknown_name("backend", entry.name, defined));
   }
 }
 
 std::vector<std::string> comma_separated(std::string_view text) {
-  std::vector<std::string> items = split(text, ',');
+  std::vector<std::string> items = split_text(text, ',');
   for (std::string& item : items) {
     item.erase(0, item.find_first_not_of(" \t"));
     item.erase(item.find_last_not_of(" \t") + 1);
@@ -86,7 +84,7 @@ Registry resolve_names(const Layers& layers, const std::vector<std::string>& bac
   } else {
     for (const NameUse& use : layers.chain) result.chain.push_back(known(use));
   }
-  if (result.chain.empty()) throw InputError("no registry file sets a chain of backends");
+  if (result.chain.empty()) refuse("no registry file sets a chain of backends");
   return result;
 }
 
@@ -101,8 +99,7 @@ Registry load_registry(const fs::path& installed, const fs::path& config,
     // A program may bring all of its own backends, so this file is missed only when a name is.
     const fs::path file = installed / "backends.toml";
     if (is_present(file)) throw;
-    throw InputError(std::string(error.what()) + "; the installed registry " + file.string() +
-                     " is missing");
+    refuse("{}; the installed registry {} is missing", error.what(), file.string());
   }
 }
 

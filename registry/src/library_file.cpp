@@ -1,14 +1,14 @@
 #include "registry/library_file.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 
-#include <cerrno>
-#include <cstddef>
-#include <fstream>
+#include <map>
 #include <string>
 
-#include "ferrule/error.hpp"
+#include "base/file.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::registry {
 namespace {
@@ -20,63 +20,52 @@ using SectionHeader = ElfW(Shdr);
 
 class LibraryFile {
  public:
-  explicit LibraryFile(const fs::path& path) {
-    std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    if (status.type() == fs::file_type::not_found) throw InputError("it is a link to nothing");
-    if (fs::is_directory(status)) throw InputError("it is a directory, not a shared library");
-    if (error) throw InputError(error.message());
-    if (!fs::is_regular_file(status)) throw InputError("it is not a regular file");
-    stream_.open(path, std::ios::binary | std::ios::ate);
-    if (!stream_) throw InputError(std::generic_category().message(errno));
-    size_ = static_cast<uint64_t>(stream_.tellg());
+  LibraryFile(const fs::path& path, uint64_t size)
+      : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), size_(size) {
+    if (!file_.is_open()) throw InputError(last_error());
   }
 
   void require(uint64_t offset, uint64_t bytes) const {
     if (offset <= size_ && bytes <= size_ - offset) return;
-    throw InputError("it is truncated: its headers describe more than its " +
-                     std::to_string(size_) + " bytes; copy or build it again");
+    refuse("it is truncated: its headers describe more than its {} bytes; copy or build it again",
+           size_);
   }
 
   template <class Header>
   Header read(uint64_t table_offset, uint64_t index = 0) {
     Header header{};
     require(table_offset, (index + 1) * sizeof header);
-    read_into(reinterpret_cast<char*>(&header), table_offset + (index * sizeof header),
-              sizeof header);
+    read_into(std::span(&header, 1), table_offset + (index * sizeof header));
     return header;
   }
 
   std::string beginning() {
     constexpr uint64_t kLength = 64;
-    std::string bytes(size_ < kLength ? size_ : kLength, '\0');
-    read_into(bytes.data(), 0, bytes.size());
+    std::string bytes(std::min(size_, kLength), '\0');
+    read_into(std::span(bytes), 0);
     return bytes;
   }
 
  private:
-  void read_into(char* destination, uint64_t offset, size_t bytes) {
-    stream_.seekg(static_cast<std::streamoff>(offset));
-    if (!stream_.read(destination, static_cast<std::streamsize>(bytes))) {
-      throw InputError("reading it failed");
-    }
+  void read_into(auto destination, uint64_t offset) const {
+    if (!file_.read(offset, std::as_writable_bytes(destination))) refuse("reading it failed");
   }
 
-  std::ifstream stream_;
-  uint64_t size_ = 0;
+  File file_;
+  uint64_t size_;
 };
 
 void check_format(std::string_view beginning) {
   if (beginning.starts_with(ELFMAG)) return;
-  if (beginning.empty()) throw InputError("it is empty; copy or build it again");
+  if (beginning.empty()) refuse("it is empty; copy or build it again");
   if (beginning.starts_with("version https://git-lfs")) {
-    throw InputError("it is a Git LFS pointer; fetch the library with `git lfs pull`");
+    refuse("it is a Git LFS pointer; fetch the library with `git lfs pull`");
   }
   std::string kind;
   if (beginning.starts_with("MZ")) kind = "a Windows binary, ";
   if (beginning.starts_with("\xCF\xFA\xED\xFE")) kind = "a macOS binary, ";
   if (beginning.starts_with("!<arch>")) kind = "a static library, ";
-  throw InputError("it is " + kind + "not an ELF shared library");
+  refuse("it is {}not an ELF shared library", kind);
 }
 
 // The header of the binary that holds this code says what this process can load.
@@ -88,22 +77,10 @@ const FileHeader& own_header() {
 }
 
 std::string cpu_name(unsigned machine) {
-  switch (machine) {
-    case EM_386:
-      return "x86";
-    case EM_X86_64:
-      return "x86-64";
-    case EM_ARM:
-      return "ARM";
-    case EM_AARCH64:
-      return "AArch64";
-    case EM_RISCV:
-      return "RISC-V";
-    case EM_PPC64:
-      return "PowerPC64";
-    default:
-      return "ELF machine " + std::to_string(machine);
-  }
+  const std::map<unsigned, std::string> names{{EM_386, "x86"},      {EM_X86_64, "x86-64"},
+                                              {EM_ARM, "ARM"},      {EM_AARCH64, "AArch64"},
+                                              {EM_RISCV, "RISC-V"}, {EM_PPC64, "PowerPC64"}};
+  return names.contains(machine) ? names.at(machine) : fmt::format("ELF machine {}", machine);
 }
 
 std::string word_size(const FileHeader& header) {
@@ -116,12 +93,12 @@ std::string byte_order(const FileHeader& header) {
 
 void require_same(const std::string& theirs, const std::string& ours) {
   if (theirs == ours) return;
-  throw InputError("it was built for another CPU (" + theirs + ", but this program is " + ours +
-                   "); build it for this machine");
+  refuse("it was built for another CPU ({}, but this program is {}); build it for this machine",
+         theirs, ours);
 }
 
 [[noreturn]] void fail_damaged(const std::string& part) {
-  throw InputError("its " + part + " is damaged; copy or build it again");
+  refuse("its {} is damaged; copy or build it again", part);
 }
 
 void check_extent(LibraryFile& file, const FileHeader& header) {
@@ -143,7 +120,13 @@ void check_extent(LibraryFile& file, const FileHeader& header) {
 }  // namespace
 
 void check_library_file(const fs::path& library) {
-  LibraryFile file(library);
+  std::error_code error;
+  const fs::file_status status = fs::status(library, error);
+  if (status.type() == fs::file_type::not_found) refuse("it is a link to nothing");
+  if (fs::is_directory(status)) refuse("it is a directory, not a shared library");
+  if (error) throw InputError(error.message());
+  if (!fs::is_regular_file(status)) refuse("it is not a regular file");
+  LibraryFile file(library, fs::file_size(library, error));
   check_format(file.beginning());
   const auto header = file.read<FileHeader>(0);
   const FileHeader& own = own_header();
@@ -151,7 +134,7 @@ void check_library_file(const fs::path& library) {
   require_same(byte_order(header), byte_order(own));
   require_same(cpu_name(header.e_machine), cpu_name(own.e_machine));
   if (header.e_type != ET_DYN) {
-    throw InputError("it is an object file or a program, not a shared library; link with -shared");
+    refuse("it is an object file or a program, not a shared library; link with -shared");
   }
   check_extent(file, header);
 }

@@ -7,11 +7,10 @@
 #include <mutex>
 #include <set>
 
-#include "ferrule/error.hpp"
-#include "registry/blame.hpp"
+#include "base/refuse.hpp"
+#include "base/text_file.hpp"
 #include "registry/library_file.hpp"
 #include "registry/locations.hpp"
-#include "registry/spelling.hpp"
 
 namespace ferrule::registry {
 namespace {
@@ -21,7 +20,7 @@ namespace fs = std::filesystem;
 
 // The first that exists is the one: a later candidate never stands in for a broken file.
 fs::path find_library(const BackendEntry& entry) {
-  if (entry.candidates.empty()) throw InputError("it names no library");
+  if (entry.candidates.empty()) refuse("it names no library");
   std::string tried;
   for (const fs::path& candidate : entry.candidates) {
     if (is_present(candidate)) return resolve_path(candidate);
@@ -29,7 +28,7 @@ fs::path find_library(const BackendEntry& entry) {
     std::error_code error;
     if (!fs::exists(candidate, error) && error) tried += " (" + error.message() + ")";
   }
-  throw InputError("library not found; tried " + tried);
+  refuse("library not found; tried {}", tried);
 }
 
 dll::shared_library open_library(const fs::path& path) {
@@ -45,7 +44,7 @@ dll::shared_library open_library(const fs::path& path) {
     if (start != std::string::npos && end != std::string::npos && start < end) {
       text = text.substr(0, end).substr(start + kBefore.size());
     }
-    throw InputError("the system's loader refused it: " + text);
+    refuse("the system's loader refused it: {}", text);
   }
 }
 
@@ -67,10 +66,6 @@ Table copy_table(const Table* theirs) {
   return ours;
 }
 
-std::string abi_version(int major, int minor) {
-  return std::to_string(major) + "." + std::to_string(minor);
-}
-
 FerrulePlugin read_descriptor(const dll::shared_library& library) {
   if (!library.has(FERRULE_PLUGIN_ENTRY_NAME)) {
     throw InputError("it is not a Ferrule plugin: it does not export " FERRULE_PLUGIN_ENTRY_NAME);
@@ -79,19 +74,19 @@ FerrulePlugin read_descriptor(const dll::shared_library& library) {
       FERRULE_PLUGIN_ENTRY_NAME)(FERRULE_ABI_MAJOR, FERRULE_ABI_MINOR);
   if (theirs == nullptr) throw InputError(FERRULE_PLUGIN_ENTRY_NAME " returned no descriptor");
   if (theirs->abi_major != FERRULE_ABI_MAJOR) {
-    throw InputError("it was built for ABI version " +
-                     abi_version(theirs->abi_major, theirs->abi_minor) + ", but this Ferrule has " +
-                     abi_version(FERRULE_ABI_MAJOR, FERRULE_ABI_MINOR) +
-                     "; rebuild it with this Ferrule's plugin.h");
+    refuse(
+        "it was built for ABI version {}.{}, but this Ferrule has {}.{}; rebuild it with this "
+        "Ferrule's plugin.h",
+        theirs->abi_major, theirs->abi_minor, FERRULE_ABI_MAJOR, FERRULE_ABI_MINOR);
   }
   if (theirs->struct_size < offsetof(FerrulePlugin, create)) {
-    throw InputError("its descriptor's struct_size is " + std::to_string(theirs->struct_size) +
-                     "; set it to sizeof(FerrulePlugin)");
+    refuse("its descriptor's struct_size is {}; set it to sizeof(FerrulePlugin)",
+           theirs->struct_size);
   }
   FerrulePlugin ours = copy_table(theirs);
-  if (ours.name == nullptr || *ours.name == '\0') throw InputError("its descriptor has no name");
-  if (ours.ops == nullptr) throw InputError("its descriptor has no ops table");
-  if (ours.supports == nullptr) throw InputError("its descriptor has no supports function");
+  if (ours.name == nullptr || *ours.name == '\0') refuse("its descriptor has no name");
+  if (ours.ops == nullptr) refuse("its descriptor has no ops table");
+  if (ours.supports == nullptr) refuse("its descriptor has no supports function");
   if (ours.version == nullptr) ours.version = "unknown";
   return ours;
 }
@@ -99,8 +94,8 @@ FerrulePlugin read_descriptor(const dll::shared_library& library) {
 std::array<FerruleKernel, FERRULE_OP_COUNT> read_kernels(const FerruleTensorOps* theirs) {
   // Left at zero, it would hide every op and send all work to the next backend.
   if (theirs->struct_size < sizeof(void*)) {
-    throw InputError("its ops table's struct_size is " + std::to_string(theirs->struct_size) +
-                     "; set it to sizeof(FerruleTensorOps)");
+    refuse("its ops table's struct_size is {}; set it to sizeof(FerruleTensorOps)",
+           theirs->struct_size);
   }
   const FerruleTensorOps ours = copy_table(theirs);
 #define FERRULE_OP_KERNEL(name, NAME, Attrs) ours.name,

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ferrule/error.hpp"
-#include "registry/text.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 
 namespace ferrule::registry {
 namespace {
@@ -42,7 +42,7 @@ std::vector<std::string> file_names(const std::string& bare_name) {
 
 std::vector<fs::path> standard_library_directories() {
   std::vector<fs::path> directories;
-  for (const std::string& entry : split(environment("LD_LIBRARY_PATH"), ':')) {
+  for (const std::string& entry : split_text(environment("LD_LIBRARY_PATH"), ':')) {
     // An empty or relative entry would search the current directory.
     if (entry.starts_with('/')) directories.emplace_back(entry);
   }
@@ -75,13 +75,13 @@ fs::path resolve_path(const fs::path& path, const fs::path& base) {
   if (path.native().starts_with("~/")) {
     const std::string home = environment("HOME");
     if (!home.starts_with('/')) {
-      throw InputError("cannot expand " + path.string() + ": $HOME is not an absolute path");
+      refuse("cannot expand {}: $HOME is not an absolute path", path.string());
     }
     full = home + path.native().substr(1);
   }
   std::error_code error;
   full = fs::absolute(full, error);
-  if (error) throw InputError("cannot resolve " + path.string() + ": " + error.message());
+  if (error) refuse("cannot resolve {}: {}", path.string(), error.message());
 
   // After a link, ".." means something that only the file system knows.
   const auto is_parent = [](const fs::path& part) { return part == ".."; };
@@ -108,11 +108,6 @@ std::vector<fs::path> library_candidates(const std::string& library, const fs::p
     }
   }
   return candidates;
-}
-
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 }  // namespace ferrule::registry

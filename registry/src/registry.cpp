@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
 #include "registry/layers.hpp"
 #include "registry/locations.hpp"
-#include "registry/spelling.hpp"
 
 namespace ferrule {
 namespace {
@@ -17,7 +16,7 @@ size_t index_of(const std::vector<BackendEntry>& backends, const std::string& na
     if (entry.name == name) return names.size();
     names.push_back(entry.name);
   }
-  throw InputError(registry::unknown_name("backend", name, names));
+  throw InputError(unknown_name("backend", name, names));
 }
 
 // The absolute path serves as the name, since no file can register a name with a slash.
@@ -37,17 +36,15 @@ Registry Registry::load(const std::filesystem::path& config,
 }
 
 void Registry::set_chain(const std::vector<std::string>& names_or_paths) {
-  if (names_or_paths.empty()) throw InputError("the chain is empty; name at least one backend");
+  if (names_or_paths.empty()) refuse("the chain is empty; name at least one backend");
   // Built aside, so that an error changes nothing.
   std::vector<BackendEntry> entries = backends;
   std::vector<std::string> names;
   for (const std::string& item : names_or_paths) {
-    if (item.empty()) throw InputError("the chain has an empty name; look for a stray comma");
+    if (item.empty()) refuse("the chain has an empty name; look for a stray comma");
     std::string name =
         registry::is_library_path(item) ? register_path(entries, item) : backend(item).name;
-    if (std::ranges::count(names, name) != 0) {
-      throw InputError("the chain names " + registry::in_quotes(name) + " twice");
-    }
+    if (std::ranges::count(names, name) != 0) refuse("the chain names {} twice", in_quotes(name));
     names.push_back(std::move(name));
   }
   if (entries.size() != backends.size()) backends = std::move(entries);

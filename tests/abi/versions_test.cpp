@@ -7,14 +7,14 @@ using namespace ferrule;
 using test::test_plugin;
 using Names = std::vector<std::string>;
 
-namespace {
+namespace versions_test {
 
 void check_computes(const Context& context) {
   const Tensor x = context.from_data({2, 2}, {1, -2, -3, 4});
   CHECK_VALUES(abs(x.transpose()) + x, {2, 1, -1, 8});
 }
 
-}  // namespace
+}  // namespace versions_test
 
 BOOST_AUTO_TEST_SUITE(versions_test)
 
@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(an_op_past_the_end_of_a_shorter_table_falls_back) {
   check_computes(context);
   BOOST_TEST(test::statistics(context, "abs", library).calls == 1U);
   BOOST_TEST(test::statistics(context, "add", "reference").fallbacks == 1U);
-  CHECK_ERROR(check_computes(test::context(library)), "lacks this op");
+  CHECK_ERROR(UnsupportedError, check_computes(test::context(library)), "lacks this op");
 }
 
 BOOST_AUTO_TEST_CASE(a_later_minor_version_computes_the_ops_that_the_host_knows) {
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(a_later_minor_version_computes_the_ops_that_the_host_knows)
 
 BOOST_AUTO_TEST_CASE(another_major_version_is_refused_even_with_a_fallback_at_hand) {
   const ContextOptions options{.chain = {test_plugin("kept_next_major"), "reference"}};
-  CHECK_ERROR(Context::open(options),
+  CHECK_ERROR(InputError, Context::open(options),
               "ABI version 2.3, but this Ferrule has 1." + std::to_string(FERRULE_ABI_MINOR));
   BOOST_CHECK_THROW(Context::open(options), InputError);
 }

@@ -11,7 +11,7 @@
 using namespace ferrule;
 using namespace ferrule::bench;
 
-namespace {
+namespace suite_test {
 
 const Options kBriefly{.seconds = 1e-6, .longest_call_seconds = 1e9};
 
@@ -20,7 +20,7 @@ Report run_briefly(const std::string& backend, const std::vector<std::string>& g
   return run(registry, backend, select_cases(globs), kBriefly);
 }
 
-}  // namespace
+}  // namespace suite_test
 
 BOOST_AUTO_TEST_SUITE(suite_test)
 
@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(globs_match_a_name_or_a_part_of_it) {
   BOOST_TEST(select_cases({"linear"}).size() == 5U);
   BOOST_TEST(select_cases({"conv2d_weight_grad"}).size() == 11U);
   BOOST_TEST(select_cases({"gelu", "elementwise/*/1e3"}).size() == 12U);
-  CHECK_ERROR(select_cases({"gelu", "glue"}), "no case matches 'glue'");
+  CHECK_ERROR(InputError, select_cases({"gelu", "glue"}), "no case matches \"glue\"");
 }
 
 BOOST_AUTO_TEST_CASE(names_are_unique_and_a_tenth_is_a_tenth) {

@@ -1,4 +1,4 @@
-#include "case_file.hpp"
+#include "cases/case_file.hpp"
 
 #include "ferrule/io.hpp"
 #include "support/errors.hpp"
@@ -8,7 +8,7 @@
 using namespace ferrule;
 using namespace ferrule::conformance;
 
-namespace {
+namespace case_file_test {
 
 struct Fixture {
   Tensor floats(const std::vector<float>& values) const {
@@ -32,7 +32,7 @@ struct Fixture {
   std::string path = folder.path() / "case.safetensors";
 };
 
-}  // namespace
+}  // namespace case_file_test
 
 #define CHECK_VERDICT(verdict, start, cause)                                                \
   do {                                                                                      \
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(nothing_in_a_file_is_ignored) {
                   extra);
   }
   write_safetensors(path, {{"weight", x}});
-  CHECK_ERROR(describe_case_file(path), path + ": it is no case file");
+  CHECK_ERROR(InputError, describe_case_file(path), path + ": it is no case file");
 }
 
 BOOST_AUTO_TEST_CASE(sizes_and_counts_have_limits) {
@@ -157,7 +157,8 @@ BOOST_AUTO_TEST_CASE(a_small_file_cannot_ask_for_much_memory) {
   CHECK_VERDICT(saved("1", "100000000000"), "case file", "its layout needs 400000000008 bytes");
   CHECK_VERDICT(saved("1", "}"), "case file", "layout: it is not valid JSON");
   saved("1", "1");
-  CHECK_ERROR(describe_case_file(path), "for the result f32[1], but the call gives f32[2]");
+  CHECK_ERROR(InputError, describe_case_file(path),
+              "for the result f32[1], but the call gives f32[2]");
 
   // Reading a case does not lay it out.
   saved("100000", "2");
@@ -167,8 +168,8 @@ BOOST_AUTO_TEST_CASE(a_small_file_cannot_ask_for_much_memory) {
 }
 
 BOOST_AUTO_TEST_CASE(a_search_that_finds_nothing_is_an_error) {
-  CHECK_ERROR(find_case_files(folder.path()), "holds no case files");
-  CHECK_ERROR(find_case_files(path), "no such file");
+  CHECK_ERROR(InputError, find_case_files(folder.path()), "holds no case files");
+  CHECK_ERROR(InputError, find_case_files(path), "no such file");
   const std::vector<std::string> files{folder.write("a/z.safetensors", ""),
                                        folder.write("b.safetensors", "")};
   folder.write("notes.txt", "");
@@ -177,7 +178,7 @@ BOOST_AUTO_TEST_CASE(a_search_that_finds_nothing_is_an_error) {
 }
 
 BOOST_AUTO_TEST_CASE(a_saved_case_keeps_its_layout_and_bounds) {
-  const Sample sample{.op = &detail::clamp_op,
+  const Sample sample{.op = &detail::slot_definition(FERRULE_OP_CLAMP),
                       .attrs = FerruleRangeAttrs{.min = -0.0, .max = INFINITY},
                       .inputs = {floats({9, -1, 9, 2, 9, 3}).slice(0, 1, 6, 2)},
                       .result = {{3}, DType::f32},

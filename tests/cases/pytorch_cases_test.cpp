@@ -1,11 +1,11 @@
-#include "case_file.hpp"
+#include "cases/case_file.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 
 using namespace ferrule;
 using namespace ferrule::conformance;
 
-namespace {
+namespace pytorch_cases_test {
 
 void check_all_cases(const std::string& backend) {
   const Context context = test::context(backend);
@@ -21,7 +21,7 @@ void check_all_cases(const std::string& backend) {
   }
 }
 
-}  // namespace
+}  // namespace pytorch_cases_test
 
 BOOST_AUTO_TEST_SUITE(pytorch_cases_test)
 

@@ -4,13 +4,13 @@
 
 using namespace ferrule;
 
-namespace {
+namespace window_ops_test {
 
 Tensor drawn(const Context& context, const Shape& shape, uint64_t seed) {
   return random(random_key(context, Seed{seed}), shape);
 }
 
-}  // namespace
+}  // namespace window_ops_test
 
 BOOST_AUTO_TEST_SUITE(window_ops_test)
 
@@ -56,19 +56,26 @@ BOOST_AUTO_TEST_CASE(errors_name_the_op_and_the_values) {
     const Tensor x = context.ones({1, 2, 4, 5});
     const Tensor weight = context.ones({2, 3, 2, 2});
     const Tensor index = context.from_data({2}, std::vector<int32_t>{1, 7});
-    CHECK_ERROR(max_pool2d(x, 6), "max_pool2d: kernel_size [6, 6] with dilation [1, 1] does not");
-    CHECK_ERROR(avg_pool2d(x, 3, {.padding = 2}), "avg_pool2d: padding [2, 2] is more than half");
-    CHECK_ERROR(index_select(x, index, 3), "index 7 is out of range for dimension 3 of size 5");
-    CHECK_ERROR(index_select(x, index, 3), "index_select");
-    CHECK_ERROR(conv3d(x, unsqueeze(weight, 2)), "conv3d: input has 1 channels but weight");
-    CHECK_ERROR(conv_transpose2d(x, weight, {}, {.output_padding = 1}),
+    CHECK_ERROR(InputError, max_pool2d(x, 6),
+                "max_pool2d: kernel_size [6, 6] with dilation [1, 1] does not");
+    CHECK_ERROR(InputError, avg_pool2d(x, 3, {.padding = 2}),
+                "avg_pool2d: padding [2, 2] is more than half");
+    CHECK_ERROR(InputError, index_select(x, index, 3),
+                "index 7 is out of range for dimension 3 of size 5");
+    CHECK_ERROR(InputError, index_select(x, index, 3), "index_select");
+    CHECK_ERROR(InputError, conv3d(x, unsqueeze(weight, 2)),
+                "conv3d: input has 1 channels but weight");
+    CHECK_ERROR(InputError, conv_transpose2d(x, weight, {}, {.output_padding = 1}),
                 "conv_transpose2d: output_padding [1, 1] must be less than the stride");
-    CHECK_ERROR(conv_transpose2d(x, weight, {}, {.groups = 3}),
+    CHECK_ERROR(InputError, conv_transpose2d(x, weight, {}, {.groups = 3}),
                 "conv_transpose2d: the 2 channels of f32[1, 2, 4, 5] do not divide into 3 groups");
-    CHECK_ERROR(upsample2d(x, {0.1, 1}), "upsample2d: a factor of 0.1 leaves no usable extent");
-    CHECK_ERROR(pad2d(x, {-3, -3, 0, 0}), "pad2d: pad [-3, -3, 0, 0] crops more than all of");
-    CHECK_ERROR(im2col(x, 5), "im2col: kernel_size [5, 5] with dilation [1, 1] does not fit");
-    CHECK_ERROR(tril(index), "tril: it needs a matrix, but got i32[2]");
+    CHECK_ERROR(InputError, upsample2d(x, {0.1, 1}),
+                "upsample2d: a factor of 0.1 leaves no usable extent");
+    CHECK_ERROR(InputError, pad2d(x, {-3, -3, 0, 0}),
+                "pad2d: pad [-3, -3, 0, 0] crops more than all of");
+    CHECK_ERROR(InputError, im2col(x, 5),
+                "im2col: kernel_size [5, 5] with dilation [1, 1] does not fit");
+    CHECK_ERROR(InputError, tril(index), "tril: it needs a matrix, but got i32[2]");
   }
 }
 

@@ -7,7 +7,7 @@
 using namespace ferrule::test;
 using nlohmann::json;
 
-namespace {
+namespace backends_test {
 
 json entry(const json& listing, const std::string& name) {
   for (const json& backend : listing.at("backends")) {
@@ -16,7 +16,7 @@ json entry(const json& listing, const std::string& name) {
   throw std::runtime_error("no entry " + name + " in " + listing.dump());
 }
 
-}  // namespace
+}  // namespace backends_test
 
 BOOST_AUTO_TEST_SUITE(backends_test)
 

@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(a_backend_that_cannot_load_leaves_the_others_their_results)
 BOOST_AUTO_TEST_CASE(lists_cases_and_refuses_bad_usage) {
   BOOST_TEST(run_ferrule({"bench", "--list", "--only", "training"}).out ==
              "training/cnn_step/1\ntraining/cnn_step/64\n");
-  check_refused({"bench", "--only", "linaer"}, "no case matches 'linaer'");
+  check_refused({"bench", "--only", "linaer"}, "no case matches \"linaer\"");
   check_refused({"bench", "higway"}, "highway");
   check_refused({"bench", test_plugin("missing"), "--json"}, "library not found");
   check_refused({"bench", "--seconds", "0"}, "--seconds must be");

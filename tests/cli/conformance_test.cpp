@@ -7,13 +7,13 @@
 using namespace ferrule::test;
 using nlohmann::json;
 
-namespace {
+namespace conformance_test {
 
 constexpr const char* kOneCase = "abs/f32/tail_1";
 
 std::string idle_plugin() { return build_dir() / "tests/plugins/libcli_idle.so"; }
 
-}  // namespace
+}  // namespace conformance_test
 
 BOOST_AUTO_TEST_SUITE(conformance_test)
 
@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(globs_between_commas_each_choose_cases) {
 BOOST_AUTO_TEST_CASE(a_glob_that_matches_nothing_is_refused_by_name) {
   for (const char* globs : {"absolute", "neg,absolute"}) {
     check_refused({"conformance", "reference", "--only", globs},
-                  "no case's op or name matches 'absolute'");
+                  "no case's op or name matches \"absolute\"");
   }
 }
 

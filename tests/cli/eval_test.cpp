@@ -1,6 +1,6 @@
 #include <map>
 
-#include "tinyfoa/idx_bytes.hpp"
+#include "data/idx_bytes.hpp"
 #include "train_data.hpp"
 
 using namespace ferrule::test;
@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(a_table_keeps_its_text_labels) {
   const std::string table = results.write("sensors.csv", sensor_table(90));
   const Outcome trained = succeed({"train", "--data", table, "--label", "state", "--ignore", "id",
                                    "--lr", "1e-2", "--batch", "10", "--out", model});
-  check_contains(trained.err, "of shape [3], in 3 classes from column 'state'");
+  check_contains(trained.err, "of shape [3], in 3 classes from column \"state\"");
   BOOST_TEST(succeed({"eval", model, "--data", table}).out ==
              "accuracy 100.00% on 90 samples\n\n"
              "true \\ predicted  idle  run  walk   recall\n"

@@ -13,7 +13,7 @@
 using namespace ferrule::test;
 using nlohmann::json;
 
-namespace {
+namespace generate_test {
 
 using Words = std::vector<std::string>;
 using Tokens = std::vector<int>;
@@ -59,7 +59,7 @@ struct Copy {
   std::string path = folder.path();
 };
 
-}  // namespace
+}  // namespace generate_test
 
 BOOST_AUTO_TEST_SUITE(generate_test)
 
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(holds_a_piped_conversation) {
   const Outcome marked = pipe_to_ferrule(chat + Words{"--json"}, "\uFEFFhello");
   BOOST_TEST(json::parse(marked.out).at("prompt_tokens") == alone.at("prompt_tokens"));
   for (const std::string& wide : {std::string("\xFF\xFEh\0", 4), std::string("h\0i\0", 4)}) {
-    check_contains(pipe_to_ferrule(chat, wide).err, "standard input: the text is UTF-16");
+    check_contains(pipe_to_ferrule(chat, wide).err, "standard input:1: the text is not UTF-8");
   }
 }
 

@@ -5,7 +5,7 @@
 
 using namespace ferrule::test;
 
-namespace {
+namespace inspect_test {
 
 std::string safetensors_of(const std::string& header, size_t data_bytes) {
   const uint64_t length = header.size();
@@ -22,7 +22,7 @@ std::string sample() {
                         21);
 }
 
-}  // namespace
+}  // namespace inspect_test
 
 BOOST_FIXTURE_TEST_SUITE(inspect_test, TempDir)
 

@@ -5,7 +5,7 @@
 using namespace ferrule::test;
 using nlohmann::json;
 
-namespace {
+namespace names_test {
 
 const std::string kOdd = "a\"\n\x1b[2J\u009b\u2028z";
 const std::string kOddShown = R"(a"\x0a\x1b[2J\xc2\x9b\xe2\x80\xa8z)";
@@ -36,7 +36,7 @@ struct Named {
   }
 };
 
-}  // namespace
+}  // namespace names_test
 
 BOOST_FIXTURE_TEST_SUITE(names_test, Named)
 

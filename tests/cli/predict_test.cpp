@@ -1,18 +1,18 @@
 #include <algorithm>
 
-#include "tinyfoa/idx_bytes.hpp"
-#include "tinyfoa/image_bytes.hpp"
+#include "data/idx_bytes.hpp"
+#include "data/image_bytes.hpp"
 #include "train_data.hpp"
 
 using namespace ferrule::test;
 
-namespace {
+namespace predict_test {
 
 struct Trained : TrainData {
   Trained() { succeed(command({"--epochs", "20", "--out", model})); }
 };
 
-}  // namespace
+}  // namespace predict_test
 
 BOOST_AUTO_TEST_SUITE(predict_test)
 
@@ -107,7 +107,7 @@ BOOST_FIXTURE_TEST_CASE(every_command_warns_of_a_column_in_other_units, TrainDat
   for (const Words& words :
        {Words{"predict", model, other}, Words{"eval", model, "--data", other},
         Words{"train", "--from", model, "--data", other, "--holdout", "0", "--epochs", "1"}}) {
-    check_contains(succeed(words).err, "values in 'y' run from 8000 to 9000, but");
+    check_contains(succeed(words).err, "values in \"y\" run from 8000 to 9000, but");
   }
 }
 

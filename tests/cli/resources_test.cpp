@@ -1,12 +1,12 @@
 #include <sys/resource.h>
 
-#include "tinyfoa/gzip_bytes.hpp"
+#include "data/gzip_bytes.hpp"
 #include "train_data.hpp"
 
 using namespace ferrule::test;
 namespace fs = std::filesystem;
 
-namespace {
+namespace resources_test {
 
 // Writes then fail part of the way, as they do on a full disk.
 constexpr Limit kSmallDisk{RLIMIT_FSIZE, 1000};
@@ -30,7 +30,7 @@ struct EarlierOutput : TrainData {
   }
 };
 
-}  // namespace
+}  // namespace resources_test
 
 BOOST_FIXTURE_TEST_SUITE(resources_test, EarlierOutput)
 
@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(running_out_of_memory_spares_the_model, *boost::unit_test::
 
 BOOST_AUTO_TEST_CASE(an_endless_prompt_is_refused) {
   check_refused({"tokenize", "model.gguf", "--prompt-file", "/dev/zero"},
-                "--prompt-file: /dev/zero is longer than the limit of 64 MiB");
+                "/dev/zero: it is larger than the limit of 64 MiB");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

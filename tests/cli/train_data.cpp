@@ -3,7 +3,7 @@
 #include <array>
 #include <sstream>
 
-#include "tinyfoa/idx_bytes.hpp"
+#include "data/idx_bytes.hpp"
 
 namespace ferrule::test {
 

@@ -5,7 +5,7 @@
 using namespace ferrule::test;
 namespace fs = std::filesystem;
 
-namespace {
+namespace train_resume_test {
 
 struct LongRun : TrainData {
   std::string checkpoint = model + ".checkpoint";
@@ -23,7 +23,7 @@ struct LongRun : TrainData {
   int64_t file_count() const { return std::distance(fs::directory_iterator(results.path()), {}); }
 };
 
-}  // namespace
+}  // namespace train_resume_test
 
 BOOST_FIXTURE_TEST_SUITE(train_resume_test, LongRun)
 

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(prints_the_version_and_help) {
 
 BOOST_AUTO_TEST_CASE(refuses_bad_usage) {
   check_refused({}, "no command was given; the commands are backends");
-  check_refused({"trian"}, "unknown command 'trian'");
+  check_refused({"trian"}, "unknown command \"trian\"");
   check_refused({"--json", "backends"}, "a command must come before --json");
   check_refused({"backends", "--fast"}, "--fast");
   check_refused({"backends", "train"}, "train");

@@ -9,7 +9,7 @@ using namespace ferrule;
 using namespace ferrule::tinyfoa;
 namespace fs = std::filesystem;
 
-namespace {
+namespace stored_files_test {
 
 /// Images of 4 x 4 in which the row that is the label is bright. A checkpoint holds their checksum.
 std::unique_ptr<Dataset> bright_rows() {
@@ -49,7 +49,7 @@ struct Release {
 // Each stored checkpoint is from the second layer, after five of its epochs.
 constexpr int kCheckpointsTaken = 13;
 
-}  // namespace
+}  // namespace stored_files_test
 
 BOOST_FIXTURE_TEST_SUITE(stored_files_test, Release)
 
@@ -129,7 +129,8 @@ BOOST_AUTO_TEST_CASE(a_saved_case_still_runs) {
 BOOST_AUTO_TEST_SUITE_END()
 
 // Outside the suite, since choosing that would turn this on too.
-BOOST_FIXTURE_TEST_CASE(write_files, Release, *boost::unit_test::disabled()) {
+BOOST_FIXTURE_TEST_CASE(write_files, stored_files_test::Release, *boost::unit_test::disabled()) {
+  using namespace stored_files_test;
   for (Recipe& recipe : recipes()) {
     recipe.options.checkpoint = scratch.path() / recipe.name;
     int taken = 0;

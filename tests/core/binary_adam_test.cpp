@@ -7,7 +7,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace binary_adam_test {
 
 // The gradient is [[-1, 0, -3], [1, 0, 1.5]], and a first step takes 0.5 * g / (|g| + 1) away.
 struct Example {
@@ -40,7 +40,7 @@ struct Example {
   Tensor step;
 };
 
-}  // namespace
+}  // namespace binary_adam_test
 
 BOOST_AUTO_TEST_SUITE(binary_adam_test)
 
@@ -88,15 +88,15 @@ BOOST_AUTO_TEST_CASE(the_decomposition_matches_it_too) {
 BOOST_AUTO_TEST_CASE(bad_operands_are_named) {
   const Context context = test::context();
   Example example(context, DType::f32);
-  CHECK_ERROR(example.run({.beta1 = 1}), "beta1 must be at least 0 and below 1");
+  CHECK_ERROR(InputError, example.run({.beta1 = 1}), "beta1 must be at least 0 and below 1");
   example.step = context.zeros({}, DType::i32);
-  CHECK_ERROR(example.run(), "the step count is 0");
+  CHECK_ERROR(InputError, example.run(), "the step count is 0");
   example.x = example.x.cast(DType::f16);
-  CHECK_ERROR(example.run(), "x must be f32[2, 3], but is f16[2, 3]");
+  CHECK_ERROR(InputError, example.run(), "x must be f32[2, 3], but is f16[2, 3]");
   example.dy = context.ones({3, 2});
-  CHECK_ERROR(example.run(), "dy must be f32[2, 2], but is f32[3, 2]");
+  CHECK_ERROR(InputError, example.run(), "dy must be f32[2, 2], but is f32[3, 2]");
   example.weights.moments = context.zeros({2, 3});
-  CHECK_ERROR(example.run(), "moments must be f32[2, 2, 3], but is f32[2, 3]");
+  CHECK_ERROR(InputError, example.run(), "moments must be f32[2, 2, 3], but is f32[2, 3]");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -7,7 +7,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace dispatch_test {
 
 std::string small_plugin() {
   return test::build_dir() / "tests/plugins/libcontiguous_abs_plugin.so";
@@ -20,7 +20,7 @@ OpStatistics statistics(const Context& context, const std::string& op, const std
   return {};
 }
 
-}  // namespace
+}  // namespace dispatch_test
 
 BOOST_AUTO_TEST_SUITE(dispatch_test)
 
@@ -50,10 +50,10 @@ BOOST_AUTO_TEST_CASE(fallbacks_are_counted) {
 
 BOOST_AUTO_TEST_CASE(strict_mode_and_a_short_chain_refuse) {
   const Context strict = Context::open({.chain = {small_plugin(), "reference"}, .strict = true});
-  CHECK_ERROR(strict.from_data({1}, {1}).lt(0), "strict mode allows no fallback");
+  CHECK_ERROR(UnsupportedError, strict.from_data({1}, {1}).lt(0), "strict mode allows no fallback");
   const Context alone = Context::open({.chain = {small_plugin()}});
   BOOST_CHECK_THROW(alone.from_data({1}, {1}).lt(0), UnsupportedError);
-  CHECK_ERROR(alone.from_data<int32_t>({1}, {1}).abs(), "declines this call");
+  CHECK_ERROR(UnsupportedError, alone.from_data<int32_t>({1}, {1}).abs(), "declines this call");
 }
 
 BOOST_AUTO_TEST_CASE(narrow_floats_are_widened_on_the_same_backend) {
@@ -75,11 +75,12 @@ BOOST_AUTO_TEST_CASE(a_route_overrides_the_chain_for_one_op) {
 }
 
 BOOST_AUTO_TEST_CASE(bad_settings_are_refused) {
-  CHECK_ERROR(Context::open({.threads = -1}), "threads");
-  CHECK_ERROR(Context::open({.chain = {"highway", "void"}}), "can only come first");
+  CHECK_ERROR(InputError, Context::open({.threads = -1}), "threads");
+  CHECK_ERROR(InputError, Context::open({.chain = {"highway", "void"}}), "can only come first");
   Registry registry = Registry::load({}, {"reference"});
   registry.backend("reference").options["speed"] = "high";
-  CHECK_ERROR(Context::from_registry(registry), "takes no options, but was given 'speed'");
+  CHECK_ERROR(InputError, Context::from_registry(registry),
+              "takes no options, but was given \"speed\"");
 }
 
 BOOST_AUTO_TEST_CASE(two_backends_are_held_at_once) {
@@ -87,7 +88,7 @@ BOOST_AUTO_TEST_CASE(two_backends_are_held_at_once) {
   const Context second = test::context("reference");
   const Tensor a = first.from_data({2}, {1, 2});
   const Tensor b = second.from_data({2}, {10, 20});
-  CHECK_ERROR(a + b, "different contexts");
+  CHECK_ERROR(InputError, a + b, "different contexts");
   CHECK_VALUES(a.to(second) + b, {11, 22});
   BOOST_TEST(a.to(second).data() == a.data());
 }
@@ -96,7 +97,7 @@ BOOST_AUTO_TEST_CASE(void_gives_shapes_and_no_values) {
   const Context context = test::context("void");
   const Tensor product = matmul(context.ones({1 << 20, 1 << 20}), context.zeros({1 << 20, 3}));
   BOOST_TEST(product.shape() == (Shape{1 << 20, 3}));
-  CHECK_ERROR(product.to_vector(), "no values");
+  CHECK_ERROR(InputError, product.to_vector(), "no values");
 }
 
 BOOST_AUTO_TEST_CASE(overlapping_writes_read_the_old_values) {
@@ -104,7 +105,7 @@ BOOST_AUTO_TEST_CASE(overlapping_writes_read_the_old_values) {
     const Tensor x = test::context(backend).from_data({4}, {1, 2, 3, 4});
     slice_write_in_place(x, x.slice(0, 0, 3), {1});
     CHECK_VALUES(x, {1, 1, 2, 3});
-    CHECK_ERROR(clamp_in_place(broadcast(x, {2, 4}), 0, 1), "share memory");
+    CHECK_ERROR(InputError, clamp_in_place(broadcast(x, {2, 4}), 0, 1), "share memory");
   }
 }
 

@@ -9,7 +9,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace placeholder_test {
 
 struct Counted {
   Context context = test::context();
@@ -42,7 +42,7 @@ bool builds_eight_billion_parameters() {
          memory.allocations == 0 && memory.peak_bytes == 0;
 }
 
-}  // namespace
+}  // namespace placeholder_test
 
 BOOST_FIXTURE_TEST_SUITE(placeholder_test, Counted)
 
@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(substitution_never_materializes) {
 
 BOOST_AUTO_TEST_CASE(failed_deferred_values_leave_a_placeholder) {
   const Tensor x = context.placeholder({2}, DType::f32, [&] { return context.ones({3}); });
-  CHECK_ERROR(x.data(), "it is f32[2], but its deferred values are f32[3]");
+  CHECK_ERROR(InputError, x.data(), "it is f32[2], but its deferred values are f32[3]");
   BOOST_TEST(x.is_placeholder());
 }
 

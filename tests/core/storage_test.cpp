@@ -6,7 +6,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace storage_test {
 
 std::string bytes_of(const std::vector<float>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
@@ -14,7 +14,7 @@ std::string bytes_of(const std::vector<float>& values) {
 
 std::string printed(const Tensor& tensor) { return (std::ostringstream() << tensor).str(); }
 
-}  // namespace
+}  // namespace storage_test
 
 BOOST_AUTO_TEST_SUITE(storage_test)
 
@@ -56,18 +56,20 @@ BOOST_AUTO_TEST_CASE(a_misaligned_mapping_is_read_through_an_aligned_copy) {
 BOOST_AUTO_TEST_CASE(bad_sizes_and_files_name_the_cause) {
   const test::TempDir folder;
   const Context context = test::context();
-  CHECK_ERROR(context.mapped({3}, DType::f32, folder.write("short.bin", "1234")), "has only 4");
-  CHECK_ERROR(context.mapped({3}, DType::f32, folder.path() / "absent.bin"), "absent.bin");
-  CHECK_ERROR(context.mapped({3}, DType::f32, folder.path()), "folder");
-  CHECK_ERROR(context.from_data({2, 2}, {1, 2, 3}), "needs 4 values, but 3 were given");
-  CHECK_ERROR(context.zeros({2, -1}), "negative");
-  CHECK_ERROR(context.zeros({int64_t{1} << 40, int64_t{1} << 40}), "too many elements");
-  CHECK_ERROR(context.zeros({33}, DType::q4_0), "multiples of 32");
-  CHECK_ERROR(context.zeros({int64_t{1} << 55}).data(), "out of memory");
-  CHECK_ERROR(context.full({1}, 0.5, DType::i32), "0.5 is not a value of i32");
-  CHECK_ERROR(context.ones({2}).item(), "one element");
-  CHECK_ERROR(context.ones({2}).to_vector<int32_t>(), "cast it first");
-  CHECK_ERROR(Tensor().shape(), "undefined");
+  CHECK_ERROR(InputError, context.mapped({3}, DType::f32, folder.write("short.bin", "1234")),
+              "has only 4");
+  CHECK_ERROR(InputError, context.mapped({3}, DType::f32, folder.path() / "absent.bin"),
+              "absent.bin");
+  CHECK_ERROR(InputError, context.mapped({3}, DType::f32, folder.path()), "folder");
+  CHECK_ERROR(InputError, context.from_data({2, 2}, {1, 2, 3}), "needs 4 values, but 3 were given");
+  CHECK_ERROR(InputError, context.zeros({2, -1}), "negative");
+  CHECK_ERROR(InputError, context.zeros({int64_t{1} << 40, int64_t{1} << 40}), "too many elements");
+  CHECK_ERROR(InputError, context.zeros({33}, DType::q4_0), "multiples of 32");
+  CHECK_ERROR(Error, context.zeros({int64_t{1} << 55}).data(), "out of memory");
+  CHECK_ERROR(InputError, context.full({1}, 0.5, DType::i32), "0.5 is not a value of i32");
+  CHECK_ERROR(InputError, context.ones({2}).item(), "one element");
+  CHECK_ERROR(InputError, context.ones({2}).to_vector<int32_t>(), "cast it first");
+  CHECK_ERROR(InputError, Tensor().shape(), "undefined");
 }
 
 BOOST_AUTO_TEST_CASE(random_values_depend_on_the_seed_alone) {

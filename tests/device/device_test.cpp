@@ -8,7 +8,7 @@
 using namespace ferrule;
 using test::statistics;
 
-namespace {
+namespace device_test {
 
 struct Counters {
   uint64_t unreleased_bytes = 0;
@@ -57,7 +57,8 @@ class Devices {
 };
 
 bool on_device(const Tensor& tensor) {
-  return test::error_from([&] { tensor.data(); }).find("not in host memory") != std::string::npos;
+  return test::error_from<InputError>([&] { tensor.data(); }).find("not in host memory") !=
+         std::string::npos;
 }
 
 Tensor host_tensor(const Context& context, const Shape& shape, std::vector<float> values) {
@@ -101,7 +102,7 @@ void check_trains_like_reference(const Context& context, Update update) {
   BOOST_TEST(losses.back() < losses.front() / 2);
 }
 
-}  // namespace
+}  // namespace device_test
 
 BOOST_FIXTURE_TEST_SUITE(device_test, Devices)
 
@@ -155,8 +156,9 @@ BOOST_AUTO_TEST_CASE(strict_mode_stages_but_refuses_to_fall_back) {
   const Tensor x = context.from_data({2, 2}, {1, -2, 3, -4});
   CHECK_VALUES(relu(x.transpose()), {1, 3, 0, 0});
   CHECK_VALUES(relu(x.cast(DType::f16).transpose()), {1, 3, 0, 0});
-  CHECK_ERROR(abs(x), "backend 'device' lacks this op, and strict mode allows no fallback");
-  CHECK_ERROR(neg(x.cast(DType::i32)), "backend 'device' declines this call");
+  CHECK_ERROR(UnsupportedError, abs(x),
+              "backend \"device\" lacks this op, and strict mode allows no fallback");
+  CHECK_ERROR(UnsupportedError, neg(x.cast(DType::i32)), "backend \"device\" declines this call");
 }
 
 BOOST_AUTO_TEST_CASE(strided_writes_leave_the_elements_between_alone) {
@@ -179,7 +181,7 @@ BOOST_AUTO_TEST_CASE(bytes_pass_through_views) {
   x.slice(1, 1, 2).write_bytes(std::as_bytes(std::span(column)));
   CHECK_VALUES(x, {0, 7, 0, 0, 8, 0});
   BOOST_TEST((std::ostringstream() << x.transpose()).str() == "f32[3, 2] {0, 0, 7, 8, 0, 0}");
-  CHECK_ERROR(x.mutable_data(), "use read_bytes or write_bytes");
+  CHECK_ERROR(InputError, x.mutable_data(), "use read_bytes or write_bytes");
 }
 
 BOOST_AUTO_TEST_CASE(empty_tensors_need_no_buffer) {
@@ -269,16 +271,18 @@ BOOST_AUTO_TEST_CASE(a_profile_waits_for_each_queued_call) {
 
 BOOST_AUTO_TEST_CASE(running_out_of_memory_is_an_error_that_loses_nothing) {
   const Context context = Context::from_registry(registry(1000));
-  CHECK_ERROR(context.ones({300}), "allocate 1200 bytes: out of memory (backend 'device')");
+  CHECK_ERROR(Error, context.ones({300}),
+              "allocate 1200 bytes: out of memory (backend \"device\")");
 
   const Tensor row = context.ones({1, 100});
   CHECK_VALUES(matmul(row, row.transpose()), {100});
   const Tensor wide = broadcast(row.transpose(), {100, 5});
-  CHECK_ERROR(matmul(row, wide), "allocate 2000 bytes: out of memory");  // the workspace
+  CHECK_ERROR(Error, matmul(row, wide),
+              "allocate 2000 bytes: out of memory");  // the workspace
   CHECK_VALUES(sum(row), {100});
 
   const Tensor late = context.zeros({200});
-  CHECK_ERROR(late.to_vector(), "allocate 800 bytes: out of memory");
+  CHECK_ERROR(Error, late.to_vector(), "allocate 800 bytes: out of memory");
   BOOST_TEST(late.is_placeholder());
 }
 

@@ -1,5 +1,5 @@
-add_executable(ops_page ${PROJECT_SOURCE_DIR}/tools/ops_page.cpp)
-target_link_libraries(ops_page PRIVATE ferrule_internal)
+add_executable(ops_page ${PROJECT_SOURCE_DIR}/tools/dev/ops_page.cpp)
+target_link_libraries(ops_page PRIVATE ferrule_private_api)
 target_compile_options(ops_page PRIVATE -O0)
 set_target_properties(ops_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
@@ -34,7 +34,7 @@ target_compile_options(shown_statements PRIVATE -O0 -Wno-shadow -Wno-unused -Wno
 add_library(shown_new_op OBJECT new_op_core.cpp new_op_kernel.cpp new_op_samples.cpp)
 target_include_directories(shown_new_op PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/new_op
   ${PROJECT_SOURCE_DIR}/conformance/src)
-target_link_libraries(shown_new_op PRIVATE ferrule_internal ferrule_conformance)
+target_link_libraries(shown_new_op PRIVATE ferrule_private_api ferrule_conformance)
 target_compile_options(shown_new_op PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 ferrule_add_plugin(shown_backend shown_backend.c)

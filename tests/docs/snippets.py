@@ -63,7 +63,7 @@ def new_op(root):
             "plugins/reference/activations.cpp", "reference::kernels", kernel
         ),
         "new_op_samples.cpp": extended(
-            "conformance/src/samples/activations.cpp", "ferrule::conformance", samples
+            "conformance/src/samples/ops/activations.cpp", "ferrule::conformance", samples
         ),
     }
 

@@ -3,14 +3,14 @@
 #include <fstream>
 #include <numeric>
 
+#include "ferrule/data.hpp"
 #include "ferrule/plan.hpp"
-#include "ferrule/tinyfoa/dataset.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 
 using namespace ferrule;
 
-namespace {
+namespace cnn_test {
 
 /// The example's training step, on one blank batch.
 struct Training {
@@ -45,7 +45,7 @@ void assign_formula_weights(const Context& context, const nn::Layer& network) {
   }
 }
 
-}  // namespace
+}  // namespace cnn_test
 
 BOOST_AUTO_TEST_SUITE(cnn_test)
 
@@ -56,14 +56,14 @@ BOOST_AUTO_TEST_CASE(twenty_adam_steps_track_pytorch) {
   BOOST_REQUIRE(expected.size() == 20U);
 
   const Context context = test::context("highway");
-  const auto data = tinyfoa::open_dataset(FERRULE_FASHION_MNIST);
+  const auto data = data::open_dataset(FERRULE_FASHION_MNIST);
   const nn::Layer network = cnn::make_network(context);
   assign_formula_weights(context, network);
   optim::Adam adam(network.parameters(), {.learning_rate = cnn::kLearningRate});
   std::vector<int64_t> indices(cnn::kBatchSize);
   for (int64_t step = 0; step < std::ssize(expected); ++step) {
     std::iota(indices.begin(), indices.end(), step * cnn::kBatchSize);
-    const tinyfoa::Batch batch = data->read(context, indices);
+    const data::Batch batch = data->read(context, indices);
     const double loss = cnn::train_step(network, adam, batch.samples, batch.labels).item();
     BOOST_TEST(std::abs(loss - expected[step]) <= 1e-3,
                "step " << step << " is off by " << loss - expected[step]);

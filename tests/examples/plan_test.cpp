@@ -11,7 +11,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace plan_test {
 
 nn::Layer small_network() { return nn::sequential(nn::dense(20), nn::relu(), nn::dense(3)); }
 
@@ -21,7 +21,7 @@ long peak_resident_kib() {
   return usage.ru_maxrss;
 }
 
-}  // namespace
+}  // namespace plan_test
 
 BOOST_AUTO_TEST_SUITE(plan_test)
 
@@ -105,11 +105,14 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   const Planner planner;
   const Context real = test::context();
   const nn::Layer built = small_network().build(real, nn::input({10}));
-  CHECK_ERROR(planner.run(built, [] {}), "parameter f32[20, 10] belongs to another context");
-  CHECK_ERROR(planner.forward(built, {8, 10}), "make it in the planner's context()");
-  CHECK_ERROR(planner.run([&] { return real.ones({2}); }), "output f32[2] belongs to another");
-  CHECK_ERROR(planner.run([&] { planner.context().ones({}).item(); }), "shapes and no values");
-  CHECK_ERROR(planner.forward(small_network(), {}), "needs a batch dimension");
+  CHECK_ERROR(InputError, planner.run(built, [] {}),
+              "parameter f32[20, 10] belongs to another context");
+  CHECK_ERROR(InputError, planner.forward(built, {8, 10}), "make it in the planner's context()");
+  CHECK_ERROR(InputError, planner.run([&] { return real.ones({2}); }),
+              "output f32[2] belongs to another");
+  CHECK_ERROR(InputError, planner.run([&] { planner.context().ones({}).item(); }),
+              "shapes and no values");
+  CHECK_ERROR(InputError, planner.forward(small_network(), {}), "needs a batch dimension");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

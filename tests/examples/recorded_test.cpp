@@ -3,14 +3,14 @@
 
 using namespace ferrule;
 
-namespace {
+namespace recorded_test {
 
 std::vector<double> values_of(const Tensor& tensor) {
   const std::vector<float> values = tensor.to_vector();
   return {values.begin(), values.end()};
 }
 
-}  // namespace
+}  // namespace recorded_test
 
 BOOST_AUTO_TEST_SUITE(recorded_test)
 

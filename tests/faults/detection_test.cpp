@@ -11,7 +11,7 @@ using conformance::Status;
 using test::failures_of;
 using test::faulty;
 
-namespace {
+namespace detection_test {
 
 struct Fault {
   const char* name;
@@ -56,7 +56,7 @@ constexpr std::array<Fault, 32> kFaults{{
     {"exit", "abs/f32/tail_1*", "crash"},
 }};
 
-}  // namespace
+}  // namespace detection_test
 
 BOOST_FIXTURE_TEST_SUITE(detection_test, test::SuiteRuns)
 

@@ -8,7 +8,7 @@
 using namespace ferrule::conformance;
 using namespace std::string_literals;
 
-namespace {
+namespace junit_test {
 
 std::string junit_with(const std::string& text) {
   const Result failed{text, text, text, Status::failed, text, text, text, text};
@@ -25,7 +25,7 @@ boost::property_tree::ptree first_case(const std::string& xml) {
   return suite.get_child("testcase");
 }
 
-}  // namespace
+}  // namespace junit_test
 
 BOOST_AUTO_TEST_SUITE(junit_test)
 

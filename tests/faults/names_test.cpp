@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace names_test {
 
 const std::string kOdd = "a\x1b[2J\r\xc2\x9b\xff";
 
@@ -14,7 +14,7 @@ void check_shows(const std::string& text, const std::string& part) {
   BOOST_TEST(text.find_first_of("\x1b\r\x9b\xff") == std::string::npos);
 }
 
-}  // namespace
+}  // namespace names_test
 
 BOOST_AUTO_TEST_SUITE(names_test)
 

@@ -5,7 +5,7 @@
 using namespace ferrule;
 using test::faulty;
 
-namespace {
+namespace verify_test {
 
 struct Verified : test::SuiteRuns {
   Context open(const std::string& backend) const {
@@ -47,7 +47,7 @@ std::vector<float> train(const Context& context) {
   return losses;
 }
 
-}  // namespace
+}  // namespace verify_test
 
 BOOST_FIXTURE_TEST_SUITE(verify_test, Verified)
 
@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(it_stops_at_the_first_divergence_with_a_case_that_repeats_i
   const Context context = open(faulty("wrong_tail"));
   const Tensor x = context.from_data({9}, {-1, -2, -3, -4, -5, -6, -7, -8, -9});
   CHECK_VALUES(abs(x.slice(0, 0, 8)), {1, 2, 3, 4, 5, 6, 7, 8});
-  const std::string message = test::error_from([&] { relu(abs(x)); });
+  const std::string message = test::error_from<conformance::Divergence>([&] { relu(abs(x)); });
   BOOST_TEST(message.starts_with("verify: call 2, abs on backend"), message);
   BOOST_TEST(test::statistics(context, "relu", faulty("wrong_tail")).calls == 0U);
   check_repeats(faulty("wrong_tail"), message, "values");
@@ -64,20 +64,24 @@ BOOST_AUTO_TEST_CASE(it_stops_at_the_first_divergence_with_a_case_that_repeats_i
 
 BOOST_AUTO_TEST_CASE(the_saved_case_keeps_the_strides) {
   const Tensor x = open(faulty("ignored_strides")).from_data({2, 2}, {1, 2, 3, 4});
-  check_repeats(faulty("ignored_strides"), test::error_from([&] { abs(x.transpose()); }), "values");
+  check_repeats(faulty("ignored_strides"),
+                test::error_from<conformance::Divergence>([&] { abs(x.transpose()); }), "values");
 }
 
 BOOST_AUTO_TEST_CASE(the_saved_case_keeps_the_offset) {
   const Tensor x = open(faulty("ignored_offset")).from_data({3}, {1, 2, 3});
-  check_repeats(faulty("ignored_offset"), test::error_from([&] { abs(x.slice(0, 1, 3)); }),
+  check_repeats(faulty("ignored_offset"),
+                test::error_from<conformance::Divergence>([&] { abs(x.slice(0, 1, 3)); }),
                 "values");
 }
 
 BOOST_AUTO_TEST_CASE(accepting_what_the_reference_refuses_is_a_divergence) {
   const Context context = open(faulty("unchecked_index"));
   const Tensor index = context.from_data<int32_t>({1}, {2});
-  check_repeats(faulty("unchecked_index"),
-                test::error_from([&] { gather(context.ones({2}), index, 0); }), "refusal");
+  check_repeats(faulty("unchecked_index"), test::error_from<conformance::Divergence>([&] {
+                  gather(context.ones({2}), index, 0);
+                }),
+                "refusal");
 }
 
 BOOST_AUTO_TEST_CASE(a_mistake_of_the_caller_stays_one_even_where_a_device_reports_it_late) {
@@ -96,7 +100,7 @@ BOOST_AUTO_TEST_CASE(training_passes_and_is_unchanged) {
 }
 
 BOOST_AUTO_TEST_CASE(void_has_nothing_to_verify) {
-  CHECK_ERROR(open("void"), "computes no values");
+  CHECK_ERROR(InputError, open("void"), "computes no values");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,7 +1,7 @@
 // TinyFoA's data in .npy files. An input is a byte of options, a file of labels after its length,
 // and a file of samples.
+#include "data/npy_bytes.hpp"
 #include "fuzz/datasets.hpp"
-#include "tinyfoa/npy_bytes.hpp"
 
 namespace ferrule::fuzz {
 
@@ -20,9 +20,9 @@ std::vector<std::string> seeds() {
 }
 
 void test_input(std::string_view bytes) {
-  const tinyfoa::DataOptions options = purpose(take_byte(bytes), {.sample_shape = {2, 3}});
+  const data::DataOptions options = purpose(take_byte(bytes), {.sample_shape = {2, 3}});
   scratch_file("y.npy", take_part(bytes));
-  checked_contents(*tinyfoa::open_dataset(scratch_file("x.npy", bytes), options));
+  checked_contents(*data::open_dataset(scratch_file("x.npy", bytes), options));
 }
 
 }  // namespace ferrule::fuzz

@@ -2,8 +2,8 @@
 // void backend.
 #include <set>
 
-#include "case_file.hpp"
-#include "case_file_contents.hpp"
+#include "cases/case_file.hpp"
+#include "cases/case_file_contents.hpp"
 #include "ferrule/plan.hpp"
 #include "fuzz/tensor_files.hpp"
 #include "support/files.hpp"

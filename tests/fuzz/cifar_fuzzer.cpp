@@ -27,8 +27,7 @@ std::string batch(std::string_view labels, size_t label_bytes) {
 std::vector<std::string> seeds() {
   std::vector<std::string> inputs;
   for (const char options : {0, 1, 2, 3, 4, 8, 9}) {
-    for (const std::string& names : {"idle\nrun\nwalk\n"s, "\xEF\xBB\xBF a\r\nb\r\ncafe\u0301"s,
-                                     "\xFF\xFEx\0\n\0y\0\n\0z\0"s}) {
+    for (const std::string& names : {"idle\nrun\nwalk\n"s, "\xEF\xBB\xBF a\r\nb\r\ncafe\u0301"s}) {
       inputs.push_back(options + "\0"s + as_part("\2\0"s) + as_part("\0\1"s) + names);
     }
   }
@@ -49,8 +48,8 @@ void test_input(std::string_view bytes) {
   scratch_file(folder + (hundred ? "train.bin" : "data_batch_2.bin"), last);
   if (named) scratch_file(folder + (hundred ? "fine_label_names.txt" : "batches.meta.txt"), bytes);
 
-  const tinyfoa::DataOptions options = purpose(choice, {.sample_shape = {3, 32, 32}});
-  const auto data = tinyfoa::open_dataset(scratch_folder() / folder, options);
+  const data::DataOptions options = purpose(choice, {.sample_shape = {3, 32, 32}});
+  const auto data = data::open_dataset(scratch_folder() / folder, options);
   const Contents contents = checked_contents(*data);
   // A changed size may make whole records of the other variant.
   if (surplus != 0) return;

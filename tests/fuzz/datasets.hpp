@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
+#include "ferrule/data.hpp"
 #include "ferrule/ops.hpp"
-#include "ferrule/tinyfoa/dataset.hpp"
 #include "fuzz/harness.hpp"
 
 // What the fuzzers of TinyFoA's data share.
@@ -35,12 +35,12 @@ inline std::string as_part(const std::string& bytes) {
 
 /// By the lowest two bits: for training, for a network with named or numbered classes, or for
 /// prediction.
-inline tinyfoa::DataOptions purpose(uint8_t choice, tinyfoa::Schema schema) {
+inline data::DataOptions purpose(uint8_t choice, data::Schema schema) {
   choice %= 4;
   if (choice == 0) return {};
   schema.class_names = choice == 2 ? std::vector<std::string>{"0", "1", "7"}
                                    : std::vector<std::string>{"idle", "run", "walk"};
-  tinyfoa::DataOptions options;
+  data::DataOptions options;
   options.schema = std::move(schema);
   options.labelled = choice != 3;
   return options;
@@ -53,11 +53,11 @@ struct Contents {
 };
 
 /// Reads the first samples, and checks what the trainer relies on.
-inline Contents checked_contents(const tinyfoa::Dataset& data) {
+inline Contents checked_contents(const data::Dataset& data) {
   constexpr int64_t kMostSamples = 256;
   const std::vector<std::string>& names = data.schema().class_names;
   require(data.size() > 0 && data.sample_shape().element_count() > 0, "there are values");
-  require(data.class_count() <= tinyfoa::kMaxClasses, "the classes are within their limit");
+  require(data.class_count() <= data::kMaxClasses, "the classes are within their limit");
   // Numbering thousands of classes is slow enough without this.
   if (data.class_count() <= kMostSamples) {
     require(std::set(names.begin(), names.end()).size() == names.size(), "the classes differ");
@@ -66,7 +66,7 @@ inline Contents checked_contents(const tinyfoa::Dataset& data) {
 
   std::vector<int64_t> indices(std::min(data.size(), kMostSamples));
   std::iota(indices.begin(), indices.end(), 0);
-  const tinyfoa::Batch batch = data.read(reference(), indices);
+  const data::Batch batch = data.read(reference(), indices);
   Contents contents{.values = cast(batch.samples, DType::f32).to_vector()};
   require(std::ranges::all_of(contents.values, [](float value) { return std::isfinite(value); }),
           "the values are finite");

@@ -1,7 +1,7 @@
 // An input is a byte of options, a file of labels after its length, and a file of samples.
+#include "data/gzip_bytes.hpp"
+#include "data/idx_bytes.hpp"
 #include "fuzz/datasets.hpp"
-#include "tinyfoa/gzip_bytes.hpp"
-#include "tinyfoa/idx_bytes.hpp"
 
 namespace ferrule::fuzz {
 namespace {
@@ -40,7 +40,7 @@ void test_input(std::string_view bytes) {
   const uint8_t choice = take_byte(bytes);
   write("labels-idx1-ubyte", take_part(bytes), (choice & kGzipLabels) != 0);
   const std::string path = write("images-idx3-ubyte", bytes, (choice & kGzipSamples) != 0);
-  const auto data = tinyfoa::open_dataset(path, purpose(choice, {.sample_shape = {2, 3}}));
+  const auto data = data::open_dataset(path, purpose(choice, {.sample_shape = {2, 3}}));
   std::vector<float> values = checked_contents(*data).values;
 
   if (!bytes.starts_with("\0\0\x08"s)) return;

@@ -1,7 +1,7 @@
 // A PNG or JPEG image for prediction. Libraries decode the pixels; reading the EXIF orientation,
 // spilling a progressive image and resampling are ours.
+#include "data/image_bytes.hpp"
 #include "fuzz/datasets.hpp"
-#include "tinyfoa/image_bytes.hpp"
 
 namespace ferrule::fuzz {
 
@@ -21,8 +21,8 @@ std::vector<std::string> seeds() {
 
 void test_input(std::string_view bytes) {
   constexpr uint8_t kPrediction = 3;
-  const auto data = tinyfoa::open_dataset(scratch_file("input.jpg", bytes),
-                                          purpose(kPrediction, {.sample_shape = {3, 2, 3}}));
+  const auto data = data::open_dataset(scratch_file("input.jpg", bytes),
+                                       purpose(kPrediction, {.sample_shape = {3, 2, 3}}));
   checked_contents(*data);
 }
 

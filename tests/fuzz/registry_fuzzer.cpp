@@ -1,10 +1,10 @@
 // An input is a registry file, which is laid over the installed one. No library is loaded.
 #include <algorithm>
 
+#include "base/quoting.hpp"
 #include "fuzz/harness.hpp"
 #include "registry/layers.hpp"
 #include "registry/loader.hpp"
-#include "registry/printable.hpp"
 
 namespace ferrule::fuzz {
 namespace {
@@ -15,7 +15,7 @@ Registry load(std::string_view bytes) {
   try {
     return registry::load_registry(installed.parent_path(), scratch_file("input.toml", bytes), {});
   } catch (const InputError& error) {
-    require(registry::printable(error.what()) == error.what(), "a message is one line of text");
+    require(printable(error.what()) == error.what(), "a message is one line of text");
     throw;
   }
 }
@@ -32,8 +32,7 @@ std::vector<std::string> seeds() {
       "backends.x = {library = \"acme\", options = {k = \"\\u00e9\"}}\r\n";
   return {plain, from_windows,
           "[backends.highway.options]\na = 'avx2'\nb = 0x10\nc = -1.5e3\nd = true\n",
-          "route.abs = 'x'\nbackends.x.library = '''libx.so.1'''\n",
-          "\xFF\xFEt\0h\0r\0e\0a\0d\0s\0=\0"s + "2\0"s};
+          "route.abs = 'x'\nbackends.x.library = '''libx.so.1'''\n"};
 }
 
 void test_input(std::string_view bytes) {

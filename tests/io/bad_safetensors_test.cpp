@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace bad_safetensors_test {
 
 std::string length_prefix(uint64_t length) {
   return {reinterpret_cast<const char*>(&length), sizeof(length)};
@@ -38,15 +38,15 @@ struct Fixture {
   /// The error must be an InputError that names the file and the cause.
   void check_refused(const std::string& bytes, const std::string& cause) const {
     BOOST_CHECK_THROW(open(bytes), InputError);
-    CHECK_ERROR(open(bytes), "bad.safetensors: ");
-    CHECK_ERROR(open(bytes), cause);
+    CHECK_ERROR(InputError, open(bytes), "bad.safetensors: ");
+    CHECK_ERROR(InputError, open(bytes), cause);
   }
 
   Context context = test::context();
   test::TempDir folder;
 };
 
-}  // namespace
+}  // namespace bad_safetensors_test
 
 BOOST_FIXTURE_TEST_SUITE(bad_safetensors_test, Fixture)
 
@@ -57,8 +57,8 @@ BOOST_AUTO_TEST_CASE(other_kinds_of_file_are_named) {
   check_refused("PK\x03\x04 and so on", "zip archive");
   check_refused("GGUF and so on", "GGUF file");
   check_refused("anything at all", "not a safetensors file");
-  CHECK_ERROR(read_safetensors(context, folder.path() / "absent"), "No such file");
-  CHECK_ERROR(read_safetensors(context, folder.path()), "a folder");
+  CHECK_ERROR(InputError, read_safetensors(context, folder.path() / "absent"), "No such file");
+  CHECK_ERROR(InputError, read_safetensors(context, folder.path()), "a folder");
 }
 
 BOOST_AUTO_TEST_CASE(every_truncation_is_reported_as_one) {
@@ -73,9 +73,9 @@ BOOST_AUTO_TEST_CASE(bad_headers) {
   check_refused(length_prefix(UINT64_MAX) + "{}", "the limit is 100000000");
   check_refused(file_of("{\"w\":"), "not valid JSON");
   check_refused(file_of("{} x"), "not valid JSON");
-  check_refused(file_of(std::string("{}\0x", 4)), "not valid JSON");
+  check_refused(file_of(std::string("{}\0x", 4)), "not UTF-8");
   check_refused(file_of("{\"\xff\":1}"), "UTF-8");
-  check_refused(file_of("{\"w\":" + std::string(100'000, '[')), "levels deep");
+  check_refused(file_of("{\"w\":" + std::string(100'000, '[')), "nest more than 64 deep");
   check_refused(file_of(R"({"__metadata__":[]})"), "not an object");
   check_refused(file_of(R"({"__metadata__":{"steps":3}})"), "\"steps\" is not a string");
   check_refused(file_of(R"({"w":3})"), "tensor \"w\": it has no \"dtype\"");
@@ -109,16 +109,16 @@ BOOST_AUTO_TEST_CASE(bad_rows_of_blocks) {
     check_refused(rows_with(R"("w.dtype":"bits","w.row_length":")" + length + '"', 16),
                   "padded to 128 bits");
   }
-  CHECK_ERROR(open(rows_with(R"("w.dtype":"bits","w.row_length":"3")", 8)).tensor("w"),
+  CHECK_ERROR(InputError, open(rows_with(R"("w.dtype":"bits","w.row_length":"3")", 8)).tensor("w"),
               "row 0 has bits set past its length of 3");
 }
 
 BOOST_AUTO_TEST_CASE(an_unknown_dtype_spoils_only_its_own_tensor) {
   const TensorFile file =
       open(file_with(member("new", "F3", "8", "0,3") + "," + member("w", "I32", "", "3,7"), 7));
-  CHECK_ERROR(file.tensor("new"), "\"f3\", which Ferrule cannot read");
+  CHECK_ERROR(InputError, file.tensor("new"), "\"f3\", which Ferrule cannot read");
   CHECK_VALUES(file.tensor("w"), {0x01010101});
-  CHECK_ERROR(open(rows_with(R"("w.dtype":"iq1_s")", 50)).tensor("w"), "\"iq1_s\"");
+  CHECK_ERROR(InputError, open(rows_with(R"("w.dtype":"q9_9")", 50)).tensor("w"), "\"q9_9\"");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

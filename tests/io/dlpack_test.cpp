@@ -8,13 +8,13 @@
 
 using namespace ferrule;
 
-namespace {
+namespace dlpack_test {
 
 /// Plays the other library, with a 2 x 3 matrix.
 struct Producer {
   void check_refused(const std::string& cause) {
     BOOST_CHECK_THROW(from_dlpack(context, &managed), InputError);
-    CHECK_ERROR(from_dlpack(context, &managed), cause);
+    CHECK_ERROR(InputError, from_dlpack(context, &managed), cause);
     BOOST_TEST(deletions == 0);
     source = original;
   }
@@ -36,7 +36,7 @@ struct Producer {
   DLTensor& source = managed.dl_tensor;
 };
 
-}  // namespace
+}  // namespace dlpack_test
 
 BOOST_FIXTURE_TEST_SUITE(dlpack_test, Producer)
 
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(an_import_keeps_strides_and_offset) {
 }
 
 BOOST_AUTO_TEST_CASE(a_refused_import_stays_with_the_caller) {
-  CHECK_ERROR(from_dlpack(context, nullptr), "null");
+  CHECK_ERROR(InputError, from_dlpack(context, nullptr), "null");
   source.device.device_type = kDLCUDA;
   check_refused("not the CPU");
   source.dtype.bits = 64;
@@ -118,8 +118,10 @@ BOOST_AUTO_TEST_CASE(dtypes_go_both_ways) {
     BOOST_CHECK(type.code == code && type.bits == bits && type.lanes == 1);
     BOOST_TEST(from_dlpack(context, exported).dtype() == dtype);
   }
-  CHECK_ERROR(std::ignore = to_dlpack(context.zeros({32}, DType::q8_0)), "no dtype for q8_0[32]");
-  CHECK_ERROR(std::ignore = to_dlpack(test::context("void").zeros({2})), "not in host memory");
+  CHECK_ERROR(InputError, std::ignore = to_dlpack(context.zeros({32}, DType::q8_0)),
+              "no dtype for q8_0[32]");
+  CHECK_ERROR(InputError, std::ignore = to_dlpack(test::context("void").zeros({2})),
+              "not in host memory");
 }
 
 BOOST_AUTO_TEST_CASE(a_mapped_file_is_never_handed_out) {

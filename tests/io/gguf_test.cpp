@@ -9,7 +9,7 @@
 using namespace ferrule;
 using namespace ferrule::test::gguf_bytes;
 
-namespace {
+namespace gguf_test {
 
 constexpr uint64_t kHuge = ~uint64_t{0};
 
@@ -27,15 +27,15 @@ struct Fixture : test::TempDir {
   }
   void check_refused(const std::string& bytes, const std::string& cause) const {
     BOOST_CHECK_THROW(open(bytes), InputError);
-    CHECK_ERROR(open(bytes), "model.gguf: ");
-    CHECK_ERROR(open(bytes), cause);
+    CHECK_ERROR(InputError, open(bytes), "model.gguf: ");
+    CHECK_ERROR(InputError, open(bytes), cause);
   }
 
   Context context = test::context();
   std::string sample = test::source_dir() / "tests/io/from_python.gguf";
 };
 
-}  // namespace
+}  // namespace gguf_test
 
 BOOST_FIXTURE_TEST_SUITE(gguf_test, Fixture)
 
@@ -69,16 +69,16 @@ BOOST_AUTO_TEST_CASE(reads_every_kind_of_value) {
 
 BOOST_AUTO_TEST_CASE(a_value_of_another_kind_is_an_error) {
   const GgufFile file = GgufFile::open(context, sample);
-  CHECK_ERROR(file.integer("absent"), R"(from_python.gguf: it has no key "absent")");
-  CHECK_ERROR(file.integer("f32"), R"(key "f32" holds one f32, not an integer)");
-  CHECK_ERROR(file.integer("integers"), "holds an array of i32, not an integer");
-  CHECK_ERROR(file.integer("u64_large"), "above 2^63 - 1");
-  CHECK_ERROR(file.real("text"), "not a number");
-  CHECK_ERROR(file.boolean("u8"), "not a boolean");
-  CHECK_ERROR(file.text("texts"), "not text");
-  CHECK_ERROR(file.integers("reals"), "not an array of integers");
-  CHECK_ERROR(file.reals("f32"), "not an array of numbers");
-  CHECK_ERROR(file.texts("integers"), "not an array of text");
+  CHECK_ERROR(InputError, file.integer("absent"), R"(from_python.gguf: it has no key "absent")");
+  CHECK_ERROR(InputError, file.integer("f32"), R"(key "f32" holds one f32, not an integer)");
+  CHECK_ERROR(InputError, file.integer("integers"), "holds an array of i32, not an integer");
+  CHECK_ERROR(InputError, file.integer("u64_large"), "above 2^63 - 1");
+  CHECK_ERROR(InputError, file.real("text"), "not a number");
+  CHECK_ERROR(InputError, file.boolean("u8"), "not a boolean");
+  CHECK_ERROR(InputError, file.text("texts"), "not text");
+  CHECK_ERROR(InputError, file.integers("reals"), "not an array of integers");
+  CHECK_ERROR(InputError, file.reals("f32"), "not an array of numbers");
+  CHECK_ERROR(InputError, file.texts("integers"), "not an array of text");
 }
 
 BOOST_AUTO_TEST_CASE(reads_plain_tensors) {
@@ -107,8 +107,9 @@ BOOST_AUTO_TEST_CASE(other_tensor_types_are_listed_but_not_read) {
   const TensorFile file = open_tensor_file(context, sample);
   BOOST_CHECK_EQUAL(file.entry("other").shape, (Shape{1, 256}));
   BOOST_TEST(file.entry("other").stored_bytes == 74);
-  CHECK_ERROR(file.tensor("other"), R"(tensor "other" has the dtype "IQ2_XS")");
-  CHECK_ERROR(open(gguf({.tensors = {tensor("new", {4}, 0, 999)}})).tensors().tensor("new"),
+  CHECK_ERROR(InputError, file.tensor("other"), R"(tensor "other" has the dtype "IQ2_XS")");
+  CHECK_ERROR(InputError,
+              open(gguf({.tensors = {tensor("new", {4}, 0, 999)}})).tensors().tensor("new"),
               "ggml type 999");
 }
 
@@ -132,7 +133,7 @@ BOOST_AUTO_TEST_CASE(a_count_that_looks_like_json_is_still_gguf) {
   }
   const std::string file = write("model", gguf(contents));
   BOOST_TEST(open_tensor_file(context, file).entries().size() == 123);
-  CHECK_ERROR(read_safetensors(context, file), "this is a GGUF file");
+  CHECK_ERROR(InputError, read_safetensors(context, file), "this is a GGUF file");
 }
 
 BOOST_AUTO_TEST_CASE(any_part_opens_a_split_file) {
@@ -148,16 +149,19 @@ BOOST_AUTO_TEST_CASE(any_part_opens_a_split_file) {
 
 BOOST_AUTO_TEST_CASE(parts_must_agree) {
   const std::string first = write("m-00001-of-00002.gguf", part(0, 2, 3));
-  CHECK_ERROR(GgufFile::open(context, first), "m-00002-of-00002.gguf: part 2 of 2 is missing");
+  CHECK_ERROR(InputError, GgufFile::open(context, first),
+              "m-00002-of-00002.gguf: part 2 of 2 is missing");
   const auto with_second = [&](const std::string& bytes) {
     write("m-00002-of-00002.gguf", bytes);
     GgufFile::open(context, first);
   };
-  CHECK_ERROR(with_second(part(1, 3, 3)), "part 2 of 3, not 2 of 2");
-  CHECK_ERROR(with_second(part(0, 2, 3)), "part 1 of 2, not 2 of 2");
-  CHECK_ERROR(with_second(part(1, 2, 4)), "a model of 4 tensors, but part 1's model has 3");
-  CHECK_ERROR(with_second(part(1, 2, 3)), "parts hold 2 tensors, but split.tensors.count is 3");
-  CHECK_ERROR(with_second(part(1, 2, 3).substr(0, 30)),
+  CHECK_ERROR(InputError, with_second(part(1, 3, 3)), "part 2 of 3, not 2 of 2");
+  CHECK_ERROR(InputError, with_second(part(0, 2, 3)), "part 1 of 2, not 2 of 2");
+  CHECK_ERROR(InputError, with_second(part(1, 2, 4)),
+              "a model of 4 tensors, but part 1's model has 3");
+  CHECK_ERROR(InputError, with_second(part(1, 2, 3)),
+              "parts hold 2 tensors, but split.tensors.count is 3");
+  CHECK_ERROR(InputError, with_second(part(1, 2, 3).substr(0, 30)),
               "m-00002-of-00002.gguf: the key at byte 24: the header lacks");
   check_refused(part(0, 2, 2), R"(must end in "-00001-of-00002.gguf")");
   check_refused(part(2, 2, 2), "split.no is 2, but split.count is 2");

@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace npy_test {
 
 std::string fixture(const std::string& file) { return test::source_dir() / "tests/io/npy" / file; }
 
@@ -25,8 +25,8 @@ struct Fixture {
   }
   void check_refused(const std::string& bytes, const std::string& cause) const {
     BOOST_CHECK_THROW(parse(bytes), InputError);
-    CHECK_ERROR(parse(bytes), "made.npy: ");
-    CHECK_ERROR(parse(bytes), cause);
+    CHECK_ERROR(InputError, parse(bytes), "made.npy: ");
+    CHECK_ERROR(InputError, parse(bytes), cause);
   }
   std::string written(const Tensor& tensor) const {
     write_npy(folder.path() / "out.npy", tensor);
@@ -37,7 +37,7 @@ struct Fixture {
   test::TempDir folder;
 };
 
-}  // namespace
+}  // namespace npy_test
 
 BOOST_FIXTURE_TEST_SUITE(npy_test, Fixture)
 
@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(reads_and_converts_dtypes) {
   CHECK_VALUES(read("f64"), {0.1, -INFINITY});
   BOOST_CHECK(read("u16").to_vector<int32_t>() == std::vector<int32_t>({65535, 1}));
   BOOST_CHECK(read("bool").to_vector<uint8_t>() == std::vector<uint8_t>({1, 0}));
-  CHECK_ERROR(read("i64_large"), "element 1 is 2147483648, which does not fit in i32");
+  CHECK_ERROR(InputError, read("i64_large"), "element 1 is 2147483648, which does not fit in i32");
 }
 
 BOOST_AUTO_TEST_CASE(writes_the_bytes_that_numpy_does) {
@@ -85,19 +85,20 @@ BOOST_AUTO_TEST_CASE(writes_the_bytes_that_numpy_does) {
 
 BOOST_AUTO_TEST_CASE(a_refused_write_keeps_the_earlier_file) {
   const std::string earlier = written(read("f32"));
-  CHECK_ERROR(written(context.zeros({2}, DType::bf16)), "NumPy has no bf16");
-  CHECK_ERROR(written(Tensor()), "undefined");
-  CHECK_ERROR(written(test::context("void").zeros({2})), "no values");
+  CHECK_ERROR(InputError, written(context.zeros({2}, DType::bf16)), "NumPy has no bf16");
+  CHECK_ERROR(InputError, written(Tensor()), "undefined");
+  CHECK_ERROR(InputError, written(test::context("void").zeros({2})), "no values");
   BOOST_CHECK(written(read_npy(context, folder.path() / "out.npy")) == earlier);
 }
 
 BOOST_AUTO_TEST_CASE(other_contents_are_named) {
-  CHECK_ERROR(read("object"), "object array");
-  CHECK_ERROR(read("structured"), "structured array");
-  CHECK_ERROR(read("text"), "dtype \"<U2\"");
-  CHECK_ERROR(read("complex"), "dtype \"c64\"");
-  CHECK_ERROR(read_npy(context, fixture("archive.npz")), ".npz");
-  CHECK_ERROR(read_npy(context, fixture("../from_python.safetensors")), "a safetensors file");
+  CHECK_ERROR(InputError, read("object"), "object array");
+  CHECK_ERROR(InputError, read("structured"), "structured array");
+  CHECK_ERROR(InputError, read("text"), "dtype \"<U2\"");
+  CHECK_ERROR(InputError, read("complex"), "dtype \"c64\"");
+  CHECK_ERROR(InputError, read_npy(context, fixture("archive.npz")), ".npz");
+  CHECK_ERROR(InputError, read_npy(context, fixture("../from_python.safetensors")),
+              "a safetensors file");
   check_refused("\x80\x04\x95 and so on", "Python pickle");
   check_refused("", "empty");
   check_refused("anything at all", "not a .npy file");
@@ -130,7 +131,7 @@ BOOST_AUTO_TEST_CASE(formats_are_told_apart_by_content) {
   CHECK_VALUES(open("a.safetensors", "u8.npy").tensor("a.safetensors"), {255});
   CHECK_VALUES(open("fc.bias.npy", "u8.npy").tensor("fc.bias"), {255});
   CHECK_VALUES(open("b.npy", "../from_python.safetensors").tensor("scalar"), {42});
-  CHECK_ERROR(open("c.npy", "archive.npz"), "zip archive");
+  CHECK_ERROR(InputError, open("c.npy", "archive.npz"), "zip archive");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

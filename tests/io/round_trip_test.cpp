@@ -7,7 +7,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace round_trip_test {
 
 using Bytes = std::vector<std::byte>;
 
@@ -118,7 +118,7 @@ struct Fixture {
   std::string second = folder.path() / "second";
 };
 
-}  // namespace
+}  // namespace round_trip_test
 
 BOOST_FIXTURE_TEST_SUITE(round_trip_test, Fixture)
 

@@ -11,7 +11,7 @@
 using namespace ferrule;
 namespace fs = std::filesystem;
 
-namespace {
+namespace safetensors_test {
 
 std::vector<std::byte> bytes_of(const Tensor& tensor) {
   std::vector<std::byte> bytes(tensor.byte_size());
@@ -67,7 +67,7 @@ class FileSizeLimit {
   rlimit earlier_{};
 };
 
-}  // namespace
+}  // namespace safetensors_test
 
 BOOST_FIXTURE_TEST_SUITE(safetensors_test, Fixture)
 
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(reads_what_python_wrote) {
   CHECK_VALUES(file.tensor("u8"), {255});
   CHECK_VALUES(file.tensor("scalar"), {42});
   CHECK_VALUES(file.tensor("größe"), {9});
-  CHECK_ERROR(file.tensor("scaler"), "did you mean \"scalar\"");
+  CHECK_ERROR(InputError, file.tensor("scaler"), "did you mean \"scalar\"");
 }
 
 BOOST_AUTO_TEST_CASE(converts_or_lists_the_dtypes_that_ferrule_lacks) {
@@ -100,10 +100,12 @@ BOOST_AUTO_TEST_CASE(converts_or_lists_the_dtypes_that_ferrule_lacks) {
   BOOST_CHECK(file.tensor("i16").to_vector<int32_t>() == (std::vector{-32768, 5}));
   BOOST_CHECK(file.tensor("bool").to_vector<uint8_t>() == (std::vector<uint8_t>{1, 0, 1}));
   CHECK_VALUES(file.tensor("f64"), {0.1, -HUGE_VAL});
-  CHECK_ERROR(file.tensor("i64_large"), "element 1 is 2147483648, which does not fit in i32");
-  CHECK_ERROR(file.tensor("f64_large"), "element 0 is 1e+300, which does not fit in f32");
+  CHECK_ERROR(InputError, file.tensor("i64_large"),
+              "element 1 is 2147483648, which does not fit in i32");
+  CHECK_ERROR(InputError, file.tensor("f64_large"),
+              "element 0 is 1e+300, which does not fit in f32");
   BOOST_CHECK(!file.entry("f8").dtype);
-  CHECK_ERROR(file.tensor("f8"),
+  CHECK_ERROR(InputError, file.tensor("f8"),
               "from_python.safetensors: tensor \"f8\" has the dtype \"f8_e4m3\"");
 }
 
@@ -147,7 +149,7 @@ BOOST_AUTO_TEST_CASE(tensors_in_a_device_are_written) {
       Context::open({.chain = {test::test_plugin("device_plugin"), "reference"}});
   const Tensor host = patterned({700, 900}, DType::i32);
   const Tensor remote = device.from_data(host.shape(), host.dtype(), bytes_of(host));
-  CHECK_ERROR(remote.data(), "not in host memory");
+  CHECK_ERROR(InputError, remote.data(), "not in host memory");
   write_safetensors(path, {{"whole", remote}, {"transposed", transpose(remote)}});
   const TensorFile file = read_safetensors(device, path);
   BOOST_CHECK(bytes_of(file.tensor("whole")) == bytes_of(host));
@@ -175,7 +177,7 @@ BOOST_AUTO_TEST_CASE(a_file_can_be_saved_over_its_own_mapping) {
 BOOST_AUTO_TEST_CASE(a_failed_write_leaves_the_earlier_file_and_nothing_else) {
   write_safetensors(path, {{"w", context.ones({2})}});
   const std::string earlier = test::read_file(path);
-  const std::string message = test::error_from([&] {
+  const std::string message = test::error_from<Error>([&] {
     const FileSizeLimit limit(4096);
     write_safetensors(path, {{"w", context.ones({10'000})}});
   });
@@ -183,7 +185,7 @@ BOOST_AUTO_TEST_CASE(a_failed_write_leaves_the_earlier_file_and_nothing_else) {
                     path + ": cannot write it: File too large; any earlier file is unchanged");
   const Tensor failing =
       context.placeholder({2}, DType::f32, []() -> Tensor { throw Error("no values"); });
-  CHECK_ERROR(write_safetensors(path, {{"w", failing}}), "no values");
+  CHECK_ERROR(Error, write_safetensors(path, {{"w", failing}}), "no values");
   BOOST_CHECK(test::read_file(path) == earlier);
   BOOST_CHECK_EQUAL(file_count(), 1);
 }
@@ -210,15 +212,19 @@ BOOST_AUTO_TEST_CASE(another_format_converts_and_is_left_alone) {
 
 BOOST_AUTO_TEST_CASE(refuses_what_it_cannot_write) {
   const Tensor one = context.ones({1});
-  CHECK_ERROR(write_safetensors(path, {{"w", one}, {"w", one}}), "two tensors are named \"w\"");
-  CHECK_ERROR(write_safetensors(path, {{"__metadata__", one}}), "reserves the name");
-  CHECK_ERROR(write_safetensors(path, {{"w", Tensor()}}), "tensor \"w\" is undefined");
-  CHECK_ERROR(write_safetensors(path, {{"\xff", one}}), "not valid UTF-8");
-  CHECK_ERROR(write_safetensors(path, {{"w", test::context("void").ones({1})}}), "no values");
-  CHECK_ERROR(write_safetensors(path, {{"w", patterned({18}, DType::u8)}}, {{"w.dtype", "q4_0"}}),
+  CHECK_ERROR(InputError, write_safetensors(path, {{"w", one}, {"w", one}}),
+              "two tensors are named \"w\"");
+  CHECK_ERROR(InputError, write_safetensors(path, {{"__metadata__", one}}), "reserves the name");
+  CHECK_ERROR(InputError, write_safetensors(path, {{"w", Tensor()}}), "tensor \"w\" is undefined");
+  CHECK_ERROR(InputError, write_safetensors(path, {{"\xff", one}}), "not valid UTF-8");
+  CHECK_ERROR(InputError, write_safetensors(path, {{"w", test::context("void").ones({1})}}),
+              "no values");
+  CHECK_ERROR(InputError,
+              write_safetensors(path, {{"w", patterned({18}, DType::u8)}}, {{"w.dtype", "q4_0"}}),
               "\"w.dtype\" is reserved");
-  CHECK_ERROR(write_safetensors(folder.path(), {}), "this is a folder");
-  CHECK_ERROR(write_safetensors(folder.path() / "absent/file", {}), "No such file or directory");
+  CHECK_ERROR(InputError, write_safetensors(folder.path(), {}), "this is a folder");
+  CHECK_ERROR(InputError, write_safetensors(folder.path() / "absent/file", {}),
+              "No such file or directory");
   BOOST_CHECK_EQUAL(file_count(), 0);
 }
 

@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace weights_test {
 
 using Names = std::vector<std::string>;
 
@@ -34,7 +34,7 @@ struct Fixture {
   std::string path = folder.path() / "w";
 };
 
-}  // namespace
+}  // namespace weights_test
 
 BOOST_FIXTURE_TEST_SUITE(weights_test, Fixture)
 
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(one_error_names_every_problem_and_changes_nothing) {
   for (const char* line : {R"(missing: "head.bias", f32[1])", R"(unused: "fc.bias")",
                            R"("head.weight" is f32[1, 2], but tensor "head.weight" is [2, 1])",
                            R"("0.bias" is f32[2], but tensor "0.bias" is [2] of dtype "i32")"}) {
-    CHECK_ERROR(load_weights(net, path), line);
+    CHECK_ERROR(InputError, load_weights(net, path), line);
   }
   for (const Parameter& parameter : net.parameters())
     BOOST_TEST(parameter.value().is_placeholder());
@@ -118,6 +118,7 @@ BOOST_AUTO_TEST_CASE(one_error_names_every_problem_and_changes_nothing) {
 BOOST_AUTO_TEST_CASE(a_failed_read_changes_nothing) {
   const Parameter early(context.zeros({2, 3}));
   CHECK_ERROR(
+      InputError,
       load_weights({{"f32", early}, {"i64_large", Parameter(context.zeros({2}, DType::i32))}},
                    test::source_dir() / "tests/io/from_python.safetensors", {.strict = false}),
       "does not fit in i32");
@@ -133,9 +134,10 @@ BOOST_AUTO_TEST_CASE(rules_rename_in_order) {
   check_renamed("a.b.c", {{"*.*", "*/*"}}, "a/b.c");
   check_renamed("blk.x.w", {{"blk.#.w", "other"}, {"blk", "other"}, {"x.w", "other"}}, "blk.x.w");
   const std::vector<TensorFile> files{file({{"a", pair(1, 2)}})};
-  CHECK_ERROR(load_weights({{"c", blank()}}, files, {.renames = {{"a", "b"}}}),
+  CHECK_ERROR(InputError, load_weights({{"c", blank()}}, files, {.renames = {{"a", "b"}}}),
               R"(unused: "a", renamed to "b")");
-  CHECK_ERROR(load_weights({{"c", blank()}}, files, {.renames = {{"*", "#"}}}), "more of #");
+  CHECK_ERROR(InputError, load_weights({{"c", blank()}}, files, {.renames = {{"*", "#"}}}),
+              "more of #");
 }
 
 BOOST_AUTO_TEST_CASE(ignored_names_may_be_unused_missing_or_misshapen) {
@@ -155,9 +157,10 @@ BOOST_AUTO_TEST_CASE(shards_load_together) {
   load_weights(both, {one, two});
   CHECK_VALUES(both[0].parameter, {1, 2});
   CHECK_VALUES(both[1].parameter, {3, 4});
-  CHECK_ERROR(load_weights(both, {one, two, file({{"b", pair(3, 5)}})}), "conflicting");
-  CHECK_ERROR(load_weights(both, std::vector<TensorFile>()), "list of files is empty");
-  CHECK_ERROR(load_weights({both[0], both[0]}, {one}), "two parameters are named \"a\"");
+  CHECK_ERROR(InputError, load_weights(both, {one, two, file({{"b", pair(3, 5)}})}), "conflicting");
+  CHECK_ERROR(InputError, load_weights(both, std::vector<TensorFile>()), "list of files is empty");
+  CHECK_ERROR(InputError, load_weights({both[0], both[0]}, {one}),
+              "two parameters are named \"a\"");
 }
 
 BOOST_AUTO_TEST_CASE(a_tied_parameter_needs_one_value) {
@@ -167,6 +170,7 @@ BOOST_AUTO_TEST_CASE(a_tied_parameter_needs_one_value) {
   CHECK_VALUES(shared, {1, 2});
   load_weights(tied, {file({{"embed", pair(3, 4)}, {"head", pair(3, 4)}})});
   CHECK_ERROR(
+      InputError,
       load_weights(tied, {file({{"embed", pair(5, 6)}, {"head", pair(5, 7)}})}, {.strict = false}),
       R"(tensors "embed" and "head" differ)");
   CHECK_VALUES(shared, {3, 4});

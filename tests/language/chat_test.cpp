@@ -10,7 +10,7 @@ using namespace ferrule;
 using language::Chat;
 using language::ChatFormat;
 
-namespace {
+namespace chat_test {
 
 const Chat kQuestion{.messages = {"Hi"}};
 const Chat kTalk{.system = "Be brief.", .messages = {"Hi", " Hello ", "Bye"}};
@@ -32,7 +32,7 @@ Tokenizer tiny_tokenizer() {
   return Tokenizer::open(test::source_dir() / "tests/language/fixtures/llama3");
 }
 
-}  // namespace
+}  // namespace chat_test
 
 BOOST_AUTO_TEST_SUITE(chat_test)
 
@@ -140,9 +140,10 @@ BOOST_AUTO_TEST_CASE(apertus) {
 BOOST_AUTO_TEST_CASE(refuses_unknown_templates_and_unfinished_chats) {
   for (const char* jinja : {"", "{", "{{ 'open\\", "{# <|im_start|><|im_end|> #}", "<|user|>",
                             "<|im_start|>user<|im_sep|>{{ text }}<|im_end|>"}) {
-    CHECK_ERROR(render(jinja, kQuestion), "chat template has an unknown format");
+    CHECK_ERROR(InputError, render(jinja, kQuestion), "chat template has an unknown format");
   }
-  CHECK_ERROR(render(kChatMl, {.messages = {"Hi", "Hello"}}), "must end with the user's message");
+  CHECK_ERROR(InputError, render(kChatMl, {.messages = {"Hi", "Hello"}}),
+              "must end with the user's message");
 }
 
 BOOST_AUTO_TEST_CASE(ordinary_messages_encode_as_the_whole_text_does) {

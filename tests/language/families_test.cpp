@@ -9,7 +9,7 @@ using namespace ferrule;
 using language::Model;
 using test::largest_difference;
 
-namespace {
+namespace families_test {
 
 constexpr std::array kModels{"apertus",
                              "apertus.gguf",
@@ -65,7 +65,7 @@ auto every_model_and_backend() {
          boost::unit_test::data::make(test::kComputingBackends);
 }
 
-}  // namespace
+}  // namespace families_test
 
 BOOST_AUTO_TEST_SUITE(families_test)
 

@@ -10,7 +10,7 @@
 using namespace ferrule;
 using namespace ferrule::language;
 
-namespace {
+namespace generation_test {
 
 struct Tiny {
   Model load(int64_t length = 0) const { return Model::load(context, path, {length, DType::f32}); }
@@ -25,7 +25,7 @@ struct Tiny {
   Tokenizer tokenizer = Tokenizer::open(path);
 };
 
-}  // namespace
+}  // namespace generation_test
 
 BOOST_FIXTURE_TEST_SUITE(generation_test, Tiny)
 
@@ -64,7 +64,8 @@ BOOST_AUTO_TEST_CASE(a_conversation_reuses_the_cache_without_changing_its_answer
   Conversation conversation(model, tokenizer);
   const GenerateOptions options{.max_tokens = 6, .ignore_eos = true};
   const Generation first = conversation.reply("hello", options);
-  CHECK_ERROR(conversation.reply(std::string(600, 'x'), options), "the context holds 512");
+  CHECK_ERROR(InputError, conversation.reply(std::string(600, 'x'), options),
+              "the context holds 512");
   const Generation second = conversation.reply("again", options);
 
   const Chat chat{.messages = {"hello", first.text, "again"}};
@@ -74,8 +75,8 @@ BOOST_AUTO_TEST_CASE(a_conversation_reuses_the_cache_without_changing_its_answer
 }
 
 BOOST_AUTO_TEST_CASE(refuses_a_prompt_that_the_model_cannot_take) {
-  CHECK_ERROR(run({}, {}), "the prompt is empty");
-  CHECK_ERROR(run({5, 272}, {}), "holds token 272 but the model's vocabulary has 272");
+  CHECK_ERROR(InputError, run({}, {}), "the prompt is empty");
+  CHECK_ERROR(InputError, run({5, 272}, {}), "holds token 272 but the model's vocabulary has 272");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

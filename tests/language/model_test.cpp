@@ -8,7 +8,7 @@
 #include "support/tensors.hpp"
 
 namespace ferrule::language {
-namespace {
+namespace model_test {
 
 using Logits = Model::Logits;
 constexpr ModelOptions kExact{.cache_dtype = DType::f32};
@@ -66,7 +66,7 @@ class Edited {
   std::string path_;
 };
 
-}  // namespace
+}  // namespace model_test
 
 BOOST_AUTO_TEST_SUITE(model_test)
 
@@ -102,7 +102,8 @@ BOOST_AUTO_TEST_CASE(embeddings_stand_in_for_tokens) {
   const Tensor embeddings = sample.model.embed(sample.tokens);
   CHECK_VALUES(sample.model.feed_embeddings(embeddings, Logits::all), values_of(sample.logits),
                1e-4);
-  CHECK_ERROR(sample.model.feed_embeddings(embeddings.slice(1, 0, 3)), "must be f32 [count, 16]");
+  CHECK_ERROR(InputError, sample.model.feed_embeddings(embeddings.slice(1, 0, 3)),
+              "must be f32 [count, 16]");
 }
 
 BOOST_AUTO_TEST_CASE(rewinding_forgets_later_tokens) {
@@ -111,20 +112,22 @@ BOOST_AUTO_TEST_CASE(rewinding_forgets_later_tokens) {
   sample.model.feed(sample.tokens.slice(0, 0, 30));
   sample.model.rewind_to(12);
   CHECK_VALUES(sample.model.feed(sample.tokens.slice(0, 12, 15)), sample.logits_at(14), 1e-4);
-  CHECK_ERROR(sample.model.rewind_to(16), "the cache holds 15");
-  CHECK_ERROR(sample.model.rewind_to(-1), "cannot rewind to -1");
+  CHECK_ERROR(InputError, sample.model.rewind_to(16), "the cache holds 15");
+  CHECK_ERROR(InputError, sample.model.rewind_to(-1), "cannot rewind to -1");
 }
 
 BOOST_AUTO_TEST_CASE(bad_tokens_leave_the_cache_alone) {
   Sample sample("qwen3", {.context_length = 10, .cache_dtype = DType::f32});
   Model& model = sample.model;
   model.feed(sample.tokens.slice(0, 0, 4));
-  CHECK_ERROR(model.feed(sample.tokens.slice(0, 4, 11)),
+  CHECK_ERROR(InputError, model.feed(sample.tokens.slice(0, 4, 11)),
               "7 tokens do not fit in a context of 10 that already holds 4");
-  CHECK_ERROR(model.feed(sample.context.from_data<int32_t>({2}, {1, 48})), "token 48 is outside");
-  CHECK_ERROR(model.embed(sample.context.from_data<int32_t>({1}, {-1})), "token -1 is outside");
-  CHECK_ERROR(model.feed(sample.tokens.slice(0, 0, 0)), "no tokens");
-  CHECK_ERROR(model.feed(sample.context.ones({2})), "must be i32 [count]");
+  CHECK_ERROR(InputError, model.feed(sample.context.from_data<int32_t>({2}, {1, 48})),
+              "token 48 is outside");
+  CHECK_ERROR(InputError, model.embed(sample.context.from_data<int32_t>({1}, {-1})),
+              "token -1 is outside");
+  CHECK_ERROR(InputError, model.feed(sample.tokens.slice(0, 0, 0)), "no tokens");
+  CHECK_ERROR(InputError, model.feed(sample.context.ones({2})), "must be i32 [count]");
   CHECK_VALUES(model.feed(sample.tokens.slice(0, 4, 10)), sample.logits_at(9), 1e-4);
 }
 
@@ -132,9 +135,10 @@ BOOST_AUTO_TEST_CASE(the_context_is_within_the_maximum) {
   const Context context = test::context();
   const std::string path = fixture("qwen3.gguf");
   BOOST_TEST(Model::load(context, path).context_length() == 128);
-  CHECK_ERROR(Model::load(context, path, {.context_length = 129}), "maximum of 128");
-  CHECK_ERROR(Model::load(context, path, {.context_length = -1}), "cannot be negative");
-  CHECK_ERROR(Model::load(context, path, {.cache_dtype = DType::i8}), "must be a float");
+  CHECK_ERROR(InputError, Model::load(context, path, {.context_length = 129}), "maximum of 128");
+  CHECK_ERROR(InputError, Model::load(context, path, {.context_length = -1}), "cannot be negative");
+  CHECK_ERROR(InputError, Model::load(context, path, {.cache_dtype = DType::i8}),
+              "must be a float");
 }
 
 BOOST_AUTO_TEST_CASE(loading_materializes_nothing) {
@@ -194,8 +198,8 @@ BOOST_AUTO_TEST_CASE(an_early_qwen_converters_stray_key_is_harmless) {
   Model model = Model::load(sample.context, folder.write("early.gguf", bytes), kExact);
   CHECK_VALUES(model.feed(sample.tokens), sample.logits_at(sample.tokens.shape(0) - 1), 1e-4);
   bytes.replace(bytes.find("qwen2.rope.freq_base"), 5, "other");
-  CHECK_ERROR(Model::load(sample.context, folder.write("baseless.gguf", bytes)),
-              "'qwen2.rope.freq_base' is missing");
+  CHECK_ERROR(InputError, Model::load(sample.context, folder.write("baseless.gguf", bytes)),
+              "\"qwen2.rope.freq_base\" is missing");
 }
 
 BOOST_AUTO_TEST_CASE(gemma3_with_vision_gives_its_text_model) {
@@ -215,87 +219,104 @@ BOOST_AUTO_TEST_CASE(gemma3_with_vision_gives_its_text_model) {
     return Model::load(sample.context, folder.path(), kExact);
   };
   CHECK_VALUES(load_with("").feed(sample.tokens, Logits::all), values_of(sample.logits), 1e-4);
-  CHECK_ERROR(load_with(R"("logit_scale": 2,)"), "'text_config.logit_scale' is not supported");
+  CHECK_ERROR(InputError, load_with(R"("logit_scale": 2,)"),
+              "\"text_config.logit_scale\" is not supported");
 }
 
 BOOST_AUTO_TEST_CASE(unsupported_configs_are_refused) {
-  CHECK_ERROR(Edited("qwen3", R"("qwen3")", R"("mamba")").load(), "architecture 'mamba'");
-  CHECK_ERROR(Edited("gemma3", "gemma3_text", "gemma3").load(), "'text_config' must be");
-  CHECK_ERROR(Edited("qwen3", "silu", "mish").load(), "'hidden_act' is 'mish'");
-  CHECK_ERROR(Edited("qwen3", "silu", "xielu").load(), "'hidden_act' is 'xielu'");
-  CHECK_ERROR(Edited("qwen3", R"("default")", R"("longrope")").load(), "'longrope', a rope type");
-  CHECK_ERROR(Edited("qwen3", R"("rope_type")", R"("twist": 2, "rope_type")").load(),
-              "'rope_parameters.twist' is not supported");
-  CHECK_ERROR(Edited("qwen3", R"("rope_scaling": {"type": "linear", "factor": 2})").load(),
+  CHECK_ERROR(InputError, Edited("qwen3", R"("qwen3")", R"("mamba")").load(),
+              "architecture \"mamba\"");
+  CHECK_ERROR(InputError, Edited("gemma3", "gemma3_text", "gemma3").load(),
+              "\"text_config\" must be");
+  CHECK_ERROR(InputError, Edited("qwen3", "silu", "mish").load(), "\"hidden_act\" is \"mish\"");
+  CHECK_ERROR(InputError, Edited("qwen3", "silu", "xielu").load(), "\"hidden_act\" is \"xielu\"");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("default")", R"("longrope")").load(),
+              "\"longrope\", a rope type");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("rope_type")", R"("twist": 2, "rope_type")").load(),
+              "\"rope_parameters.twist\" is not supported");
+  CHECK_ERROR(InputError,
+              Edited("qwen3", R"("rope_scaling": {"type": "linear", "factor": 2})").load(),
               "disagrees with rope_parameters");
-  CHECK_ERROR(Edited("qwen3", R"("quantization_config": {"bits": 4})").load(),
-              "'quantization_config' is not supported");
-  CHECK_ERROR(Edited("qwen3", R"("partial_rotary_factor": 0.5)").load(), "partial_rotary_factor");
-  CHECK_ERROR(Edited("qwen3", R"("residual_multiplier": 0.2)").load(), "residual_multiplier");
-  CHECK_ERROR(Edited("qwen3", R"("layer_types": ["full_attention", "mamba"])").load(), "'mamba'");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("quantization_config": {"bits": 4})").load(),
+              "\"quantization_config\" is not supported");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("partial_rotary_factor": 0.5)").load(),
+              "partial_rotary_factor");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("residual_multiplier": 0.2)").load(),
+              "residual_multiplier");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("layer_types": ["full_attention", "mamba"])").load(),
+              "\"mamba\"");
 }
 
 BOOST_AUTO_TEST_CASE(damaged_configs_are_refused) {
   const auto with_layers = [](const std::string& count) {
     return Edited("qwen3", R"("num_hidden_layers": 2)", R"("num_hidden_layers": )" + count).load();
   };
-  CHECK_ERROR(with_layers("1000000000000"), "'num_hidden_layers' is 1000000000000");
-  CHECK_ERROR(with_layers("2.5"), "must be a whole number");
-  CHECK_ERROR(with_layers(R"("two")"), "must be a number");
-  CHECK_ERROR(with_layers(""), "not valid JSON");
-  CHECK_ERROR(Edited("qwen3", R"(value_heads": 2)", R"(value_heads": 3)").load(),
+  CHECK_ERROR(InputError, with_layers("1000000000000"), "\"num_hidden_layers\" is 1000000000000");
+  CHECK_ERROR(InputError, with_layers("2.5"), "must be a whole number");
+  CHECK_ERROR(InputError, with_layers(R"("two")"), "must be a number");
+  CHECK_ERROR(InputError, with_layers(""), "not valid JSON");
+  CHECK_ERROR(InputError, Edited("qwen3", R"(value_heads": 2)", R"(value_heads": 3)").load(),
               "does not divide the 4 heads");
-  CHECK_ERROR(Edited("qwen3", R"("layer_types": ["full_attention"])").load(), "has 2 layers");
-  CHECK_ERROR(Model::load(test::context(), test::TempDir().path()), "config.json");
+  CHECK_ERROR(InputError, Edited("qwen3", R"("layer_types": ["full_attention"])").load(),
+              "has 2 layers");
+  CHECK_ERROR(InputError, Model::load(test::context(), test::TempDir().path()), "config.json");
 }
 
 BOOST_AUTO_TEST_CASE(configs_have_limits) {
   const auto with_layers = [](const std::string& count) {
     return Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": )" + count).load();
   };
-  CHECK_ERROR(with_layers("1025"), "from 1 to 1024");
-  CHECK_ERROR(with_layers("1024"), "is 1024, but the model has only 24 tensors");
+  CHECK_ERROR(InputError, with_layers("1025"), "from 1 to 1024");
+  CHECK_ERROR(InputError, with_layers("1024"), "is 1024, but the model has only 24 tensors");
   const std::string deep = std::string(500'000, '[') + std::string(500'000, ']');
-  CHECK_ERROR(Edited("gemma3", R"("gemma3_text")", R"("gemma3", "text_config": )" + deep).load(),
+  CHECK_ERROR(InputError,
+              Edited("gemma3", R"("gemma3_text")", R"("gemma3", "text_config": )" + deep).load(),
               "config.json: its values nest more than 64 deep");
-  CHECK_ERROR(Edited("qwen3", R"("note": ")" + std::string(4'000'000, 'x') + '"').load(),
+  CHECK_ERROR(InputError,
+              Edited("qwen3", R"("note": ")" + std::string(4'000'000, 'x') + '"').load(),
               "and the limit is 4000000");
-  CHECK_ERROR(Edited("qwen3", R"("rope_scaling": {")" + std::string(500, 'x') + R"(": {}})").load(),
-              "xxx...' has a name of more than 256 bytes");
+  CHECK_ERROR(InputError,
+              Edited("qwen3", R"("rope_scaling": {")" + std::string(500, 'x') + R"(": {}})").load(),
+              "xxx...\" has a name of more than 256 bytes");
 }
 
 BOOST_AUTO_TEST_CASE(a_config_that_is_not_plain_text_is_named) {
-  CHECK_ERROR(Edited("qwen3", "silu", R"(a\u0000\n)").load(),
-              R"(is 'a\x00\x0a', an activation that is not supported)");
+  CHECK_ERROR(InputError, Edited("qwen3", "silu", R"(a\u0000\n)").load(),
+              R"(is "a\x00\x0a", an activation that is not supported)");
   const test::TempDir folder;
   const std::filesystem::path config = folder.write("config.json", std::string("\xFF\xFE{\0", 4));
-  CHECK_ERROR(Model::load(test::context(), folder.path()), "config.json: it is UTF-16");
+  CHECK_ERROR(InputError, Model::load(test::context(), folder.path()),
+              "config.json:1: the text is not UTF-8");
   std::filesystem::remove(config);
   BOOST_REQUIRE(mkfifo(config.c_str(), 0600) == 0);
-  CHECK_ERROR(Model::load(test::context(), folder.path()), "config.json: this is not a regular");
+  CHECK_ERROR(InputError, Model::load(test::context(), folder.path()),
+              "config.json: this is not a regular");
 }
 
 BOOST_AUTO_TEST_CASE(tensors_must_fit_the_config) {
-  CHECK_ERROR(Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": 3)").load(),
-              "'model.layers.2.input_layernorm.weight' (and 10 more) is missing");
-  CHECK_ERROR(Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": 1)").load(),
+  CHECK_ERROR(InputError, Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": 3)").load(),
+              "\"model.layers.2.input_layernorm.weight\" (and 10 more) is missing");
+  CHECK_ERROR(InputError, Edited("qwen3", R"(hidden_layers": 2)", R"(hidden_layers": 1)").load(),
               "(and 10 more) is unused");
-  CHECK_ERROR(Edited("qwen3", R"(word_embeddings": true)", R"(word_embeddings": false)").load(),
-              "'lm_head.weight' is missing");
-  CHECK_ERROR(Edited("qwen3", R"("vocab_size": 48)", R"("vocab_size": 16000000)").load(),
+  CHECK_ERROR(InputError,
+              Edited("qwen3", R"(word_embeddings": true)", R"(word_embeddings": false)").load(),
+              "\"lm_head.weight\" is missing");
+  CHECK_ERROR(InputError,
+              Edited("qwen3", R"("vocab_size": 48)", R"("vocab_size": 16000000)").load(),
               "is [48, 32], but the model's settings make it [16000000, 32]");
 }
 
 BOOST_AUTO_TEST_CASE(unsupported_gguf_files_are_refused) {
-  CHECK_ERROR(Edited("qwen3.gguf", "qwen3", "mamba").load(), "architecture 'mamba'");
-  CHECK_ERROR(Edited("qwen3.gguf", "rope.freq_base", "residual_scale").load(),
-              "'qwen3.residual_scale' is not supported");
-  CHECK_ERROR(Edited("qwen2.gguf", "yarn", "wool").load(), "'wool', a rope type");
-  CHECK_ERROR(Edited("qwen3.gguf", "block_count", "block_total").load(),
-              "'qwen3.block_count' is missing");
-  CHECK_ERROR(Edited("apertus.gguf", "xielu.beta", "xielu.zeta").load(), "'xielu.beta' is missing");
-  CHECK_ERROR(Edited("qwen3.gguf", "blk.1.ffn_up", "blk.1.ffn_on").load(),
-              "'blk.1.ffn_up.weight' is missing; the tensor 'blk.1.ffn_on.weight' is unused");
+  CHECK_ERROR(InputError, Edited("qwen3.gguf", "qwen3", "mamba").load(), "architecture \"mamba\"");
+  CHECK_ERROR(InputError, Edited("qwen3.gguf", "rope.freq_base", "residual_scale").load(),
+              "\"qwen3.residual_scale\" is not supported");
+  CHECK_ERROR(InputError, Edited("qwen2.gguf", "yarn", "wool").load(), "\"wool\", a rope type");
+  CHECK_ERROR(InputError, Edited("qwen3.gguf", "block_count", "block_total").load(),
+              "\"qwen3.block_count\" is missing");
+  CHECK_ERROR(InputError, Edited("apertus.gguf", "xielu.beta", "xielu.zeta").load(),
+              "\"xielu.beta\" is missing");
+  CHECK_ERROR(InputError, Edited("qwen3.gguf", "blk.1.ffn_up", "blk.1.ffn_on").load(),
+              "\"blk.1.ffn_up.weight\" is missing; the tensor \"blk.1.ffn_on.weight\" is unused");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

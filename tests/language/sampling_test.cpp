@@ -8,7 +8,7 @@ using namespace ferrule;
 using language::Sampler;
 using language::SamplingOptions;
 
-namespace {
+namespace sampling_test {
 
 /// At temperature 1, the probabilities are 0.1, 0.4, 0.2 and 0.3.
 const std::vector<float> kLogits{0, std::log(4.0F), std::log(2.0F), std::log(3.0F)};
@@ -31,7 +31,7 @@ std::vector<Token> draw(const SamplingOptions& options, const std::vector<float>
   return tokens;
 }
 
-}  // namespace
+}  // namespace sampling_test
 
 BOOST_AUTO_TEST_SUITE(sampling_test)
 
@@ -86,15 +86,15 @@ BOOST_AUTO_TEST_CASE(a_seed_fixes_the_draws) {
 
 BOOST_AUTO_TEST_CASE(refuses_broken_logits_and_settings) {
   for (const double temperature : {0.0, 1.0}) {
-    CHECK_ERROR(draw({temperature}, {5, NAN, 1}, 1), "the logit of token 1 is NaN");
-    CHECK_ERROR(draw({temperature}, {INFINITY, 1}, 1), "the logit of token 0 is infinite");
-    CHECK_ERROR(draw({temperature}, {-INFINITY}, 1), "every logit is -infinity");
-    CHECK_ERROR(draw({temperature}, {}, 1), "there are no logits");
+    CHECK_ERROR(Error, draw({temperature}, {5, NAN, 1}, 1), "the logit of token 1 is NaN");
+    CHECK_ERROR(Error, draw({temperature}, {INFINITY, 1}, 1), "the logit of token 0 is infinite");
+    CHECK_ERROR(Error, draw({temperature}, {-INFINITY}, 1), "every logit is -infinity");
+    CHECK_ERROR(InputError, draw({temperature}, {}, 1), "there are no logits");
   }
-  CHECK_ERROR(draw({.temperature = -1}, kLogits, 1), "temperature must be");
-  CHECK_ERROR(draw({.temperature = NAN}, kLogits, 1), "temperature must be");
-  CHECK_ERROR(draw({.top_k = -1}, kLogits, 1), "top_k must be");
-  CHECK_ERROR(draw({.top_p = 1.5}, kLogits, 1), "top_p must be");
+  CHECK_ERROR(InputError, draw({.temperature = -1}, kLogits, 1), "temperature must be");
+  CHECK_ERROR(InputError, draw({.temperature = NAN}, kLogits, 1), "temperature must be");
+  CHECK_ERROR(InputError, draw({.top_k = -1}, kLogits, 1), "top_k must be");
+  CHECK_ERROR(InputError, draw({.top_p = 1.5}, kLogits, 1), "top_p must be");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

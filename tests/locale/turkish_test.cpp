@@ -9,7 +9,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace turkish_test {
 
 struct Turkish : test::TempDir {
   Turkish() { std::locale::global(std::locale("tr_TR.UTF-8")); }
@@ -22,7 +22,7 @@ bool contains(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
-}  // namespace
+}  // namespace turkish_test
 
 BOOST_FIXTURE_TEST_SUITE(turkish_test, Turkish)
 

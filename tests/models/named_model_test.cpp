@@ -8,7 +8,7 @@
 using namespace ferrule;
 using language::Model;
 
-namespace {
+namespace named_model_test {
 
 /// NaN if any element is not finite.
 double relative_distance(const Tensor& got, const Tensor& wanted) {
@@ -31,7 +31,7 @@ bool is_named(boost::unit_test::test_unit_id /*test*/) {
   return false;
 }
 
-}  // namespace
+}  // namespace named_model_test
 
 BOOST_AUTO_TEST_SUITE(named_model_test)
 

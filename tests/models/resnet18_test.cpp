@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace resnet18_test {
 
 constexpr int64_t kSide = 224;
 
@@ -81,7 +81,7 @@ void check_logits(const std::string& backend) {
   BOOST_TEST(context.memory_statistics().materialized_placeholders == 0);
 }
 
-}  // namespace
+}  // namespace resnet18_test
 
 BOOST_AUTO_TEST_SUITE(resnet18_test)
 

@@ -4,7 +4,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace layers_test {
 
 /// These tests are about layers, so a backend that lacks one of their ops may fall back.
 Context with_fallback(const std::string& backend) {
@@ -69,7 +69,7 @@ void check_layer(const std::string& name, const std::function<nn::Layer()>& make
 
 double largest(const Tensor& x) { return amax(abs(x)).item(); }
 
-}  // namespace
+}  // namespace layers_test
 
 #define CHECK_LAYER(name, ...) check_layer(name, [] { return __VA_ARGS__; })
 
@@ -234,21 +234,24 @@ BOOST_AUTO_TEST_CASE(bad_layers_name_the_cause) {
   const auto build = [&](const nn::Layer& layer, const Shape& sample) {
     nn::sequential(context, nn::input(sample), layer);
   };
-  CHECK_ERROR(build(nn::residual(nn::dense(1)), {4}),
-              "'body' gives f32[2, 1], which cannot be added to f32[2, 4]");
-  CHECK_ERROR(build(nn::parallel_sum({nn::relu(), nn::conv1d(1)}), {4}),
+  CHECK_ERROR(InputError, build(nn::residual(nn::dense(1)), {4}),
+              "\"body\" gives f32[2, 1], which cannot be added to f32[2, 4]");
+  CHECK_ERROR(InputError, build(nn::parallel_sum({nn::relu(), nn::conv1d(1)}), {4}),
               "layer 0: layer 1: conv1d");
-  CHECK_ERROR(build(nn::conv_transpose1d(3, {.groups = 2}), {2, 4}),
+  CHECK_ERROR(InputError, build(nn::conv_transpose1d(3, {.groups = 2}), {2, 4}),
               "3 output channels do not divide into 2 groups");
-  CHECK_ERROR(build(nn::locally_connected2d(1), {1, 2, 2}), "locally_connected2d: ");
-  CHECK_ERROR(build(nn::multi_head_attention(3), {2, 8}), "8 features do not divide into 3 heads");
-  CHECK_ERROR(build(nn::embedding(4, 2), {3}), "embedding: ");
-  CHECK_ERROR(build(nn::layer_norm({.dimensions = 3}), {3}), "the last 3 dimensions of f32[2, 3]");
-  CHECK_ERROR(build(nn::global_avg_pool(), {3}), "a batch, channels and positions");
-  CHECK_ERROR(nn::batch_norm()(context.zeros({1, 3})), "use a larger batch, or eval()");
-  CHECK_ERROR(nn::multi_head_attention(4, {.key_heads = 3}), "4 heads do not divide among 3");
-  CHECK_ERROR(nn::dropout(2), "p must be between 0 and 1, not 2");
-  CHECK_ERROR(nn::parallel_concat({}), "at least one branch");
+  CHECK_ERROR(InputError, build(nn::locally_connected2d(1), {1, 2, 2}), "locally_connected2d: ");
+  CHECK_ERROR(InputError, build(nn::multi_head_attention(3), {2, 8}),
+              "8 features do not divide into 3 heads");
+  CHECK_ERROR(InputError, build(nn::embedding(4, 2), {3}), "embedding: ");
+  CHECK_ERROR(InputError, build(nn::layer_norm({.dimensions = 3}), {3}),
+              "the last 3 dimensions of f32[2, 3]");
+  CHECK_ERROR(InputError, build(nn::global_avg_pool(), {3}), "a batch, channels and positions");
+  CHECK_ERROR(InputError, nn::batch_norm()(context.zeros({1, 3})), "use a larger batch, or eval()");
+  CHECK_ERROR(InputError, nn::multi_head_attention(4, {.key_heads = 3}),
+              "4 heads do not divide among 3");
+  CHECK_ERROR(InputError, nn::dropout(2), "p must be between 0 and 1, not 2");
+  CHECK_ERROR(InputError, nn::parallel_concat({}), "at least one branch");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

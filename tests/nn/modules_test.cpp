@@ -2,7 +2,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace modules_test {
 
 struct Doubler final : nn::Module {
   Tensor forward(const Tensor& x) override { return x * 2; }
@@ -37,24 +37,25 @@ class Gate final : public nn::Module {
   Parameter share_;
 };
 
-}  // namespace
+}  // namespace modules_test
 
 BOOST_FIXTURE_TEST_SUITE(modules_test, test::OnReference)
 
 BOOST_AUTO_TEST_CASE(a_module_with_its_own_methods_is_built_once_its_children_are) {
   const auto decoder = nn::make<Decoder>();
-  CHECK_ERROR(decoder.parameters(), "its dense layer 'project' does not know its input yet");
+  CHECK_ERROR(InputError, decoder.parameters(),
+              "its dense layer 'project' does not know its input yet");
   nn::infer_shapes([&] { decoder.as<Decoder>().step(context.zeros({3}), context.zeros({2})); });
   BOOST_TEST(decoder.parameter_count() == 8);
   BOOST_TEST(context.memory_statistics().allocations == 0);
   CHECK_VALUES(decoder.as<Decoder>().step(floats({1, 2, 3}), floats({10, 20})), {17, 27});
-  CHECK_ERROR(decoder(floats({1})), "it has no forward()");
-  CHECK_ERROR(decoder.as<Gate>(), "not of the type");
+  CHECK_ERROR(InputError, decoder(floats({1})), "it has no forward()");
+  CHECK_ERROR(InputError, decoder.as<Gate>(), "not of the type");
 }
 
 BOOST_AUTO_TEST_CASE(a_method_can_build_its_module) {
   const auto gate = nn::make<Gate>().eval();
-  CHECK_ERROR(gate.parameters(), "call build() first");
+  CHECK_ERROR(InputError, gate.parameters(), "call build() first");
   CHECK_VALUES(gate.as<Gate>().mix(floats({2, 4}), floats({1, 1})), {2, 3});
   BOOST_TEST(gate.parameter_count() == 2);
   BOOST_TEST(!gate.child("late").module().training());
@@ -63,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_method_can_build_its_module) {
 BOOST_AUTO_TEST_CASE(a_built_convolution_refuses_a_sample_without_its_batch) {
   const auto net =
       nn::sequential(context, nn::input({1, 5, 5}), nn::conv2d(4), nn::global_avg_pool());
-  CHECK_ERROR(net(context.zeros({1, 5, 5})), "layer 0: conv2d: the input");
+  CHECK_ERROR(InputError, net(context.zeros({1, 5, 5})), "layer 0: conv2d: the input");
 }
 
 BOOST_AUTO_TEST_CASE(reshape_sizes_the_samples_of_an_empty_batch) {
@@ -74,7 +75,7 @@ BOOST_AUTO_TEST_CASE(reshape_sizes_the_samples_of_an_empty_batch) {
 BOOST_AUTO_TEST_CASE(a_first_call_that_throws_leaves_the_list_refused) {
   const auto net = nn::sequential(nn::dense(2), nn::reshape({3}), nn::sequential(nn::dense(1)));
   BOOST_CHECK_THROW(net(context.zeros({1, 4})), InputError);
-  CHECK_ERROR(net.parameters(), "its dense layer '2.0' does not know its input yet");
+  CHECK_ERROR(InputError, net.parameters(), "its dense layer '2.0' does not know its input yet");
 }
 
 BOOST_AUTO_TEST_CASE(modes_and_freezing_reach_every_descendant) {
@@ -88,7 +89,8 @@ BOOST_AUTO_TEST_CASE(modes_and_freezing_reach_every_descendant) {
   BOOST_TEST(!norm.training());
   net.train();
   BOOST_TEST(norm.training());
-  CHECK_ERROR(net.child("body"), "no child 'body'; it has block, block.body, block.body.0");
+  CHECK_ERROR(InputError, net.child("body"),
+              "no child 'body'; it has block, block.body, block.body.0");
 
   const auto gradient_count = [&] {
     const Tape tape;
@@ -103,11 +105,12 @@ BOOST_AUTO_TEST_CASE(modes_and_freezing_reach_every_descendant) {
 BOOST_AUTO_TEST_CASE(ties_are_checked) {
   const Parameter shared(context.zeros({2, 3}));
   const auto tied = nn::dense(2).tie("weight", shared);
-  CHECK_ERROR(tied.tie("weight", shared), "tied already");
-  CHECK_ERROR(tied.build(context, nn::input({4})), "is [2, 4], so it cannot be tied to f32[2, 3]");
+  CHECK_ERROR(InputError, tied.tie("weight", shared), "tied already");
+  CHECK_ERROR(InputError, tied.build(context, nn::input({4})),
+              "is [2, 4], so it cannot be tied to f32[2, 3]");
   BOOST_CHECK(tied.build(context, nn::input({3})).parameter("weight") == shared);
-  CHECK_ERROR(tied.tie("bias", shared), "before that is built");
-  CHECK_ERROR(nn::dense(2).tie("kernel", shared).build(context, nn::input({3})),
+  CHECK_ERROR(InputError, tied.tie("bias", shared), "before that is built");
+  CHECK_ERROR(InputError, nn::dense(2).tie("kernel", shared).build(context, nn::input({3})),
               "no parameter 'kernel'");
 }
 

@@ -2,7 +2,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace training_test {
 
 using Clip = std::function<Gradients(const Gradients&)>;
 
@@ -40,7 +40,7 @@ struct Bowl : test::OnReference {
   }
 };
 
-}  // namespace
+}  // namespace training_test
 
 BOOST_FIXTURE_TEST_SUITE(training_test, Bowl)
 
@@ -99,11 +99,12 @@ BOOST_AUTO_TEST_CASE(a_clipped_training_step_runs_without_values) {
 }
 
 BOOST_AUTO_TEST_CASE(bad_settings_name_the_cause) {
-  CHECK_ERROR(optim::clip_by_norm({}, -1), "clip_by_norm: max_norm must be at least 0");
-  CHECK_ERROR(optim::global_norm({}), "there are no gradients");
-  CHECK_ERROR(optim::cosine_schedule(1, 5, {.warmup_steps = 5}), "warmup_steps < steps");
-  CHECK_ERROR(optim::step_schedule(1, 0), "the period must be at least 1");
-  CHECK_ERROR(optim::step_schedule(1, 2)(-1), "no step -1");
+  CHECK_ERROR(InputError, optim::clip_by_norm({}, -1), "clip_by_norm: max_norm must be at least 0");
+  CHECK_ERROR(InputError, optim::global_norm({}), "there are no gradients");
+  CHECK_ERROR(InputError, optim::cosine_schedule(1, 5, {.warmup_steps = 5}),
+              "warmup_steps < steps");
+  CHECK_ERROR(InputError, optim::step_schedule(1, 0), "the period must be at least 1");
+  CHECK_ERROR(InputError, optim::step_schedule(1, 2)(-1), "no step -1");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace five_ops_test {
 
 constexpr double kInf = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -72,7 +72,7 @@ std::vector<Tensor> five_methods(const Tensor& x) {
   return {x.abs(), x.sign(), x.clamp(-1, 2), x.lt(1), x.ge(1)};
 }
 
-}  // namespace
+}  // namespace five_ops_test
 
 BOOST_AUTO_TEST_SUITE(five_ops_test)
 
@@ -115,11 +115,12 @@ BOOST_AUTO_TEST_CASE(clamp_refuses_a_bad_range) {
     const Context context = test::context(backend);
     for (const DType dtype : kDTypes) {
       const Tensor x = context.zeros({2}, dtype);
-      CHECK_ERROR(clamp(x, 2, 1), "clamp: min 2 is greater than max 1");
-      CHECK_ERROR(clamp(x, kNan, 1), "clamp: a bound is NaN");
-      CHECK_ERROR(clamp_in_place(x, 0, kNan), "clamp: a bound is NaN");
+      CHECK_ERROR(InputError, clamp(x, 2, 1), "clamp: min 2 is greater than max 1");
+      CHECK_ERROR(InputError, clamp(x, kNan, 1), "clamp: a bound is NaN");
+      CHECK_ERROR(InputError, clamp_in_place(x, 0, kNan), "clamp: a bound is NaN");
     }
-    CHECK_ERROR(clamp(context.zeros({2}, DType::i32), 0.2, 0.8), "no integer lies between");
+    CHECK_ERROR(InputError, clamp(context.zeros({2}, DType::i32), 0.2, 0.8),
+                "no integer lies between");
     BOOST_CHECK_THROW(clamp(context.zeros({0}), 2, 1), InputError);
   }
 }
@@ -178,7 +179,7 @@ BOOST_AUTO_TEST_CASE(abs_and_clamp_have_gradients_and_the_others_none) {
       CHECK_VALUES(tape.gradients(results[0], upstream)[x], {-1, -2, 0, 0, 5, kInf, kNan});
       CHECK_VALUES(tape.gradients(results[2], upstream)[x], {0, 2, 3, 4, 5, 0, 0});
       for (const size_t index : {1, 3, 4}) {
-        CHECK_ERROR(tape.gradients(results[index], upstream), "reaches no parameter");
+        CHECK_ERROR(InputError, tape.gradients(results[index], upstream), "reaches no parameter");
       }
     }
   }

@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace large_results_test {
 
 // Rows start at every offset within a cache line.
 constexpr int64_t kRows = 4100;
@@ -24,7 +24,7 @@ void check_against_halves(const Tensor& x, const std::function<Tensor(const Tens
   }
 }
 
-}  // namespace
+}  // namespace large_results_test
 
 BOOST_AUTO_TEST_SUITE(large_results_test)
 

@@ -3,7 +3,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace locally_connected_test {
 
 Tensor noise(const Context& context, const Shape& shape) {
   return context.random(shape, Distribution::uniform(-1, 1));
@@ -44,7 +44,7 @@ void check_equal(const Layer& layer, const Layer& plain, std::array<Tensor, 3> i
   }
 }
 
-}  // namespace
+}  // namespace locally_connected_test
 
 BOOST_AUTO_TEST_SUITE(locally_connected_test)
 

@@ -4,7 +4,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace nn_test {
 
 struct Expected {
   Shape shape;
@@ -57,7 +57,7 @@ class Calibration final : public nn::Module {
   Parameter shift_;
 };
 
-}  // namespace
+}  // namespace nn_test
 
 BOOST_FIXTURE_TEST_SUITE(nn_test, test::OnReference)
 
@@ -137,34 +137,38 @@ BOOST_AUTO_TEST_CASE(a_layer_used_twice_ties_its_parameters) {
 
 BOOST_AUTO_TEST_CASE(a_custom_module_builds_on_its_first_good_input) {
   const auto layer = nn::make<Calibration>();
-  CHECK_ERROR(layer(floats({1, 2, 3})), "it needs a matrix");
+  CHECK_ERROR(InputError, layer(floats({1, 2, 3})), "it needs a matrix");
   CHECK_VALUES(layer(floats({1, 2}).reshape({1, 2})), {3, 5});
   BOOST_TEST(summary(layer) == "scale[2] shift[]");
   BOOST_TEST(layer.parameters().size() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(parameters_are_never_listed_in_part) {
-  CHECK_ERROR(nn::dense(2).parameters(), "call build() first");
+  CHECK_ERROR(InputError, nn::dense(2).parameters(), "call build() first");
   const auto body = nn::sequential(context, nn::input({3}), nn::dense(2));
   const auto net = nn::sequential(body, nn::dense(1).named("head"));
-  CHECK_ERROR(net.parameters(), "its dense layer 'head' does not know its input yet");
+  CHECK_ERROR(InputError, net.parameters(), "its dense layer \"head\" does not know its input yet");
   BOOST_TEST(net.build(context, nn::input({3})).parameters().size() == 4);
 }
 
 BOOST_AUTO_TEST_CASE(errors_name_the_layer) {
   const auto net = nn::sequential(context, nn::input({4, 8, 8}), nn::conv2d(16).named("stem"));
-  CHECK_ERROR(net(context.zeros({1, 3, 8, 8})),
+  CHECK_ERROR(InputError, net(context.zeros({1, 3, 8, 8})),
               "layer stem: conv2d: input has 3 channels but weight [16, 4, 3, 3] expects 4");
-  CHECK_ERROR(net.parameter("weight"), "no parameter 'weight'; it has stem.weight, stem.bias");
-  CHECK_ERROR(net.parameter("stem.bias").assign(floats({1})), "the parameter is f32[16]");
-  CHECK_ERROR(nn::sequential(context, nn::input({4, 2}), nn::relu(), nn::conv1d(1)),
+  CHECK_ERROR(InputError, net.parameter("weight"),
+              "no parameter \"weight\"; it has stem.weight, stem.bias");
+  CHECK_ERROR(InputError, net.parameter("stem.bias").assign(floats({1})),
+              "the parameter is f32[16]");
+  CHECK_ERROR(InputError, nn::sequential(context, nn::input({4, 2}), nn::relu(), nn::conv1d(1)),
               "layer 1: conv1d: the window of weight [1, 4, 3]");
-  CHECK_ERROR(nn::sequential(context, nn::input({4}), nn::conv2d(1)), "must have 4 dimensions");
-  CHECK_ERROR(nn::sequential(context, nn::input({3, 8}), nn::conv1d(2, {.groups = 2})),
+  CHECK_ERROR(InputError, nn::sequential(context, nn::input({4}), nn::conv2d(1)),
+              "must have 4 dimensions");
+  CHECK_ERROR(InputError, nn::sequential(context, nn::input({3, 8}), nn::conv1d(2, {.groups = 2})),
               "3 input channels do not divide into 2 groups");
-  CHECK_ERROR(nn::sequential(nn::relu().named("1"), nn::relu()), "the name '1' is used twice");
-  CHECK_ERROR(nn::dense(0), "dense: it needs at least one feature");
-  CHECK_ERROR(nn::conv2d(1, {.kernel = {1, 2, 3}}), "kernel needs one value or 2");
+  CHECK_ERROR(InputError, nn::sequential(nn::relu().named("1"), nn::relu()),
+              "the name \"1\" is used twice");
+  CHECK_ERROR(InputError, nn::dense(0), "dense: it needs at least one feature");
+  CHECK_ERROR(InputError, nn::conv2d(1, {.kernel = {1, 2, 3}}), "kernel needs one value or 2");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

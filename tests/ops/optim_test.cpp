@@ -2,7 +2,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace optim_test {
 
 constexpr double kTolerance = 1e-6;
 
@@ -31,7 +31,7 @@ void step_on_sum(optim::Optimizer& optimizer, const std::vector<Parameter>& para
   optimizer.step(tape.gradients(loss));
 }
 
-}  // namespace
+}  // namespace optim_test
 
 BOOST_FIXTURE_TEST_SUITE(optim_test, test::OnReference)
 
@@ -134,19 +134,23 @@ BOOST_AUTO_TEST_CASE(a_refused_step_changes_nothing) {
   const Parameter narrow(floats({1}).cast(DType::f16));
   const Parameter repeated(broadcast(floats({1}), {2}));
   optim::Sgd sgd({good, narrow, repeated});
-  CHECK_ERROR(step_on_sum(sgd, {good, narrow}), "only f32 parameters can be trained");
-  CHECK_ERROR(step_on_sum(sgd, {good, repeated}), "share memory");
-  CHECK_ERROR(step_on_sum(sgd, {Parameter(floats({1}))}), "none of the optimizer's 3 parameters");
+  CHECK_ERROR(InputError, step_on_sum(sgd, {good, narrow}), "only f32 parameters can be trained");
+  CHECK_ERROR(InputError, step_on_sum(sgd, {good, repeated}), "share memory");
+  CHECK_ERROR(InputError, step_on_sum(sgd, {Parameter(floats({1}))}),
+              "none of the optimizer's 3 parameters");
   CHECK_VALUES(good, {1});
 }
 
 BOOST_AUTO_TEST_CASE(bad_settings_are_errors) {
   const Parameter weight(floats({1}));
-  CHECK_ERROR(optim::Sgd(std::vector<Parameter>()), "it was given no parameters");
-  CHECK_ERROR(optim::Sgd({weight}, {.learning_rate = -1}), "learning_rate must be at least 0");
-  CHECK_ERROR(optim::Sgd({weight}, {.nesterov = true}), "nesterov needs a momentum");
-  CHECK_ERROR(optim::Adam({weight}, {.beta2 = 1}), "beta2 must be at least 0 and below 1");
-  CHECK_ERROR(weight.freeze({.start = {0}, .stop = {2}}), "from [0] to [2] is not within [1]");
+  CHECK_ERROR(InputError, optim::Sgd(std::vector<Parameter>()), "it was given no parameters");
+  CHECK_ERROR(InputError, optim::Sgd({weight}, {.learning_rate = -1}),
+              "learning_rate must be at least 0");
+  CHECK_ERROR(InputError, optim::Sgd({weight}, {.nesterov = true}), "nesterov needs a momentum");
+  CHECK_ERROR(InputError, optim::Adam({weight}, {.beta2 = 1}),
+              "beta2 must be at least 0 and below 1");
+  CHECK_ERROR(InputError, weight.freeze({.start = {0}, .stop = {2}}),
+              "from [0] to [2] is not within [1]");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -5,7 +5,7 @@
 #include "support/tensors.hpp"
 
 namespace ferrule {
-namespace {
+namespace quantized_linear_test {
 
 // More rows than the kernel rounds at once, and columns that end in a part of a vector.
 constexpr int64_t kRows = 131;
@@ -61,7 +61,7 @@ void check_close(const Tensor& result, const Tensor& expected) {
   BOOST_TEST(error < 1e-5F * largest);
 }
 
-}  // namespace
+}  // namespace quantized_linear_test
 
 BOOST_AUTO_TEST_SUITE(quantized_linear_test)
 

@@ -4,7 +4,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace tape_test {
 
 /// x * x, which claims that its derivative is 10 * x.
 Tensor odd_square(const Tensor& x) {
@@ -15,7 +15,7 @@ Tensor odd_square(const Tensor& x) {
       });
 }
 
-}  // namespace
+}  // namespace tape_test
 
 BOOST_FIXTURE_TEST_SUITE(tape_test, test::OnReference)
 
@@ -116,12 +116,12 @@ BOOST_AUTO_TEST_CASE(a_write_through_another_view_is_an_error) {
   const Tape tape;
   const Tensor y = x * 2;
   fill_in_place(y.slice(0, 0, 1), 0);
-  CHECK_ERROR(tape.gradients(y, context.ones({3})), "changed in place");
-  CHECK_ERROR(tape.gradients(sum(y)), "through another view");
+  CHECK_ERROR(InputError, tape.gradients(y, context.ones({3})), "changed in place");
+  CHECK_ERROR(InputError, tape.gradients(sum(y)), "through another view");
 
   const Tensor cache = context.zeros({4});
   slice_write_in_place(cache.slice(0, 0, 3), x);
-  CHECK_ERROR(tape.gradients(sum(cache) + sum(x)), "through another view");
+  CHECK_ERROR(InputError, tape.gradients(sum(cache) + sum(x)), "through another view");
 }
 
 BOOST_AUTO_TEST_CASE(a_source_overwritten_before_its_use_is_an_error) {
@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_source_overwritten_before_its_use_is_an_error) {
   const Tensor earlier = sum(overwritten + other);
   fill_in_place(overwritten, 5);
   CHECK_VALUES(tape.gradients(earlier)[overwritten], {1, 1});
-  CHECK_ERROR(tape.gradients(sum(overwritten * other)), "while it required a gradient");
+  CHECK_ERROR(InputError, tape.gradients(sum(overwritten * other)), "while it required a gradient");
 }
 
 BOOST_AUTO_TEST_CASE(changing_a_saved_tensor_is_an_error) {
@@ -149,7 +149,8 @@ BOOST_AUTO_TEST_CASE(changing_a_saved_tensor_is_an_error) {
     const Tensor product = sum(x * factor);
     const Tensor total = sum(x + factor);
     change(factor);
-    CHECK_ERROR(tape.gradients(product), "mul needs f32[2], which has been changed in place");
+    CHECK_ERROR(InputError, tape.gradients(product),
+                "mul needs f32[2], which has been changed in place");
     CHECK_VALUES(tape.gradients(total)[x], {1, 1});
   }
 }
@@ -182,15 +183,15 @@ BOOST_AUTO_TEST_CASE(a_wrong_loss_is_an_error) {
   const Tensor constant = floats({1, 2});
   const Tensor earlier = sum(x);
   const Tape tape;
-  CHECK_ERROR(tape.gradients(earlier), "did not record the op that made the loss");
-  CHECK_ERROR(tape.gradients(sum(constant)), "reaches no parameter");
-  CHECK_ERROR(tape.gradients(sum(x.detach())), "reaches no parameter");
-  CHECK_ERROR(tape.gradients(x * 2), "the loss is f32[2]; reduce it");
-  CHECK_ERROR(tape.gradients(x * 2, unused), "the upstream gradient is f32[1]");
+  CHECK_ERROR(InputError, tape.gradients(earlier), "did not record the op that made the loss");
+  CHECK_ERROR(InputError, tape.gradients(sum(constant)), "reaches no parameter");
+  CHECK_ERROR(InputError, tape.gradients(sum(x.detach())), "reaches no parameter");
+  CHECK_ERROR(InputError, tape.gradients(x * 2), "the loss is f32[2]; reduce it");
+  CHECK_ERROR(InputError, tape.gradients(x * 2, unused), "the upstream gradient is f32[1]");
   const Gradients gradients = tape.gradients(sum(x * constant));
   BOOST_TEST(!gradients.find(unused).defined());
-  CHECK_ERROR(gradients[unused], "the loss does not depend on it");
-  CHECK_ERROR(gradients[constant], "call set_requires_grad()");
+  CHECK_ERROR(InputError, gradients[unused], "the loss does not depend on it");
+  CHECK_ERROR(InputError, gradients[constant], "call set_requires_grad()");
 }
 
 BOOST_AUTO_TEST_CASE(a_custom_gradient_replaces_the_true_one) {
@@ -206,8 +207,8 @@ BOOST_AUTO_TEST_CASE(a_custom_gradient_replaces_the_true_one) {
         {x}, [](const std::vector<Tensor>& inputs) { return inputs[0]; },
         [=](const Tensor&, const std::vector<Tensor>&, const Tensor&) { return gradients; }));
   };
-  CHECK_ERROR(tape.gradients(returning({})), "returned 0 gradients for 1 inputs");
-  CHECK_ERROR(tape.gradients(returning({floats({1})})), "returned f32[1] for input 0");
+  CHECK_ERROR(InputError, tape.gradients(returning({})), "returned 0 gradients for 1 inputs");
+  CHECK_ERROR(InputError, tape.gradients(returning({floats({1})})), "returned f32[1] for input 0");
 }
 
 BOOST_AUTO_TEST_CASE(nested_tapes_each_see_their_own_scope) {
@@ -258,7 +259,8 @@ BOOST_AUTO_TEST_CASE(replay_refuses_a_view_of_a_parameter_whose_dtype_has_change
   const Tape tape;
   const Tensor flat = reshape(weight, {64});
   weight.assign(context.zeros({2, 32}, DType::q8_0));
-  CHECK_ERROR(tape.replay(context, {}, {flat}), "recorded for f32, but its input is now q8_0");
+  CHECK_ERROR(InputError, tape.replay(context, {}, {flat}),
+              "recorded for f32, but its input is now q8_0");
 }
 
 BOOST_AUTO_TEST_CASE(replay_repeats_in_place_ops) {
@@ -302,12 +304,17 @@ BOOST_AUTO_TEST_CASE(replay_refuses_wrong_bindings) {
   const Tensor stranger = floats({1, 2});
   const Tape tape;
   const Tensor y = abs(x);
-  CHECK_ERROR(tape.replay(context, {{stranger, x}}, {y}), "no recorded op used the input f32[2]");
-  CHECK_ERROR(tape.replay(context, {}, {stranger}), "no recorded op made the output f32[2]");
-  CHECK_ERROR(tape.replay(context, {{x, floats({1})}}, {y}), "f32[2], but its new value is f32[1]");
-  CHECK_ERROR(tape.replay(context, {{x, context.zeros({2}, DType::i32)}}, {y}), "value is i32[2]");
-  CHECK_ERROR(tape.replay(context, {{x, stranger}, {x, y}}, {y}), "f32[2] is bound twice");
-  CHECK_ERROR(tape.replay(context, {{x, Tensor()}}, {y}), "undefined");
+  CHECK_ERROR(InputError, tape.replay(context, {{stranger, x}}, {y}),
+              "no recorded op used the input f32[2]");
+  CHECK_ERROR(InputError, tape.replay(context, {}, {stranger}),
+              "no recorded op made the output f32[2]");
+  CHECK_ERROR(InputError, tape.replay(context, {{x, floats({1})}}, {y}),
+              "f32[2], but its new value is f32[1]");
+  CHECK_ERROR(InputError, tape.replay(context, {{x, context.zeros({2}, DType::i32)}}, {y}),
+              "value is i32[2]");
+  CHECK_ERROR(InputError, tape.replay(context, {{x, stranger}, {x, y}}, {y}),
+              "f32[2] is bound twice");
+  CHECK_ERROR(InputError, tape.replay(context, {{x, Tensor()}}, {y}), "undefined");
   sign(x);
   BOOST_CHECK((tape.ops() == std::vector<std::string>{"abs", "sign"}));
 }

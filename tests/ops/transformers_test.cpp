@@ -2,7 +2,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace transformers_test {
 
 /// f32 queries permuted from [batch, tokens, heads, size], over a slice of an f16 cache.
 std::vector<float> attend_to_cache(int threads, int64_t queries) {
@@ -19,7 +19,7 @@ std::vector<float> attend_to_cache(int threads, int64_t queries) {
   return result.to_vector();
 }
 
-}  // namespace
+}  // namespace transformers_test
 
 BOOST_AUTO_TEST_SUITE(transformers_test)
 

@@ -10,7 +10,7 @@ using namespace ferrule;
 using test::Index;
 using test::IndexModel;
 
-namespace {
+namespace view_properties_test {
 
 constexpr uint32_t kSeeds = 400;
 constexpr int64_t kHighestRank = 6;
@@ -187,7 +187,7 @@ Index joined(Index first, Index second) {
   return first;
 }
 
-}  // namespace
+}  // namespace view_properties_test
 
 BOOST_AUTO_TEST_SUITE(view_properties_test)
 
@@ -214,7 +214,7 @@ BOOST_AUTO_TEST_CASE(a_write_reaches_the_elements_of_the_model_alone_or_is_refus
     const Index& positions = view.model.positions;
     Index wanted = IndexModel::whole(extents_of(view.base)).positions;
     if (std::set(positions.begin(), positions.end()).size() < positions.size()) {
-      CHECK_ERROR(fill_in_place(view.tensor, 0), "its elements share memory");
+      CHECK_ERROR(InputError, fill_in_place(view.tensor, 0), "its elements share memory");
       ++refused;
     } else {
       slice_write_in_place(view.tensor, -1 - view.tensor);

@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace views_test {
 
 Tensor counting(const Context& context, const Shape& shape) {
   std::vector<float> values(shape.element_count());
@@ -88,7 +88,7 @@ Tensor numbered_blocks(const Context& context, const Shape& shape) {
 
 Tensor block_numbers(const Tensor& x) { return x.cast(DType::f32).slice(-1, 0, x.shape(-1), 32); }
 
-}  // namespace
+}  // namespace views_test
 
 BOOST_FIXTURE_TEST_SUITE(views_test, test::OnReference)
 
@@ -138,8 +138,9 @@ BOOST_AUTO_TEST_CASE(writes_reach_the_base_even_from_an_overlapping_source) {
   CHECK_VALUES(x, {0, 0, 2, 1});
   fill_in_place(x.slice(1, 1, 2), 9);
   CHECK_VALUES(x, {0, 9, 2, 9});
-  CHECK_ERROR(fill_in_place(broadcast(x, {2, 2, 2}), 0), "its elements share memory");
-  CHECK_ERROR(clamp_in_place(unfold(flatten(x), 0, 2, 1), 0, 1), "its elements share memory");
+  CHECK_ERROR(InputError, fill_in_place(broadcast(x, {2, 2, 2}), 0), "its elements share memory");
+  CHECK_ERROR(InputError, clamp_in_place(unfold(flatten(x), 0, 2, 1), 0, 1),
+              "its elements share memory");
 }
 
 BOOST_AUTO_TEST_CASE(quantized_rows_are_cut_between_blocks) {
@@ -151,41 +152,45 @@ BOOST_AUTO_TEST_CASE(quantized_rows_are_cut_between_blocks) {
   CHECK_VALUES(block_numbers(concat({x, x.slice(1, 0, 32)}, 1)), {0, 1, 2, 0, 3, 4, 5, 3});
 
   const char* cut = "would cut through the blocks of q8_0[2, 96], each of 32 elements";
-  CHECK_ERROR(x.slice(1, 16, 64), cut);
-  CHECK_ERROR(x.slice(1, 0, 40), cut);
-  CHECK_ERROR(x.slice(1, 0, 96, 2), cut);
-  CHECK_ERROR(x.reshape({4, 48}), cut);
-  CHECK_ERROR(x.transpose(), cut);
-  CHECK_ERROR(unsqueeze(x, -1), cut);
-  CHECK_ERROR(unfold(x, 1, 32, 32), cut);
+  CHECK_ERROR(InputError, x.slice(1, 16, 64), cut);
+  CHECK_ERROR(InputError, x.slice(1, 0, 40), cut);
+  CHECK_ERROR(InputError, x.slice(1, 0, 96, 2), cut);
+  CHECK_ERROR(InputError, x.reshape({4, 48}), cut);
+  CHECK_ERROR(InputError, x.transpose(), cut);
+  CHECK_ERROR(InputError, unsqueeze(x, -1), cut);
+  CHECK_ERROR(InputError, unfold(x, 1, 32, 32), cut);
 }
 
 BOOST_AUTO_TEST_CASE(padded_rows_of_bits_stay_whole) {
   const Tensor x = context.zeros({4, 70}, DType::bits);
   BOOST_TEST(x.slice(1, 64, 70).byte_size() == 32);
   BOOST_TEST(x.reshape({2, 2, 70}).strides() == (Dims{4, 2, 1}));
-  CHECK_ERROR(x.slice(1, 0, 66), "would cut through the blocks");
-  CHECK_ERROR(x.reshape({2, 140}), "would cut through the blocks");
-  CHECK_ERROR(concat({x, x}, 1), "would cut through the blocks");
+  CHECK_ERROR(InputError, x.slice(1, 0, 66), "would cut through the blocks");
+  CHECK_ERROR(InputError, x.reshape({2, 140}), "would cut through the blocks");
+  CHECK_ERROR(InputError, concat({x, x}, 1), "would cut through the blocks");
 }
 
 BOOST_AUTO_TEST_CASE(errors_name_the_op_and_the_shapes) {
   const Tensor x = context.zeros({2, 3});
-  CHECK_ERROR(x.reshape({4, -1}), "reshape: the 6 elements of f32[2, 3] do not fit [4, -1]");
-  CHECK_ERROR(x.reshape({-1, -1}), "reshape: [-1, -1] may hold one -1");
-  CHECK_ERROR(context.zeros({0}).reshape({0, -1}), "the -1 in [0, -1] could be any extent");
-  CHECK_ERROR(x.permute({0, 0}), "permute: [0, 0] does not name each dimension");
-  CHECK_ERROR(x.permute({0}), "permute: [0] does not name each dimension");
-  CHECK_ERROR(x.transpose(0, 2), "transpose: dimension 2 is out of range for f32[2, 3]");
-  CHECK_ERROR(x.slice(0, 0, 2, 0), "slice: steps must be positive");
-  CHECK_ERROR(squeeze(x, 0), "squeeze: dimension 0 of f32[2, 3] is not 1");
-  CHECK_ERROR(flatten(x, 1, 0), "flatten: dimension 1 comes after 0");
-  CHECK_ERROR(broadcast(x, {3}), "broadcast: f32[2, 3] cannot shrink to [3]");
-  CHECK_ERROR(broadcast(x, {2, 4}), "shapes [2, 3] and [2, 4] do not broadcast");
-  CHECK_ERROR(split(x, 0), "split: the size must be positive");
-  CHECK_ERROR(unfold(x, 1, 4, 1), "unfold: windows of size 4 and step 1 do not fit");
-  CHECK_ERROR(concat({x, x.transpose()}), "f32[2, 3] and f32[3, 2] differ outside dimension 0");
-  CHECK_ERROR(slice_write(x, x, {1}), "f32[2, 3] at [1, 0] does not fit in f32[2, 3]");
+  CHECK_ERROR(InputError, x.reshape({4, -1}),
+              "reshape: the 6 elements of f32[2, 3] do not fit [4, -1]");
+  CHECK_ERROR(InputError, x.reshape({-1, -1}), "reshape: [-1, -1] may hold one -1");
+  CHECK_ERROR(InputError, context.zeros({0}).reshape({0, -1}),
+              "the -1 in [0, -1] could be any extent");
+  CHECK_ERROR(InputError, x.permute({0, 0}), "permute: [0, 0] does not name each dimension");
+  CHECK_ERROR(InputError, x.permute({0}), "permute: [0] does not name each dimension");
+  CHECK_ERROR(InputError, x.transpose(0, 2),
+              "transpose: dimension 2 is out of range for f32[2, 3]");
+  CHECK_ERROR(InputError, x.slice(0, 0, 2, 0), "slice: steps must be positive");
+  CHECK_ERROR(InputError, squeeze(x, 0), "squeeze: dimension 0 of f32[2, 3] is not 1");
+  CHECK_ERROR(InputError, flatten(x, 1, 0), "flatten: dimension 1 comes after 0");
+  CHECK_ERROR(InputError, broadcast(x, {3}), "broadcast: f32[2, 3] cannot shrink to [3]");
+  CHECK_ERROR(InputError, broadcast(x, {2, 4}), "shapes [2, 3] and [2, 4] do not broadcast");
+  CHECK_ERROR(InputError, split(x, 0), "split: the size must be positive");
+  CHECK_ERROR(InputError, unfold(x, 1, 4, 1), "unfold: windows of size 4 and step 1 do not fit");
+  CHECK_ERROR(InputError, concat({x, x.transpose()}),
+              "f32[2, 3] and f32[3, 2] differ outside dimension 0");
+  CHECK_ERROR(InputError, slice_write(x, x, {1}), "f32[2, 3] at [1, 0] does not fit in f32[2, 3]");
   BOOST_TEST(x.is_placeholder());
 }
 

@@ -5,7 +5,7 @@
 
 #include "raw_plugin.hpp"
 
-namespace {
+namespace reference_numbers_test {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
@@ -53,7 +53,7 @@ void check_both_signs(int32_t dtype, const std::vector<Rounding>& cases) {
   }
 }
 
-}  // namespace
+}  // namespace reference_numbers_test
 
 BOOST_AUTO_TEST_SUITE(reference_numbers_test)
 

@@ -4,7 +4,7 @@
 
 #include "raw_plugin.hpp"
 
-namespace {
+namespace reference_random_test {
 
 /// Philox4x32-10's published answer for a key and a counter of zeros. The other published vectors
 /// have counters above 2^63, which no 64-bit element index reaches.
@@ -27,7 +27,7 @@ void check_words(const std::vector<float>& values, const std::array<uint32_t, 4>
     BOOST_TEST(values.at(i) == static_cast<float>(words[i] >> 8));
 }
 
-}  // namespace
+}  // namespace reference_random_test
 
 BOOST_AUTO_TEST_SUITE(reference_random_test)
 

@@ -4,7 +4,7 @@ using namespace ferrule;
 using namespace ferrule::test;
 using namespace std::string_literals;
 
-namespace {
+namespace format_test {
 
 std::string utf16(std::u16string_view units, bool big_endian) {
   std::string bytes;
@@ -22,7 +22,7 @@ std::string repeated(const std::string& piece, int count) {
   return text;
 }
 
-}  // namespace
+}  // namespace format_test
 
 BOOST_FIXTURE_TEST_SUITE(format_test, Installation)
 
@@ -80,43 +80,43 @@ BOOST_AUTO_TEST_CASE(mistakes_name_the_file_the_line_and_the_cause) {
       {"threads = 1\n\n# caf\xE9\n", "3: the text is not UTF-8"},
   };
   for (const auto& mistake : mistakes) {
-    CHECK_ERROR(load_text(mistake.first), (root / "my.toml:").string() + mistake.second);
+    CHECK_ERROR(InputError, load_text(mistake.first),
+                (root / "my.toml:").string() + mistake.second);
     BOOST_CHECK_THROW(load_text(mistake.first), InputError);
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_name_without_straight_quotes_gets_advice) {
-  CHECK_ERROR(load_text("chain = [void]"), "put text in straight quotes");
-  CHECK_ERROR(load_text("chain = [\u201cvoid\u201d]"), "put text in straight quotes");
+  CHECK_ERROR(InputError, load_text("chain = [void]"), "put text in straight quotes");
+  CHECK_ERROR(InputError, load_text("chain = [\u201cvoid\u201d]"), "put text in straight quotes");
 }
 
-BOOST_AUTO_TEST_CASE(windows_encodings_are_read) {
-  const std::u16string text = u"threads = 3\r\nbackends.void.options.a = '\u00E9\U0001F600'\r\n";
+BOOST_AUTO_TEST_CASE(utf8_is_read_as_windows_saves_it) {
+  const Registry registry =
+      load_text("\uFEFFthreads = 3\r\nbackends.void.options.a = '\u00E9\U0001F600'\r\n");
+  BOOST_TEST(registry.threads == 3);
+  BOOST_TEST(registry.backend("void").options.at("a") == "\xC3\xA9\xF0\x9F\x98\x80");
+}
+
+BOOST_AUTO_TEST_CASE(other_bytes_get_the_file_the_line_and_the_remedy) {
   for (const std::string& bytes :
-       {utf16(u"\uFEFF" + text, false), utf16(u"\uFEFF" + text, true), utf16(text, false),
-        utf16(text, true),
-        "\uFEFFthreads = 3\r\nbackends.void.options.a = '\u00E9\U0001F600'\r\n"s}) {
-    const Registry registry = load_text(bytes);
-    BOOST_TEST(registry.threads == 3);
-    BOOST_TEST(registry.backend("void").options.at("a") == "\xC3\xA9\xF0\x9F\x98\x80");
+       {utf16(u"\uFEFFthreads = 3", false), utf16(u"\uFEFFthreads = 3", true),
+        utf16(u"threads = 3", false), utf16(u"threads = 3", true)}) {
+    CHECK_ERROR(InputError, load_text(bytes), "my.toml:1: the text is not UTF-8; save it as UTF-8");
   }
-}
-
-BOOST_AUTO_TEST_CASE(damaged_text_is_refused) {
-  CHECK_ERROR(load_text(utf16(u"\uFEFFthreads = 3", false) + "4"), "nor valid UTF-16");
-  CHECK_ERROR(load_text(utf16(u"\uFEFF# \xD800 \nthreads = 3", false)), "nor valid UTF-16");
-  CHECK_ERROR(load_text(utf16(u"\uFEFFthreads = 3\xD800", false)), "nor valid UTF-16");
-  CHECK_ERROR(load_text("threads = 3\n\0\0\0"s), "it is not UTF-8 or UTF-16 text");
+  CHECK_ERROR(InputError, load_text("threads = 3\n\0\0\0"s), "my.toml:2: the text is not UTF-8");
 }
 
 BOOST_AUTO_TEST_CASE(sizes_that_would_overflow_the_stack_are_refused) {
-  CHECK_ERROR(load_text(repeated("a.", 100000) + "a = 1"), "larger than the limit");
-  CHECK_ERROR(load_text("\n" + repeated("a.", 10000) + "a = 1"), "my.toml:2: the line is longer");
-  CHECK_ERROR(load("/dev/zero"), "larger than the limit");
+  CHECK_ERROR(InputError, load_text(repeated("a.", 100000) + "a = 1"), "larger than the limit");
+  CHECK_ERROR(InputError, load_text("\n" + repeated("a.", 10000) + "a = 1"),
+              "my.toml:2: the line is longer");
+  CHECK_ERROR(InputError, load("/dev/zero"), "larger than the limit");
   const std::string level = "{" + repeated("a.", 2000) + "a = [\n";
-  CHECK_ERROR(load_text("a = " + repeated(level, 16) + repeated("]}", 16)), "2048 dots");
-  CHECK_ERROR(load_text("a = " + level + "]}"), "unknown key");
-  CHECK_ERROR(load_text("a = " + repeated("[\n", 30000)), "nested value depth of 256");
+  CHECK_ERROR(InputError, load_text("a = " + repeated(level, 16) + repeated("]}", 16)),
+              "2048 dots");
+  CHECK_ERROR(InputError, load_text("a = " + level + "]}"), "unknown key");
+  CHECK_ERROR(InputError, load_text("a = " + repeated("[\n", 30000)), "nested value depth of 256");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

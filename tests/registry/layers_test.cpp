@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(a_pipe_that_nobody_named_is_not_waited_for) {
   const fs::path pipe = folder.write(installed / "backends.d/a.toml", "");
   fs::remove(pipe);
   BOOST_REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
-  CHECK_ERROR(load(), "a.toml: it is a pipe");
+  CHECK_ERROR(InputError, load(), "a.toml: it is a pipe");
 }
 
 BOOST_AUTO_TEST_CASE(tables_merge_by_key) {
@@ -91,7 +91,8 @@ BOOST_AUTO_TEST_CASE(home_serves_for_the_user_file_and_for_a_tilde) {
   folder.write("home/mine.toml", "threads = 5");
   BOOST_TEST(load("~/mine.toml").threads == 5);
   const ScopedVariable no_home("HOME", nullptr);
-  CHECK_ERROR(load_text("backends.a.library = '~/a.so'"), "my.toml:1: cannot expand ~/a.so");
+  CHECK_ERROR(InputError, load_text("backends.a.library = '~/a.so'"),
+              "my.toml:1: cannot expand ~/a.so");
 }
 
 BOOST_AUTO_TEST_CASE(the_current_directory_is_never_searched) {
@@ -131,23 +132,24 @@ BOOST_AUTO_TEST_CASE(a_parent_step_follows_links) {
 }
 
 BOOST_AUTO_TEST_CASE(a_named_file_must_be_there) {
-  CHECK_ERROR(load("absent.toml"), (root / "elsewhere/absent.toml: No such file").string());
-  CHECK_ERROR(load(root), "it is a directory");
+  CHECK_ERROR(InputError, load("absent.toml"),
+              (root / "elsewhere/absent.toml: No such file").string());
+  CHECK_ERROR(InputError, load(root), "it is a directory");
   const ScopedVariable config("FERRULE_CONFIG", "absent.toml");
-  CHECK_ERROR(load(), "$FERRULE_CONFIG: cannot read the registry file");
+  CHECK_ERROR(InputError, load(), "$FERRULE_CONFIG: cannot read the registry file");
 }
 
 BOOST_AUTO_TEST_CASE(a_user_file_that_cannot_be_read_is_not_skipped) {
   const ScopedVariable xdg("XDG_CONFIG_HOME", root.c_str());
   fs::create_directory(root / "ferrule");
   fs::create_symlink(root / "gone", root / "ferrule/backends.toml");
-  CHECK_ERROR(load(), "ferrule/backends.toml: No such file");
+  CHECK_ERROR(InputError, load(), "ferrule/backends.toml: No such file");
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_installation_is_named_when_it_matters) {
   fs::remove_all(installed);
-  CHECK_ERROR(load(), (installed / "backends.toml is missing").string());
-  CHECK_ERROR(load({}, {"highway"}), (installed / "backends.toml is missing").string());
+  CHECK_ERROR(InputError, load(), (installed / "backends.toml is missing").string());
+  CHECK_ERROR(InputError, load({}, {"highway"}), (installed / "backends.toml is missing").string());
   BOOST_TEST(load_text("chain = ['x']\nbackends.x.library = 'x'").chain == Names({"x"}));
 }
 
@@ -174,13 +176,13 @@ BOOST_AUTO_TEST_CASE(a_path_in_a_chain_gets_its_own_entry) {
 
 BOOST_AUTO_TEST_CASE(a_bad_chain_changes_nothing) {
   Registry registry = load();
-  CHECK_ERROR(registry.set_chain({"a.so", "refrence"}), R"(did you mean "reference"?)");
-  CHECK_ERROR(registry.set_chain({"a.so", "./a.so"}), "twice");
-  CHECK_ERROR(registry.set_chain({}), "the chain is empty");
+  CHECK_ERROR(InputError, registry.set_chain({"a.so", "refrence"}), R"(did you mean "reference"?)");
+  CHECK_ERROR(InputError, registry.set_chain({"a.so", "./a.so"}), "twice");
+  CHECK_ERROR(InputError, registry.set_chain({}), "the chain is empty");
   BOOST_TEST(registry.chain == Names({"highway", "reference"}));
   BOOST_TEST(registry.backends.size() == load().backends.size());
   const ScopedVariable backend("FERRULE_BACKEND", "highway,");
-  CHECK_ERROR(load(), "$FERRULE_BACKEND: the chain has an empty name");
+  CHECK_ERROR(InputError, load(), "$FERRULE_BACKEND: the chain has an empty name");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

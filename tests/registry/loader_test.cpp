@@ -15,7 +15,7 @@ using namespace ferrule::registry;
 using namespace ferrule::test;
 namespace fs = std::filesystem;
 
-namespace {
+namespace loader_test {
 
 fs::path sample(const std::string& variant) {
   return build_dir() / "tests/plugins" / ("libsample_" + variant + ".so");
@@ -37,7 +37,7 @@ std::string with_header(const Change& change) {
   return bytes;
 }
 
-}  // namespace
+}  // namespace loader_test
 
 BOOST_AUTO_TEST_SUITE(loader_test)
 
@@ -53,16 +53,18 @@ BOOST_AUTO_TEST_CASE(loads_the_first_candidate_that_exists) {
 }
 
 BOOST_AUTO_TEST_CASE(a_broken_candidate_is_not_replaced_by_the_next) {
-  CHECK_ERROR(load_plugin({.name = "mine", .candidates = {sample("no_entry"), sample("good")}}),
+  CHECK_ERROR(InputError,
+              load_plugin({.name = "mine", .candidates = {sample("no_entry"), sample("good")}}),
               "cannot load backend \"mine\" from " + sample("no_entry").string());
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_library_lists_the_paths_tried) {
   const BackendEntry entry{
       .name = "mine", .candidates = {sample("a"), sample("b")}, .origin = "my.toml:3"};
-  CHECK_ERROR(load_plugin(entry), "\"mine\" (my.toml:3): library not found; tried " +
-                                      sample("a").string() + ", " + sample("b").string());
-  CHECK_ERROR(load_plugin({.name = "mine"}), "it names no library");
+  CHECK_ERROR(InputError, load_plugin(entry),
+              "\"mine\" (my.toml:3): library not found; tried " + sample("a").string() + ", " +
+                  sample("b").string());
+  CHECK_ERROR(InputError, load_plugin({.name = "mine"}), "it names no library");
 }
 
 BOOST_AUTO_TEST_CASE(shorter_tables_are_filled_with_zeros) {
@@ -95,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_faulty_plugin_is_refused_with_its_cause) {
       {"no_table_size", "set it to sizeof(FerruleTensorOps)"},
   };
   for (const auto& fault : faults) {
-    CHECK_ERROR(load(sample(fault.first)), fault.second);
+    CHECK_ERROR(InputError, load(sample(fault.first)), fault.second);
     BOOST_CHECK_THROW(load(sample(fault.first)), InputError);
   }
 }
@@ -104,34 +106,40 @@ BOOST_AUTO_TEST_CASE(a_partial_copy_is_refused_at_any_length) {
   const std::string whole = read_file(sample("good"));
   const std::string sectionless = with_header([](auto& header) { header.e_shnum = 0; });
   BOOST_TEST(load_bytes(sectionless).descriptor.name == "sample");
-  CHECK_ERROR(load_bytes(sectionless.substr(0, 4096)), "truncated");
+  CHECK_ERROR(InputError, load_bytes(sectionless.substr(0, 4096)), "truncated");
   for (size_t length = SELFMAG; length < whole.size(); length += (length / 8) + 1) {
-    CHECK_ERROR(load_bytes(whole.substr(0, length)), "truncated");
+    CHECK_ERROR(InputError, load_bytes(whole.substr(0, length)), "truncated");
   }
-  CHECK_ERROR(load_bytes(whole.substr(0, whole.size() - 1)), "truncated");
-  CHECK_ERROR(load_bytes(whole.substr(0, 4096).append(whole.size() - 4096, '\0')), "damaged");
+  CHECK_ERROR(InputError, load_bytes(whole.substr(0, whole.size() - 1)), "truncated");
+  CHECK_ERROR(InputError, load_bytes(whole.substr(0, 4096).append(whole.size() - 4096, '\0')),
+              "damaged");
 }
 
 BOOST_AUTO_TEST_CASE(a_library_for_another_machine_is_named) {
-  CHECK_ERROR(load_bytes(with_header([](auto& header) { header.e_machine = EM_PPC64; })),
+  CHECK_ERROR(InputError,
+              load_bytes(with_header([](auto& header) { header.e_machine = EM_PPC64; })),
               "another CPU (PowerPC64, but");
-  CHECK_ERROR(load_bytes(with_header([](auto& header) { header.e_ident[EI_CLASS] = ELFCLASS32; })),
+  CHECK_ERROR(InputError,
+              load_bytes(with_header([](auto& header) { header.e_ident[EI_CLASS] = ELFCLASS32; })),
               "32-bit, but this program is 64-bit");
-  CHECK_ERROR(load_bytes(with_header([](auto& header) { header.e_ident[EI_DATA] = ELFDATA2MSB; })),
+  CHECK_ERROR(InputError,
+              load_bytes(with_header([](auto& header) { header.e_ident[EI_DATA] = ELFDATA2MSB; })),
               "big-endian");
 }
 
 BOOST_AUTO_TEST_CASE(other_kinds_of_file_are_named) {
-  CHECK_ERROR(load_bytes(""), "it is empty");
-  CHECK_ERROR(load_bytes("<html>"), "not an ELF shared library");
-  CHECK_ERROR(load_bytes("MZ"), "a Windows binary");
-  CHECK_ERROR(load_bytes("!<arch>\n"), "a static library");
-  CHECK_ERROR(load_bytes("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer");
-  CHECK_ERROR(load_bytes(with_header([](auto& header) { header.e_type = ET_REL; })), "-shared");
+  CHECK_ERROR(InputError, load_bytes(""), "it is empty");
+  CHECK_ERROR(InputError, load_bytes("<html>"), "not an ELF shared library");
+  CHECK_ERROR(InputError, load_bytes("MZ"), "a Windows binary");
+  CHECK_ERROR(InputError, load_bytes("!<arch>\n"), "a static library");
+  CHECK_ERROR(InputError, load_bytes("version https://git-lfs.github.com/spec/v1\n"),
+              "Git LFS pointer");
+  CHECK_ERROR(InputError, load_bytes(with_header([](auto& header) { header.e_type = ET_REL; })),
+              "-shared");
   const TempDir folder;
-  CHECK_ERROR(load(folder.path()), "it is a directory");
+  CHECK_ERROR(InputError, load(folder.path()), "it is a directory");
   fs::create_symlink(folder.path() / "gone", folder.path() / "link.so");
-  CHECK_ERROR(load(folder.path() / "link.so"), "a link to nothing");
+  CHECK_ERROR(InputError, load(folder.path() / "link.so"), "a link to nothing");
 }
 
 BOOST_AUTO_TEST_CASE(racing_loads_share_one_library_that_stays_loaded) {
@@ -152,8 +160,8 @@ BOOST_AUTO_TEST_CASE(racing_loads_share_one_library_that_stays_loaded) {
 BOOST_AUTO_TEST_CASE(op_names_and_ids_agree) {
   BOOST_TEST(op_name(FERRULE_OP_ABS) == "abs");
   for (uint32_t op = 0; op < FERRULE_OP_COUNT; ++op) BOOST_TEST(op_id(op_name(op)) == op);
-  CHECK_ERROR(op_id("clmap"), "did you mean \"clamp\"?");
-  CHECK_ERROR(op_name(FERRULE_OP_COUNT), "no op has the id");
+  CHECK_ERROR(InputError, op_id("clmap"), "did you mean \"clamp\"?");
+  CHECK_ERROR(InputError, op_name(FERRULE_OP_COUNT), "no op has the id");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -9,7 +9,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace blas_test {
 
 void* loaded_openblas() { return dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD); }
 
@@ -46,7 +46,7 @@ bool accepts_matmul(const FerruleTensor& a, const FerruleTensor& b) {
   return entry(FERRULE_ABI_MAJOR, 0)->supports(nullptr, &call, &workspace_bytes) == FERRULE_OK;
 }
 
-}  // namespace
+}  // namespace blas_test
 
 BOOST_AUTO_TEST_SUITE(blas_test)
 

@@ -22,7 +22,7 @@ env -u CMAKE_BUILD_TYPE cmake "${options[@]}" -B fetch
 clone=$WORK/fetch/_deps/ferrule-src
 export CCACHE_BASEDIR=$clone
 cmake "${options[@]}" -B "$clone/build" "-DFETCHCONTENT_SOURCE_DIR_FERRULE=$clone" \
-  "-DFERRULE_WARNINGS_AS_ERRORS=$WARNINGS_AS_ERRORS" \
+  "-DFERRULE_WARNINGS_AS_ERRORS=$WARNINGS_AS_ERRORS" "-DFERRULE_UNITY_DIR=$clone/build/unity" \
   "-DCMAKE_CXX_COMPILER_LAUNCHER=$(command -v ccache || true)"
 cmake --build "$clone/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-1}" --target train
 contains "$("$clone/build/programs/train")" "learned with $clone/build/_deps/ferrule-build/lib/"

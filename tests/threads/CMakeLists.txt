@@ -1,5 +1,5 @@
 # These are the tests that ThreadSanitizer runs too.
-ferrule_add_tests(threads LIBRARIES ferrule_internal)
+ferrule_add_tests(threads LIBRARIES ferrule_objects)
 
 add_executable(past_main programs/past_main.cpp)
 target_link_libraries(past_main PRIVATE ferrule)

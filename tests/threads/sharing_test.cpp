@@ -5,7 +5,7 @@
 
 using namespace ferrule;
 
-namespace {
+namespace sharing_test {
 
 constexpr int kThreads = 4;
 constexpr int64_t kLarge = 1 << 17;  // enough for the pool and for a mapped buffer
@@ -14,7 +14,7 @@ Context pooled(const char* backend) {
   return Context::open({.chain = {backend}, .threads = 3, .strict = true});
 }
 
-}  // namespace
+}  // namespace sharing_test
 
 BOOST_AUTO_TEST_SUITE(sharing_test)
 

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "data/idx_bytes.hpp"
 #include "ferrule/tinyfoa.hpp"
-#include "idx_bytes.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"

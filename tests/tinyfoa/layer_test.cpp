@@ -7,7 +7,7 @@ using namespace ferrule;
 using namespace ferrule::tinyfoa;
 using namespace ferrule::tinyfoa::fixtures;
 
-namespace {
+namespace layer_test {
 
 constexpr int64_t kClasses = 3;
 constexpr double kBitMean = 0.375;
@@ -159,7 +159,7 @@ std::set<int> changed_blocks(const Tensor& before, const Tensor& after) {
   return blocks;
 }
 
-}  // namespace
+}  // namespace layer_test
 
 BOOST_AUTO_TEST_SUITE(layer_test)
 

@@ -5,14 +5,14 @@ using namespace ferrule;
 using namespace ferrule::tinyfoa;
 using namespace ferrule::tinyfoa::fixtures;
 
-namespace {
+namespace saving_test {
 
 // Throws at the first step of an epoch, so that the checkpoint is that of the epoch before.
 void train_until(const Dataset& data, const TrainOptions& options, int64_t layer, int64_t epoch) {
   const Callbacks stop{.on_step = [&](const Progress& progress) {
     if (progress.layer == layer && progress.epoch == epoch) throw Error("interrupted");
   }};
-  CHECK_ERROR(train(test::context("highway"), data, &data, options, stop), "interrupted");
+  CHECK_ERROR(Error, train(test::context("highway"), data, &data, options, stop), "interrupted");
 }
 
 // Stops one run after every epoch. With three epochs of four steps, and four blocks, the first two
@@ -59,7 +59,7 @@ struct Saved {
   }
 };
 
-}  // namespace
+}  // namespace saving_test
 
 BOOST_FIXTURE_TEST_SUITE(saving_test, Saved)
 
@@ -83,26 +83,31 @@ BOOST_AUTO_TEST_CASE(a_loaded_network_gives_the_same_logits) {
 BOOST_AUTO_TEST_CASE(damaged_foreign_and_newer_files_are_refused_with_the_cause) {
   train(context, *data, nullptr, small_network()).save(path);
   BOOST_CHECK_NO_THROW(load_changed({}));
-  CHECK_ERROR(load_changed({{"format", "pt"}}), "changed: this is not a TinyFoA model");
-  CHECK_ERROR(load_changed({{"version", "99"}}), "version 99");
-  CHECK_ERROR(load_changed({{"version", "one"}}), "'version' is not a whole number");
-  CHECK_ERROR(load_changed({{"architecture", "cnn"}}), "neither fc nor lc");
-  CHECK_ERROR(load_changed({{"widths", "70,0"}}), "'widths' is not a list of sizes");
-  CHECK_ERROR(load_changed({{"widths", ""}}), "0 layers");
-  CHECK_ERROR(load_changed({{"widths", "70"}}), "its architecture uses only");
-  CHECK_ERROR(load_changed({{"widths", "70,2000000000"}}), "tensor 'layer1.weight' is");
-  CHECK_ERROR(load_changed({{"sample_shape", "2000000000,2000000000,2000000000"}}), "changed: ");
-  CHECK_ERROR(load_changed({{"sample_shape", "4096,4097"}}), "past the limits of 16777216 values");
+  CHECK_ERROR(InputError, load_changed({{"format", "pt"}}), "changed: this is not a TinyFoA model");
+  CHECK_ERROR(InputError, load_changed({{"version", "99"}}), "version 99");
+  CHECK_ERROR(InputError, load_changed({{"version", "one"}}), "\"version\" is not a whole number");
+  CHECK_ERROR(InputError, load_changed({{"architecture", "cnn"}}), "neither fc nor lc");
+  CHECK_ERROR(InputError, load_changed({{"widths", "70,0"}}), "\"widths\" is not a list of sizes");
+  CHECK_ERROR(InputError, load_changed({{"widths", ""}}), "0 layers");
+  CHECK_ERROR(InputError, load_changed({{"widths", "70"}}), "its architecture uses only");
+  CHECK_ERROR(InputError, load_changed({{"widths", "70,2000000000"}}),
+              "tensor \"layer1.weight\" is");
+  CHECK_ERROR(InputError, load_changed({{"sample_shape", "2000000000,2000000000,2000000000"}}),
+              "changed: ");
+  CHECK_ERROR(InputError, load_changed({{"sample_shape", "4096,4097"}}),
+              "past the limits of 16777216 values");
   std::string widths = "1";
   for (int layer = 0; layer < 1024; ++layer) widths += ",1";
-  CHECK_ERROR(load_changed({{"widths", widths}}), "it has 1025 layers, and the limit is 1024");
-  CHECK_ERROR(load_changed({{"class.count", "5"}}), "lacks 'class.4'");
-  CHECK_ERROR(load_changed({}, {{"layer1.bias", Tensor()}}), "layer1.bias");
-  CHECK_ERROR(load_changed({}, {{"layer1.weight_scale", context.zeros({})}}), "must be above 0");
-  CHECK_ERROR(load_changed({}, {{"layer0.bias", context.zeros({70}, DType::i32)}}),
-              "tensor 'layer0.bias' is i32[70], but the architecture needs f32[70]");
-  CHECK_ERROR(load_changed({}, {{"layer0.weight_scale", context.full({}, NAN)}}),
-              "tensor 'layer0.weight_scale' holds values that are not finite");
+  CHECK_ERROR(InputError, load_changed({{"widths", widths}}),
+              "it has 1025 layers, and the limit is 1024");
+  CHECK_ERROR(InputError, load_changed({{"class.count", "5"}}), "lacks \"class.4\"");
+  CHECK_ERROR(InputError, load_changed({}, {{"layer1.bias", Tensor()}}), "layer1.bias");
+  CHECK_ERROR(InputError, load_changed({}, {{"layer1.weight_scale", context.zeros({})}}),
+              "must be above 0");
+  CHECK_ERROR(InputError, load_changed({}, {{"layer0.bias", context.zeros({70}, DType::i32)}}),
+              "tensor \"layer0.bias\" is i32[70], but the architecture needs f32[70]");
+  CHECK_ERROR(InputError, load_changed({}, {{"layer0.weight_scale", context.full({}, NAN)}}),
+              "tensor \"layer0.weight_scale\" holds values that are not finite");
 
   const std::string whole = test::read_file(path);
   for (const size_t size : {size_t{0}, size_t{5}, size_t{100}, whole.size() - 1}) {
@@ -170,28 +175,32 @@ BOOST_AUTO_TEST_CASE(resuming_with_other_settings_or_data_is_refused) {
     changed.*option = value;
     train(context, *data, nullptr, changed);
   };
-  CHECK_ERROR(resume_with(&TrainOptions::architecture, Architecture::locally_connected),
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::architecture, Architecture::locally_connected),
               "arch = fc");
-  CHECK_ERROR(resume_with(&TrainOptions::width, 71), "widths = 70,70, but this one has 71,71");
-  CHECK_ERROR(resume_with(&TrainOptions::epochs, 4), "epochs = 3");
-  CHECK_ERROR(resume_with(&TrainOptions::schedule, Schedule::freeze), "schedule = slice");
-  CHECK_ERROR(resume_with(&TrainOptions::slices, 3), "slices = 2");
-  CHECK_ERROR(resume_with(&TrainOptions::learning_rate, 0.02), "lr = 0.01");
-  CHECK_ERROR(resume_with(&TrainOptions::decay, !options.decay), "decay = ");
-  CHECK_ERROR(resume_with(&TrainOptions::batch, 11), "batch = 10");
-  CHECK_ERROR(resume_with(&TrainOptions::seed, 1), "seed = 0");
-  CHECK_ERROR(resume_with(&TrainOptions::shuffle, false), "shuffle = on");
-  CHECK_ERROR(resume_with(&TrainOptions::from, other), "from = none");
-  CHECK_ERROR(train(context, *stripes(40, 2), nullptr, options), "data = 40 samples");
-  CHECK_ERROR(train(context, *stripes(40, 1, {16}), nullptr, options), "data = 40 samples");
-  CHECK_ERROR(train(context, Renamed(*data, {"a", "b", "c", "d"}), nullptr, options),
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::width, 71),
+              "widths = 70,70, but this one has 71,71");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::epochs, 4), "epochs = 3");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::schedule, Schedule::freeze),
+              "schedule = slice");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::slices, 3), "slices = 2");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::learning_rate, 0.02), "lr = 0.01");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::decay, !options.decay), "decay = ");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::batch, 11), "batch = 10");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::seed, 1), "seed = 0");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::shuffle, false), "shuffle = on");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::from, other), "from = none");
+  CHECK_ERROR(InputError, train(context, *stripes(40, 2), nullptr, options), "data = 40 samples");
+  CHECK_ERROR(InputError, train(context, *stripes(40, 1, {16}), nullptr, options),
+              "data = 40 samples");
+  CHECK_ERROR(InputError, train(context, Renamed(*data, {"a", "b", "c", "d"}), nullptr, options),
               "data = 40 samples");
   BOOST_TEST((test::read_file(options.checkpoint) == checkpoint));
 
-  CHECK_ERROR(Network::load(context, options.checkpoint), "checkpoint of an unfinished run");
-  CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "model.safetensors");
+  CHECK_ERROR(InputError, Network::load(context, options.checkpoint),
+              "checkpoint of an unfinished run");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::checkpoint, path), "model.safetensors");
   other.save(path);
-  CHECK_ERROR(resume_with(&TrainOptions::checkpoint, path), "not a TinyFoA checkpoint");
+  CHECK_ERROR(InputError, resume_with(&TrainOptions::checkpoint, path), "not a TinyFoA checkpoint");
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_with_another_network_is_refused) {
@@ -203,7 +212,8 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_with_another_network_is_refused) {
   metadata.at("sample_shape") = "1," + metadata.at("sample_shape");
   write_safetensors(path, TensorFile(path, file.entries(), metadata));
   options.resume = true;
-  CHECK_ERROR(train(context, *data, nullptr, options), path + ": its network does not match");
+  CHECK_ERROR(InputError, train(context, *data, nullptr, options),
+              path + ": its network does not match");
 }
 
 BOOST_AUTO_TEST_CASE(a_name_that_cannot_be_saved_is_refused_before_training) {
@@ -218,7 +228,7 @@ BOOST_AUTO_TEST_CASE(a_name_that_cannot_be_saved_is_refused_before_training) {
       return {context.ones({count, 2}), context.ones({count}, DType::i32)};
     }
   };
-  CHECK_ERROR(tinyfoa::train(Context::open(), Latin1(), nullptr, {.width = 8}),
+  CHECK_ERROR(InputError, tinyfoa::train(Context::open(), Latin1(), nullptr, {.width = 8}),
               "drinks: the name of a class or column is not UTF-8");
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "data/batches.hpp"
 #include "fixtures.hpp"
 #include "layers/standardize.hpp"
 #include "training/plan.hpp"
@@ -10,13 +9,7 @@ using namespace ferrule;
 using namespace ferrule::tinyfoa;
 using namespace ferrule::tinyfoa::fixtures;
 
-namespace {
-
-std::vector<int64_t> listed(const Order& order) {
-  std::vector<int64_t> all(order.size());
-  for (int64_t position = 0; position < order.size(); ++position) all[position] = order[position];
-  return all;
-}
+namespace trainer_test {
 
 nn::Layer measured(const std::string& backend, const Shape& shape, const std::vector<float>& values,
                    int64_t batch) {
@@ -37,7 +30,7 @@ TrainOptions able_network(Architecture architecture) {
   return options;
 }
 
-}  // namespace
+}  // namespace trainer_test
 
 BOOST_AUTO_TEST_SUITE(trainer_test)
 
@@ -143,7 +136,8 @@ BOOST_AUTO_TEST_CASE(a_prediction_does_not_depend_on_its_batch) {
     }
     BOOST_TEST((raw_bytes(network.logits(cast(samples, DType::f32))) == raw_bytes(all)));
     BOOST_TEST(to_string(network.logits(samples.slice(0, 0, 0))) == "f32[0, 4]");
-    CHECK_ERROR(network.logits(context.zeros({4, 4})), "not a batch of samples of shape [4, 4]");
+    CHECK_ERROR(InputError, network.logits(context.zeros({4, 4})),
+                "not a batch of samples of shape [4, 4]");
   }
 }
 
@@ -163,8 +157,8 @@ BOOST_AUTO_TEST_CASE(fine_tuning_matches_classes_by_name_and_leaves_the_original
     BOOST_TEST(tuned.schema().class_names == network.schema().class_names);
     BOOST_TEST(tuned.widths() == network.widths());
     BOOST_TEST(evaluate(tuned, rotated).accuracy > 0.9);
-    CHECK_ERROR(train(context, Renamed(*data, {"a", "b", "c", "e"}), nullptr, options),
-                "it has the class 'e'");
+    CHECK_ERROR(InputError, train(context, Renamed(*data, {"a", "b", "c", "e"}), nullptr, options),
+                "it has the class \"e\"");
   }
 }
 
@@ -182,41 +176,6 @@ BOOST_AUTO_TEST_CASE(fine_tuning_starts_from_the_network) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_order_is_a_permutation_that_its_seed_and_stream_decide) {
-  for (const int64_t count : {1, 2, 3, 63, 64, 65, 256, 1000, 4097}) {
-    std::vector<int64_t> shuffled = listed(Order(count, 7, 0));
-    std::ranges::sort(shuffled);
-    BOOST_TEST((shuffled == listed(Order(count))));
-    BOOST_TEST(shuffled.back() == count - 1);
-  }
-  const std::set orders{listed(Order(23)),
-                        listed(Order(23, 7, 0)),
-                        listed(Order(23, 7, 1)),
-                        listed(Order(23, 8, 0)),
-                        listed(Order(23, 7, uint64_t{1} << 32)),
-                        listed(Order(23, 7 + (uint64_t{1} << 32), 0))};
-  BOOST_TEST(orders.size() == 6);
-}
-
-BOOST_AUTO_TEST_CASE(each_pair_of_neighbours_is_equally_likely_in_an_order) {
-  constexpr int64_t kDrawsPerPair = 20;
-  for (const int64_t count : {5, 23, 70}) {
-    const int64_t pairs = count * (count - 1);
-    std::vector<double> seen(count * count);
-    for (int64_t stream = 0; stream < pairs * kDrawsPerPair; ++stream) {
-      const Order order(count, 0, stream);
-      ++seen[order[0] * count + order[1]];
-    }
-    double chi_square = 0;
-    for (int64_t pair = 0; pair < count * count; ++pair) {
-      if (pair / count == pair % count) continue;
-      chi_square += std::pow(seen[pair] - kDrawsPerPair, 2) / kDrawsPerPair;
-    }
-    const auto freedom = static_cast<double>(pairs - 1);
-    BOOST_TEST(std::abs(chi_square - freedom) < 4 * std::sqrt(2 * freedom));
-  }
-}
-
 BOOST_AUTO_TEST_CASE(statistics_are_by_column_by_channel_or_for_a_whole_grey_image) {
   const std::vector<float> values{1, 10, 7, 0, 2, 20, 7, 0, 3, 60, 7, 0};
   for (const char* backend : test::kComputingBackends) {
@@ -230,7 +189,7 @@ BOOST_AUTO_TEST_CASE(statistics_are_by_column_by_channel_or_for_a_whole_grey_ima
     CHECK_VALUES(colour.parameter("mean"), {16, 3.5}, 1e-6);
     CHECK_VALUES(colour.parameter("deviation"), {std::sqrt(2578 / 5.0), std::sqrt(14.7)}, 1e-6);
     CHECK_VALUES(measured(backend, {2, 2}, values, 2).parameter("mean"), {9.75}, 1e-6);
-    CHECK_ERROR(measured(backend, {2}, {1, 2, INFINITY, 3}, 2),
+    CHECK_ERROR(InputError, measured(backend, {2}, {1, 2, INFINITY, 3}, 2),
                 "values: its values are not finite");
   }
 }
@@ -318,25 +277,27 @@ BOOST_AUTO_TEST_CASE(refuses_bad_options_and_unfit_data) {
     train(context, *data, nullptr, options);
   };
   constexpr Architecture kLocal = Architecture::locally_connected;
-  CHECK_ERROR(refusal({.layers = 0}), "layers must be from 1");
-  CHECK_ERROR(refusal({.width = 0}), "width must be from 1");
-  CHECK_ERROR(refusal({.width = 1 << 21}), "width must be from 1 to 1048576");
-  CHECK_ERROR(refusal({.architecture = kLocal, .channels = {}}), "layers must be from 1");
-  CHECK_ERROR(refusal({.architecture = kLocal, .channels = {4, -1}}), "channels must be from 1");
-  CHECK_ERROR(refusal({.epochs = -1}), "epochs must be from 0");
-  CHECK_ERROR(refusal({.slices = 0}), "slices must be from 1");
-  CHECK_ERROR(refusal({.batch = -1}), "batch must be from 1");
-  CHECK_ERROR(refusal({.learning_rate = NAN}), "learning rate");
-  CHECK_ERROR(refusal({.learning_rate = -1}), "learning rate");
-  CHECK_ERROR(refusal({.memory_budget = 1000}), "the smallest that can is");
-  CHECK_ERROR(refusal({.resume = true}), "no checkpoint to resume from");
+  CHECK_ERROR(InputError, refusal({.layers = 0}), "layers must be from 1");
+  CHECK_ERROR(InputError, refusal({.width = 0}), "width must be from 1");
+  CHECK_ERROR(InputError, refusal({.width = 1 << 21}), "width must be from 1 to 1048576");
+  CHECK_ERROR(InputError, refusal({.architecture = kLocal, .channels = {}}),
+              "layers must be from 1");
+  CHECK_ERROR(InputError, refusal({.architecture = kLocal, .channels = {4, -1}}),
+              "channels must be from 1");
+  CHECK_ERROR(InputError, refusal({.epochs = -1}), "epochs must be from 0");
+  CHECK_ERROR(InputError, refusal({.slices = 0}), "slices must be from 1");
+  CHECK_ERROR(InputError, refusal({.batch = -1}), "batch must be from 1");
+  CHECK_ERROR(InputError, refusal({.learning_rate = NAN}), "learning rate");
+  CHECK_ERROR(InputError, refusal({.learning_rate = -1}), "learning rate");
+  CHECK_ERROR(InputError, refusal({.memory_budget = 1000}), "the smallest that can is");
+  CHECK_ERROR(InputError, refusal({.resume = true}), "no checkpoint to resume from");
 
-  CHECK_ERROR(train(context, *stripes(0), nullptr), "no data to learn from");
-  CHECK_ERROR(train(context, *stripes(1), nullptr), "one class");
-  CHECK_ERROR(train(context, *stripes(2), data.get()), "it has the class '2'");
+  CHECK_ERROR(InputError, train(context, *stripes(0), nullptr), "no data to learn from");
+  CHECK_ERROR(InputError, train(context, *stripes(1), nullptr), "one class");
+  CHECK_ERROR(InputError, train(context, *stripes(2), data.get()), "it has the class \"2\"");
   const auto flat = stripes(4, 1, {16});
-  CHECK_ERROR(train(context, *data, flat.get()), "its samples have shape [16]");
-  CHECK_ERROR(train(context, *flat, nullptr, {.architecture = kLocal}), "need images");
+  CHECK_ERROR(InputError, train(context, *data, flat.get()), "its samples have shape [16]");
+  CHECK_ERROR(InputError, train(context, *flat, nullptr, {.architecture = kLocal}), "need images");
 }
 
 BOOST_AUTO_TEST_CASE(an_unusable_folder_is_refused_before_the_first_step) {
@@ -344,8 +305,10 @@ BOOST_AUTO_TEST_CASE(an_unusable_folder_is_refused_before_the_first_step) {
   const std::string missing = folder.path() / "missing";
   const Callbacks no_steps{.on_step = [](const Progress&) { throw Error("a step ran"); }};
   const auto data = stripes(20);
-  CHECK_ERROR(train(test::context(), *data, nullptr, {.scratch = missing}, no_steps), missing);
-  CHECK_ERROR(train(test::context(), *data, nullptr, {.checkpoint = missing + "/run"}, no_steps),
+  CHECK_ERROR(InputError, train(test::context(), *data, nullptr, {.scratch = missing}, no_steps),
+              missing);
+  CHECK_ERROR(InputError,
+              train(test::context(), *data, nullptr, {.checkpoint = missing + "/run"}, no_steps),
               missing);
 }
 

@@ -6,7 +6,7 @@
 using namespace ferrule;
 using namespace ferrule::test;
 
-namespace {
+namespace agreement_test {
 
 constexpr std::array kFamilies{"gpt-2",  "smollm", "llama-bpe", "qwen2",
                                "tekken", "llama2", "gemma"};
@@ -45,7 +45,7 @@ void check_agrees(const std::string& name, const std::string& extension) {
   BOOST_TEST(cases > 0);
 }
 
-}  // namespace
+}  // namespace agreement_test
 
 BOOST_AUTO_TEST_SUITE(agreement_test)
 

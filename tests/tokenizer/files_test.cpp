@@ -61,44 +61,49 @@ BOOST_AUTO_TEST_CASE(the_padding_and_truncation_of_training_are_not_applied) {
 
 BOOST_AUTO_TEST_CASE(unknown_settings_are_named) {
   for (const char* stage : {"normalizer", "pre_tokenizer", "post_processor", "decoder"}) {
-    CHECK_ERROR(open_stage(stage, R"({"type": "Novel"})"),
+    CHECK_ERROR(InputError, open_stage(stage, R"({"type": "Novel"})"),
                 std::string("tokenizer.json: ") + stage + ".type is \"Novel\"");
   }
-  CHECK_ERROR(open_stage("normalizer", R"({"type": "NFC", "twice": true})"), "normalizer.twice");
-  CHECK_ERROR(open_edited("BPE", "Unigram"), "model.type is \"Unigram\"");
-  CHECK_ERROR(open_edited("\"type\"", R"("dropout": 0.5, "type")"), "model.dropout is 0.5");
-  CHECK_ERROR(open_edited("{", R"({"novel": {},)"), "novel is not supported");
-  CHECK_ERROR(open_edited_gguf("gpt2", "bert"), "edited.gguf: tokenizer.ggml.model is \"bert\"");
-  CHECK_ERROR(open_edited_gguf("gpt-2", "novel"), "tokenizer.ggml.pre is \"novel\"");
-  CHECK_ERROR(open_edited_gguf("ggml.pre", "ggml.xxx"), "tokenizer.ggml.pre");
+  CHECK_ERROR(InputError, open_stage("normalizer", R"({"type": "NFC", "twice": true})"),
+              "normalizer.twice");
+  CHECK_ERROR(InputError, open_edited("BPE", "Unigram"), "model.type is \"Unigram\"");
+  CHECK_ERROR(InputError, open_edited("\"type\"", R"("dropout": 0.5, "type")"),
+              "model.dropout is 0.5");
+  CHECK_ERROR(InputError, open_edited("{", R"({"novel": {},)"), "novel is not supported");
+  CHECK_ERROR(InputError, open_edited_gguf("gpt2", "bert"),
+              "edited.gguf: tokenizer.ggml.model is \"bert\"");
+  CHECK_ERROR(InputError, open_edited_gguf("gpt-2", "novel"), "tokenizer.ggml.pre is \"novel\"");
+  CHECK_ERROR(InputError, open_edited_gguf("ggml.pre", "ggml.xxx"), "tokenizer.ggml.pre");
 
   const std::string split = R"({"type": "Split", "behavior": "Isolated", "pattern": {"Regex": )";
-  CHECK_ERROR(open_stage("pre_tokenizer", split + R"("(a"}})"), "\"(a\" is not valid");
-  CHECK_ERROR(open_stage("pre_tokenizer", split + R"("\\w+"}})"), "\\w in the pattern");
+  CHECK_ERROR(InputError, open_stage("pre_tokenizer", split + R"("(a"}})"), "\"(a\" is not valid");
+  CHECK_ERROR(InputError, open_stage("pre_tokenizer", split + R"("\\w+"}})"), "\\w in the pattern");
 }
 
 BOOST_AUTO_TEST_CASE(ids_and_merges_are_checked) {
-  CHECK_ERROR(open_edited("a b", "b a"), "\"ba\" is not in the vocabulary");
-  CHECK_ERROR(open_edited("a b", "ab"), "not two tokens");
-  CHECK_ERROR(open_edited("\"a b\"", "[\"a\"]"), "merge 0 is not a pair");
-  CHECK_ERROR(open_edited("\"a b\"", "7"), "model.merges must hold");
-  CHECK_ERROR(open_edited(": 2", ": 1"), "both have the id 1");
-  CHECK_ERROR(open_edited(": 2", ": -2"), "id -2 is out of range");
-  CHECK_ERROR(open_edited(": 2", ": 4000000000"), "id 4000000000 is out of range");
-  CHECK_ERROR(open_edited(": 2", ": []"), "id of \"ab\" must be an integer");
-  CHECK_ERROR(open_edited(": 3", ": 0"), "which belongs to \"a\"");
-  CHECK_ERROR(open_edited_gguf("h e", "h\te"), "not two tokens");
+  CHECK_ERROR(InputError, open_edited("a b", "b a"), "\"ba\" is not in the vocabulary");
+  CHECK_ERROR(InputError, open_edited("a b", "ab"), "not two tokens");
+  CHECK_ERROR(InputError, open_edited("\"a b\"", "[\"a\"]"), "merge 0 is not a pair");
+  CHECK_ERROR(InputError, open_edited("\"a b\"", "7"), "model.merges must hold");
+  CHECK_ERROR(InputError, open_edited(": 2", ": 1"), "both have the id 1");
+  CHECK_ERROR(InputError, open_edited(": 2", ": -2"), "id -2 is out of range");
+  CHECK_ERROR(InputError, open_edited(": 2", ": 4000000000"), "id 4000000000 is out of range");
+  CHECK_ERROR(InputError, open_edited(": 2", ": []"), "id of \"ab\" must be an integer");
+  CHECK_ERROR(InputError, open_edited(": 3", ": 0"), "which belongs to \"a\"");
+  CHECK_ERROR(InputError, open_edited_gguf("h e", "h\te"), "not two tokens");
   folder.write("tokenizer.json", kTiny);
-  CHECK_ERROR(open_with("config.json", R"({"eos_token_id": 6})"), "config.json: eos_token_id is 6");
+  CHECK_ERROR(InputError, open_with("config.json", R"({"eos_token_id": 6})"),
+              "config.json: eos_token_id is 6");
 }
 
 BOOST_AUTO_TEST_CASE(damaged_files) {
-  CHECK_ERROR(open_with("tokenizer.json", std::string(kTiny, 100)), "not valid JSON");
-  CHECK_ERROR(open_with("tokenizer.json", "version https://git-lfs"), "Git LFS pointer");
-  CHECK_ERROR(open_with("tokenizer.json", std::string(100000, '[')), "nest more than");
-  CHECK_ERROR(open_with("tokenizer.json", "{}"), "model is missing");
+  CHECK_ERROR(InputError, open_with("tokenizer.json", std::string(kTiny, 100)), "not valid JSON");
+  CHECK_ERROR(InputError, open_with("tokenizer.json", "version https://git-lfs"),
+              "Git LFS pointer");
+  CHECK_ERROR(InputError, open_with("tokenizer.json", std::string(100000, '[')), "nest more than");
+  CHECK_ERROR(InputError, open_with("tokenizer.json", "{}"), "model is missing");
   std::filesystem::remove(folder.path() / "tokenizer.json");
-  CHECK_ERROR(open(), "tokenizer.json: cannot be read");
+  CHECK_ERROR(InputError, open(), "tokenizer.json: cannot be read");
   BOOST_CHECK_THROW(Tokenizer::open(folder.path() / "missing.gguf"), InputError);
 }
 

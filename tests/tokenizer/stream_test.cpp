@@ -36,15 +36,15 @@ BOOST_AUTO_TEST_CASE(ids_outside_the_vocabulary) {
   const Tokenizer tokenizer = Tokenizer::open(fixture("gpt-2.json"));
   const auto past_the_end = static_cast<Token>(tokenizer.size());
   BOOST_TEST(tokenizer.decode(Tokens{past_the_end}) == "");
-  CHECK_ERROR(tokenizer.decode(Tokens{-1}), "negative token -1");
-  CHECK_ERROR(tokenizer.spelling(past_the_end), "but the vocabulary has");
+  CHECK_ERROR(InputError, tokenizer.decode(Tokens{-1}), "negative token -1");
+  CHECK_ERROR(InputError, tokenizer.spelling(past_the_end), "but the vocabulary has");
 }
 
 BOOST_AUTO_TEST_CASE(text_must_be_utf8) {
   const Tokenizer tokenizer = Tokenizer::open(fixture("gpt-2.json"));
-  CHECK_ERROR(tokenizer.encode("caf\xE9"), "byte 0xE9 at offset 3");
+  CHECK_ERROR(InputError, tokenizer.encode("caf\xE9"), "byte 0xE9 at offset 3");
   for (const char* bytes : {"\x80", "\xC0\x80", "\xE0\x80\x80", "\xF4\x90\x80\x80"}) {
-    CHECK_ERROR(tokenizer.encode(bytes), "not UTF-8");
+    CHECK_ERROR(InputError, tokenizer.encode(bytes), "not UTF-8");
   }
 }
 

@@ -60,7 +60,7 @@ run_package() {
 }
 
 run_bench() {
-  if [[ " $* " != *' --help '* && " $* " != *' -h '* ]]; then
+  if [[ ! " $* " =~ \ (--help|-h|--page-only)\  ]]; then
     run_build "${BENCH_PACKAGES[@]}" "${DATA_PACKAGES[@]}"
     cmake --build build --parallel "$(job_count)" --target ferrule_eager_op
   fi

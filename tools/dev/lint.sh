@@ -49,8 +49,8 @@ run_lint() {
       "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
     clang-format-22 --dry-run --Werror "${native_files[@]}" || failed+=(clang-format)
     # A directory of its own keeps the verdict independent of the options in build/.
-    configure build/lint -DFERRULE_BUILD_TESTS=ON
-    python3 tools/tidy.py --build-dir build/lint --cache-dir "$CACHE_DIR/tidy" --jobs "$jobs" \
+    configure build/lint -DFERRULE_BUILD_TESTS=ON -DFERRULE_UNITY_BUILD=OFF
+    python3 tools/dev/tidy.py --build-dir build/lint --cache-dir "$CACHE_DIR/tidy" --jobs "$jobs" \
       "${native_files[@]}" || failed+=(clang-tidy)
   fi
   ((${#failed[@]} == 0)) || fail 1 "lint failed: ${failed[*]}"

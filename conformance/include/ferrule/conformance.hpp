@@ -8,6 +8,7 @@
 #include "ferrule/context.hpp"
 #include "ferrule/registry.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule::conformance {
 
 enum class Status { passed, failed, declined };
@@ -75,3 +76,4 @@ class Divergence : public Error {
 void verify(const Context& context, const std::string& failures = "ferrule-failures");
 
 }  // namespace ferrule::conformance
+#pragma GCC visibility pop

@@ -1,21 +1,19 @@
 #include "runner/arena.hpp"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <cstring>
 
+#include "base/file.hpp"
+#include "base/refuse.hpp"
+
 namespace ferrule::conformance::runner {
-namespace {
 
 /// Wide enough to catch an access that is a whole row astray, and a multiple of any page size.
 constexpr size_t kGuardBytes = size_t{1} << 20;
-
-}  // namespace
 
 std::byte* Arena::place(std::span<const std::byte> bytes, bool at_end, bool writable) {
   if (base_ == nullptr || bytes.size() > capacity_) grow(bytes.size());
@@ -35,20 +33,18 @@ void Arena::grow(size_t bytes) {
   capacity_ = std::bit_ceil(std::max(bytes, kGuardBytes));
   void* reserved = mmap(nullptr, reserved_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (reserved != MAP_FAILED) base_ = static_cast<std::byte*>(reserved);
-  const int file = memfd_create("ferrule-operand", MFD_CLOEXEC);
+  const File file(memfd_create("ferrule-operand", MFD_CLOEXEC));
   const auto map = [&](bool writable) {
     return mmap(pages(writable), capacity_, writable ? PROT_READ | PROT_WRITE : PROT_READ,
-                MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+                MAP_SHARED | MAP_FIXED, file.descriptor(), 0) != MAP_FAILED;
   };
-  const bool mapped = base_ != nullptr && file >= 0 &&
-                      ftruncate(file, static_cast<off_t>(capacity_)) == 0 && map(true) &&
-                      map(false);
-  const int cause = errno;
-  if (file >= 0) close(file);
-  if (mapped) return;
+  const bool has_room =
+      base_ != nullptr && file.is_open() && ftruncate(file.descriptor(), capacity_) == 0;
+  if (has_room && map(true) && map(false)) return;
+  const std::string cause = last_error();
   unmap();
   throw NoRoom(fmt::format("conformance cannot map {} bytes for its guard pages: {}",
-                           reserved_bytes(), std::strerror(cause)));
+                           reserved_bytes(), cause));
 }
 
 void Arena::unmap() {

@@ -9,10 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+
+#include "base/machine.hpp"
 
 namespace ferrule::conformance::runner {
 namespace {
@@ -111,8 +112,7 @@ Reply Child::receive(double timeout_seconds) {
 }
 
 Child::Arrival Child::read(void* destination, size_t bytes, double timeout_seconds) const {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last_step = Clock::now();
+  Stopwatch since_last_step;
   uint64_t steps = trace_->steps();
   for (std::span rest(static_cast<char*>(destination), bytes); !rest.empty();) {
     pollfd request{.fd = pipe_, .events = POLLIN, .revents = 0};
@@ -126,8 +126,8 @@ Child::Arrival Child::read(void* destination, size_t bytes, double timeout_secon
         trace_->is_in_backend() ? timeout_seconds : std::max(timeout_seconds, kOwnWorkSeconds);
     if (trace_->steps() != steps) {
       steps = trace_->steps();
-      last_step = Clock::now();
-    } else if (std::chrono::duration<double>(Clock::now() - last_step).count() > limit) {
+      since_last_step = {};
+    } else if (since_last_step.seconds() > limit) {
       return Arrival::late;
     }
   }

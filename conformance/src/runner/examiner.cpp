@@ -1,8 +1,8 @@
 #include "runner/examiner.hpp"
 
-#include <fmt/core.h>
-
-#include "case_file.hpp"
+#include "base/ranges.hpp"
+#include "base/text.hpp"
+#include "cases/case_file.hpp"
 #include "ferrule/registry.hpp"
 #include "runner/float_mode.hpp"
 #include "samples/bounds.hpp"
@@ -52,9 +52,8 @@ Verdict Examiner::open(const Registry& registry) {
 
 void Examiner::add_settings(const Registry& registry, const std::string& variant) {
   for (const int threads : kThreadCounts) {
-    const std::string label =
-        fmt::format("{}, {} thread{}", variant.empty() ? "default variant" : "variant " + variant,
-                    threads, threads == 1 ? "" : "s");
+    const std::string name = variant.empty() ? "default variant" : "variant " + variant;
+    const std::string label = name + ", " + counted(threads, "thread");
     bench_.trace.set_setting(label);
     bench_.trace.enter_backend("while the backend was loaded and created");
     settings_.push_back({Context::from_registry(registry, {.threads = threads, .strict = true}),
@@ -178,11 +177,9 @@ Verdict Examiner::check_sample(const Sample& sample) {
 Verdict Examiner::check_shapes(const Sample& sample, const Setting& setting) {
   const Tensor want = evaluate(bench_.reference, sample).front();
   return through_core(setting, "in a call without values", [&]() -> Verdict {
-    std::vector<Tensor> inputs;
-    inputs.reserve(sample.inputs.size());
-    for (const Tensor& input : sample.inputs) {
-      inputs.push_back(detail::uninitialized(setting.context, detail::spec_of(input)));
-    }
+    const auto inputs = map_to_vector(sample.inputs, [&](const Tensor& input) {
+      return detail::uninitialized(setting.context, detail::spec_of(input));
+    });
     const Tensor got = detail::run(
         {*sample.op, inputs, sample.attrs, &sample.result, &setting.context, sample.in_place});
     if (detail::spec_of(got) == detail::spec_of(want)) return {};

@@ -2,7 +2,7 @@
 
 #include <cfenv>
 
-#include "runner/verdict.hpp"
+#include "verdict.hpp"
 
 namespace ferrule::conformance::runner {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "ferrule/conformance.hpp"
-#include "runner/report.hpp"
+#include "base/quoting.hpp"
+#include "verdict.hpp"
 
 namespace ferrule::conformance {
 namespace {
@@ -34,8 +34,9 @@ std::string test_case(const std::string& backend, const Result& result) {
   std::string details = result.message;
   if (!result.case_file.empty()) details += "\ncase: " + result.case_file;
   if (!result.command.empty()) details += "\nrepeat: " + result.command;
-  return fmt::format("{}><failure type=\"{}\" message=\"{}\">{}</failure></testcase>\n", opening,
-                     escaped(result.check), escaped(result.message), escaped(details));
+  return fmt::format("{}><failure type={} message={}>{}</failure></testcase>\n", opening,
+                     in_quotes(escaped(result.check)), in_quotes(escaped(result.message)),
+                     escaped(details));
 }
 
 std::string test_suite(Report report) {
@@ -44,7 +45,7 @@ std::string test_suite(Report report) {
                               .op = "run",
                               .status = Status::failed,
                               .check = "support",
-                              .message = runner::kNothingRan});
+                              .message = kNothingRan});
   }
   std::string xml = fmt::format(
       R"(  <testsuite name="{}" tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}">)"

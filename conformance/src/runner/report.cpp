@@ -1,18 +1,16 @@
-#include "runner/report.hpp"
 
-#include <fmt/core.h>
 
 #include <map>
 #include <utility>
 
-#include "ferrule/conformance.hpp"
-#include "registry/printable.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
+#include "verdict.hpp"
 
 namespace ferrule::conformance {
 namespace {
 
 // Names and messages come from case files and plugins.
-using registry::printable;
 
 constexpr int kMaxPrintedPerOpAndCheck = 3;
 constexpr size_t kLineWidth = 96;
@@ -71,18 +69,9 @@ std::string grid(const std::vector<Row>& rows, Names dtypes) {
     }
     if (std::ranges::count(cells, "") < std::ssize(dtypes)) lines.push_back(std::move(cells));
   }
-  std::vector<size_t> widths(lines[0].size());
-  for (const Names& cells : lines) {
-    for (size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
-  }
   std::string text;
-  for (const Names& cells : lines) {
-    text += fmt::format("{:<{}}", cells[0], widths[0]);
-    for (size_t i = 1; i < cells.size(); ++i)
-      text += fmt::format("{:>{}}", cells[i], widths[i] + 2);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += "\n";
-  }
+  for (std::string& line : align_columns(lines, 1))
+    text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   return text + "\n";
 }
 
@@ -158,7 +147,7 @@ std::string table(const Report& report) {
 
   std::string conclusion = report.conforms() ? "conforms" : "DOES NOT CONFORM";
   if (!report.conforms() && report.count(Status::failed) == 0) {
-    conclusion += fmt::format(", since {}", runner::kNothingRan);
+    conclusion += fmt::format(", since {}", kNothingRan);
   }
   const bool shows_library = !report.library.empty() && report.library != report.backend;
   return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",

@@ -1,13 +1,13 @@
-#include <fmt/core.h>
 #include <fnmatch.h>
 
-#include <chrono>
 #include <filesystem>
 #include <map>
 
-#include "case_file.hpp"
+#include "base/machine.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
+#include "cases/case_file.hpp"
 #include "ferrule/registry.hpp"
-#include "registry/text.hpp"
 #include "runner/arena.hpp"
 #include "runner/child.hpp"
 #include "runner/examiner.hpp"
@@ -68,9 +68,9 @@ std::vector<Job> select_jobs(std::vector<Job> jobs, const std::string& only) {
   };
   // A file's name may hold a comma.
   const std::vector<std::string> globs =
-      matches_a_job(only) ? std::vector{only} : registry::split(only, ',');
+      matches_a_job(only) ? std::vector{only} : split_text(only, ',');
   if (const auto idle = std::ranges::find_if_not(globs, matches_a_job); idle != globs.end()) {
-    throw InputError(fmt::format("--only: no case's op or name matches '{}'", *idle));
+    refuse("--only: no case's op or name matches {}", in_quotes(*idle));
   }
   std::erase_if(jobs, [&](const Job& job) {
     return std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, job); });
@@ -168,19 +168,13 @@ class Supervisor {
   /// A step that is no case has a result only if it fails.
   void record_step(const std::string& name, const Verdict& verdict) {
     if (!verdict.failed()) return;
-    report_.results.push_back({.name = name,
-                               .op = name,
-                               .status = Status::failed,
-                               .check = verdict.check,
-                               .message = verdict.message,
-                               .command = command(options_.cases, options_.only)});
+    Result result{.name = name, .op = name, .command = command(options_.cases, options_.only)};
+    verdict.copy_to(report_.results.emplace_back(result));
   }
 
   void record(const Job& job, const Verdict& verdict) {
     Result& result = report_.results.emplace_back(job.result);
-    result.status = verdict.status;
-    result.check = verdict.check;
-    result.message = verdict.message;
+    verdict.copy_to(result);
     if (verdict.failed()) {
       result.command = command(job.path, job.builtin ? result.name : "");
       result.case_file = job.path;
@@ -258,9 +252,9 @@ class Supervisor {
 }  // namespace runner
 
 Report run(const Registry& registry, const std::string& backend, const Options& options) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   Report report = runner::Supervisor(registry, backend, options).run();
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  report.seconds = stopwatch.seconds();
   return report;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "dispatch/launch.hpp"
-#include "runner/verdict.hpp"
+#include "verdict.hpp"
 
 namespace ferrule::conformance::runner {
 

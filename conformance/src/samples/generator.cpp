@@ -33,23 +33,13 @@ Range limits_of(DType integer) {
 
 /// The byte offsets of a block's f16 scales.
 std::vector<size_t> scale_offsets(DType dtype) {
-  switch (dtype) {
-    case DType::bits:
-      return {};
-    case DType::q4_1:
-    case DType::q5_1:
-    case DType::q4_k:
-    case DType::q5_k:
-      return {0, 2};
-    case DType::q2_k:
-      return {80, 82};
-    case DType::q3_k:
-      return {108};
-    case DType::q6_k:
-      return {208};
-    default:
-      return {0};
-  }
+  using enum DType;
+  if (dtype == bits) return {};
+  if (dtype == q4_1 || dtype == q5_1 || dtype == q4_k || dtype == q5_k) return {0, 2};
+  if (dtype == q2_k) return {80, 82};
+  if (dtype == q3_k) return {108};
+  if (dtype == q6_k) return {208};
+  return {0};
 }
 
 /// The shape without the dimensions that a layout repeats.

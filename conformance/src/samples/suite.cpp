@@ -1,5 +1,7 @@
 #include "samples/suite.hpp"
 
+#include "base/refuse.hpp"
+
 namespace ferrule::conformance {
 namespace {
 
@@ -27,7 +29,7 @@ std::vector<Case> builtin_cases() {
     if (entries[slot].add_cases != nullptr) entries[slot].add_cases(suite);
     if (cases.size() != before) continue;
     suite.add(DType::f32, "no_samples", [](Generator&) -> Sample {
-      throw InputError("this op has no samples; define an OpSamples in conformance/src/samples");
+      refuse("this op has no samples; define an OpSamples in conformance/src/samples");
     });
   }
   return cases;
@@ -65,13 +67,6 @@ void Suite::add_differentiable(const std::string& label, Make make) {
     sample.differentiable = true;
     return sample;
   });
-}
-
-DTypes quantized_dtypes() {
-  static constexpr std::array kQuantized{DType::q4_0, DType::q4_1,   DType::q5_0, DType::q5_1,
-                                         DType::q8_0, DType::iq4_nl, DType::q2_k, DType::q3_k,
-                                         DType::q4_k, DType::q5_k,   DType::q6_k};
-  return kQuantized;
 }
 
 std::string numbered(std::string_view name, int64_t number) {

@@ -10,7 +10,9 @@ inline constexpr std::array kIntegers{DType::i32, DType::i8, DType::u8};
 inline constexpr std::array kPlain{DType::f32, DType::f16, DType::bf16,
                                    DType::i32, DType::i8,  DType::u8};
 /// GGUF's block types.
-DTypes quantized_dtypes();
+inline constexpr std::array kQuantized{DType::q4_0, DType::q4_1,   DType::q5_0, DType::q5_1,
+                                       DType::q8_0, DType::iq4_nl, DType::q2_k, DType::q3_k,
+                                       DType::q4_k, DType::q5_k,   DType::q6_k};
 
 /// A shape, and how a sample's tensors lie in memory.
 struct Form {
@@ -48,6 +50,13 @@ class Suite {
   void add(DType dtype, const std::string& label, Make make);
   /// Takes the label and the output's layout from the form.
   void add(DType dtype, const Form& form, Make make);
+  /// The same for `make(generator, arguments...)`.
+  template <class Function, class... Arguments>
+  void add(DType dtype, const Form& form, Function make, const Arguments&... arguments)
+    requires(sizeof...(Arguments) > 0)
+  {
+    add(dtype, form, [=](Generator& generator) { return make(generator, arguments...); });
+  }
   /// An f32 case whose gradients are checked too.
   void add_differentiable(const std::string& label, Make make);
 

@@ -10,10 +10,13 @@
 
 namespace ferrule {
 
-struct Registry;
 namespace detail {
 class ContextState;
 }
+
+#pragma GCC visibility push(default)
+
+struct Registry;
 
 struct ContextOptions {
   /// Registered names or library paths, in place of the registry's chain.
@@ -122,4 +125,5 @@ class Context {
   detail::Handle<detail::ContextState> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace ferrule

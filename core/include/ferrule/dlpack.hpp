@@ -5,6 +5,7 @@
 // Defined by <dlpack/dlpack.h>.
 struct DLManagedTensor;
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// Views another library's tensor in host memory. Its deleter is called once, when the last view
@@ -16,3 +17,4 @@ Tensor from_dlpack(const Context& context, DLManagedTensor* managed);
 [[nodiscard]] DLManagedTensor* to_dlpack(const Tensor& tensor);
 
 }  // namespace ferrule
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "ferrule/io.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// A mapped GGUF file of version 2 or 3, with all the parts of a split one. It is a cheap handle.
@@ -47,3 +48,4 @@ class GgufFile {
 bool is_gguf(const std::string& path);
 
 }  // namespace ferrule
+#pragma GCC visibility pop

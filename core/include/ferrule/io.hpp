@@ -10,6 +10,7 @@
 #include "ferrule/context.hpp"
 #include "ferrule/parameter.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 namespace nn {
@@ -136,3 +137,4 @@ void save_weights(const std::vector<NamedParameter>& parameters, const std::stri
                   const Metadata& metadata = {});
 
 }  // namespace ferrule
+#pragma GCC visibility pop

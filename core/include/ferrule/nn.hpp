@@ -11,6 +11,7 @@
 #include "ferrule/ops.hpp"
 #include "ferrule/parameter.hpp"
 
+#pragma GCC visibility push(default)
 // A layer learns its input's size from the first tensor that it sees, and its parameters are
 // placeholders until they are read. Dimension 0 is always the batch.
 namespace ferrule::nn {
@@ -313,3 +314,4 @@ Layer softmax(int64_t dim = -1);
 Layer log_softmax(int64_t dim = -1);
 
 }  // namespace ferrule::nn
+#pragma GCC visibility pop

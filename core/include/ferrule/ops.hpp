@@ -7,6 +7,7 @@
 #include "ferrule/storage_factory.hpp"
 #include "ferrule/tensor.hpp"
 
+#pragma GCC visibility push(default)
 // Names and results follow PyTorch. Operands share one dtype and one context, and binary ops
 // broadcast. A bad argument throws InputError.
 namespace ferrule {
@@ -308,3 +309,4 @@ Tensor pack_bits(const Tensor& x);
 Tensor unpack_bits(const Tensor& bits, double zero = 0, double one = 1, DType dtype = DType::f32);
 
 }  // namespace ferrule
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "ferrule/parameter.hpp"
 #include "ferrule/tape.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule::optim {
 
 /// Updates f32 parameters in place. Its own state is made of placeholders, so it costs nothing for
@@ -146,3 +147,4 @@ Schedule cosine_schedule(double peak_rate, int64_t steps, const CosineOptions& o
 Schedule step_schedule(double first_rate, int64_t period, double factor = 0.1);
 
 }  // namespace ferrule::optim
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "ferrule/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// The elements from `start` up to `stop`, with one entry of each for every dimension.
@@ -54,3 +55,4 @@ struct NamedParameter {
 };
 
 }  // namespace ferrule
+#pragma GCC visibility pop

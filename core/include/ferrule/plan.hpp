@@ -8,6 +8,7 @@
 #include "ferrule/context.hpp"
 #include "ferrule/nn.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// What some work would give and cost.
@@ -73,3 +74,4 @@ class Planner {
 };
 
 }  // namespace ferrule
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 
 #include "ferrule/plugin.h"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// f32, f16, bf16, i32, i8, u8, bits, and the GGUF block types q4_0 to q6_k.
@@ -89,3 +90,4 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 size_t byte_size(const Shape& shape, DType dtype);
 
 }  // namespace ferrule
+#pragma GCC visibility pop

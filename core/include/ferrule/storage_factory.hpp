@@ -6,6 +6,7 @@
 
 #include "ferrule/tensor.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// Names a sequence of random numbers, which is the same on every backend and thread count.
@@ -55,3 +56,4 @@ class StorageFactory {
 };
 
 }  // namespace ferrule
+#pragma GCC visibility pop

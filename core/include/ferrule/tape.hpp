@@ -14,6 +14,8 @@ namespace detail {
 class Recording;
 }
 
+#pragma GCC visibility push(default)
+
 /// The gradient of each tensor that requires one and that the loss depends on.
 class Gradients {
  public:
@@ -95,4 +97,5 @@ using BackwardFunction = std::function<std::vector<Tensor>(
 Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction& forward,
                        const BackwardFunction& backward);
 
+#pragma GCC visibility pop
 }  // namespace ferrule

@@ -9,11 +9,14 @@
 
 namespace ferrule {
 
-class Context;
 namespace detail {
 struct Access;
 struct TensorState;
 }  // namespace detail
+
+#pragma GCC visibility push(default)
+
+class Context;
 
 /// The C++ types that tensors are made from and read into.
 template <class T>
@@ -106,4 +109,5 @@ std::string to_string(const Tensor& tensor);
 /// Adds the first few values, unless the tensor is a placeholder or holds no bytes.
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
+#pragma GCC visibility pop
 }  // namespace ferrule

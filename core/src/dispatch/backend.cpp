@@ -1,11 +1,9 @@
 #include "dispatch/backend.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
+#include "base/refuse.hpp"
 #include "dispatch/thread_pool.hpp"
-#include "registry/loader.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -77,23 +75,18 @@ void ErrorBuffer::raise(FerruleStatus status, std::string_view subject, std::str
   std::string reason = text_[0] == '\0' ? describe_status(status) : text_.data();
   const std::string prefix = fmt::format("{}: ", subject);
   if (reason.starts_with(prefix)) reason.erase(0, prefix.size());
-  const std::string message = fmt::format("{}{} (backend '{}')", prefix, reason, backend);
+  const std::string message = fmt::format("{}{} (backend {})", prefix, reason, in_quotes(backend));
   if (status == FERRULE_INVALID_ARGUMENT) throw InputError(message);
   throw Error(message);
 }
 
 Backend::Backend(const BackendEntry& entry, std::shared_ptr<Host> host)
-    : name_(entry.name), host_(std::move(host)) {
-  const registry::Plugin plugin = registry::load_plugin(entry);
-  library_ = plugin.library;
-  descriptor_ = plugin.descriptor;
-  kernels_ = plugin.kernels;
-
-  const std::string& origin = entry.origin.empty() ? library_ : entry.origin;
-  if (descriptor_.create == nullptr) {
+    : name_(entry.name), host_(std::move(host)), plugin_(registry::load_plugin(entry)) {
+  const std::string& origin = entry.origin.empty() ? plugin_.library.native() : entry.origin;
+  if (descriptor().create == nullptr) {
     if (entry.options.empty()) return;
-    throw InputError(fmt::format("{}: backend '{}' takes no options, but was given '{}'", origin,
-                                 name_, entry.options.begin()->first));
+    refuse("{}: backend {} takes no options, but was given {}", origin, in_quotes(name_),
+           in_quotes(entry.options.begin()->first));
   }
   std::vector<FerruleOption> options;
   options.reserve(entry.options.size());
@@ -104,33 +97,34 @@ Backend::Backend(const BackendEntry& entry, std::shared_ptr<Host> host)
                                .options = options.data(),
                                .host = &host_->services(),
                                .error = error.get()};
-  const FerruleStatus status = descriptor_.create(&info, &context_);
+  const FerruleStatus status = descriptor().create(&info, &context_);
   if (status != FERRULE_OK) error.raise(status, origin, name_);
 }
 
 Backend::~Backend() {
-  if (descriptor_.destroy != nullptr) descriptor_.destroy(context_);
+  if (descriptor().destroy != nullptr) descriptor().destroy(context_);
 }
 
 BackendInfo Backend::info() const {
   const std::scoped_lock lock(host_->mutex());
-  const char* target = descriptor_.target != nullptr ? descriptor_.target(context_) : nullptr;
+  const char* target = descriptor().target != nullptr ? descriptor().target(context_) : nullptr;
   BackendInfo info{
       .name = name_,
-      .library = library_,
-      .plugin_name = descriptor_.name,
-      .version = descriptor_.version,
-      .abi_version = fmt::format("{}.{}", descriptor_.abi_major, descriptor_.abi_minor),
+      .library = plugin_.library.native(),
+      .plugin_name = descriptor().name,
+      .version = descriptor().version,
+      .abi_version = fmt::format("{}.{}", descriptor().abi_major, descriptor().abi_minor),
       .target = target != nullptr ? target : ""};
   for (uint32_t op = 0; op < FERRULE_OP_COUNT; ++op) {
-    if (kernels_[op] != nullptr) info.ops.emplace_back(registry::op_name(op));
+    if (kernel(op) != nullptr) info.ops.emplace_back(registry::op_name(op));
   }
   return info;
 }
 
 const void* Backend::extension(const char* id) const {
   const std::scoped_lock lock(host_->mutex());
-  return descriptor_.find_extension != nullptr ? descriptor_.find_extension(context_, id) : nullptr;
+  return descriptor().find_extension != nullptr ? descriptor().find_extension(context_, id)
+                                                : nullptr;
 }
 
 Handle<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
@@ -142,10 +136,10 @@ Handle<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
   if (table.allocate == nullptr || table.release == nullptr || table.copy_in == nullptr ||
       table.copy_out == nullptr || table.synchronize == nullptr ||
       (table.memory != FERRULE_MEMORY_DEVICE && table.memory != FERRULE_MEMORY_NONE)) {
-    throw InputError(
-        fmt::format("{}: the memory extension of backend '{}' needs its struct_size, all five "
-                    "functions, and the kind FERRULE_MEMORY_DEVICE or FERRULE_MEMORY_NONE",
-                    library_, name_));
+    refuse(
+        "{}: the memory extension of backend {} needs its struct_size, all five functions, and the "
+        "kind FERRULE_MEMORY_DEVICE or FERRULE_MEMORY_NONE",
+        plugin_.library.native(), in_quotes(name_));
   }
   return Handle<BackendMemory>::make(shared_from_this(), table, std::move(counters));
 }

@@ -5,13 +5,11 @@
 #include <mutex>
 #include <string>
 
+#include "base/private_api.hpp"
 #include "dispatch/context_lock.hpp"
 #include "ferrule/context.hpp"
+#include "registry/loader.hpp"
 #include "storage/memory.hpp"
-
-namespace ferrule {
-struct BackendEntry;
-}
 
 namespace ferrule::detail {
 
@@ -22,8 +20,6 @@ class Host {
  public:
   explicit Host(int threads);
   ~Host();
-  Host(const Host&) = delete;
-  Host& operator=(const Host&) = delete;
 
   const FerruleHost& services() const { return services_; }
   ContextLock& mutex() { return mutex_; }
@@ -60,23 +56,21 @@ class Backend : public std::enable_shared_from_this<Backend> {
   Backend& operator=(const Backend&) = delete;
 
   const std::string& name() const { return name_; }
-  BackendInfo info() const;
+  FERRULE_PRIVATE_API BackendInfo info() const;
   Host& host() const { return *host_; }
-  const FerrulePlugin& descriptor() const { return descriptor_; }
+  const FerrulePlugin& descriptor() const { return plugin_.descriptor; }
   FerruleContext* context() const { return context_; }
   /// Null if the plugin lacks the op or the extension.
-  FerruleKernel kernel(uint32_t op) const { return kernels_[op]; }
-  const void* extension(const char* id) const;
+  FerruleKernel kernel(uint32_t op) const { return plugin_.kernels[op]; }
+  FERRULE_PRIVATE_API const void* extension(const char* id) const;
 
   /// The memory extension, which keeps this backend alive, or null if it works in host memory.
   Handle<Memory> own_memory(std::shared_ptr<MemoryCounters> counters);
 
  private:
   std::string name_;
-  std::string library_;
   std::shared_ptr<Host> host_;
-  FerrulePlugin descriptor_{};
-  std::array<FerruleKernel, FERRULE_OP_COUNT> kernels_{};
+  registry::Plugin plugin_;
   FerruleContext* context_ = nullptr;
 };
 

@@ -1,9 +1,8 @@
 #include "ferrule/context.hpp"
 
+#include "base/refuse.hpp"
 #include "dispatch/context_state.hpp"
 #include "ferrule/tape.hpp"
-#include "registry/loader.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule {
 namespace {
@@ -11,11 +10,11 @@ namespace {
 void require_size(std::string_view action, const Shape& shape, DType dtype, size_t bytes) {
   if (bytes == byte_size(shape, dtype)) return;
   if (block_elements(dtype) == 1 && bytes % block_bytes(dtype) == 0) {
-    detail::refuse(action, "{}{} needs {} values, but {} were given", dtype, shape,
-                   shape.element_count(), bytes / block_bytes(dtype));
+    refuse("{}: {}{} needs {} values, but {} were given", action, dtype, shape,
+           shape.element_count(), bytes / block_bytes(dtype));
   }
-  detail::refuse(action, "{}{} needs {} bytes, but {} were given", dtype, shape,
-                 byte_size(shape, dtype), bytes);
+  refuse("{}: {}{} needs {} bytes, but {} were given", action, dtype, shape,
+         byte_size(shape, dtype), bytes);
 }
 
 }  // namespace
@@ -27,7 +26,7 @@ Context Context::open(const ContextOptions& options) {
 
 Context Context::from_registry(const Registry& registry, const ContextOptions& options) {
   if (!options.config.empty()) {
-    detail::refuse("from_registry", "give either a registry or a config file, not both");
+    refuse("from_registry: give either a registry or a config file, not both");
   }
   Registry chosen = registry;
   if (!options.chain.empty()) chosen.set_chain(options.chain);

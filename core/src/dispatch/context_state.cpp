@@ -1,22 +1,20 @@
 #include "dispatch/context_state.hpp"
 
+#include "base/machine.hpp"
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "dispatch/op.hpp"
-#include "registry/loader.hpp"
-#include "registry/machine.hpp"
 #include "storage/factory.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::detail {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 int thread_count(const Registry& registry, const ContextOptions& options) {
   const int asked = options.threads != 0 ? options.threads : registry.threads;
   if (asked < 0 || asked > kMaxThreads) {
-    refuse("threads", "{} is not between 1 and {}", asked, kMaxThreads);
+    refuse("threads: {} is not between 1 and {}", asked, kMaxThreads);
   }
-  return asked != 0 ? asked : registry::usable_cpus();
+  return asked != 0 ? asked : usable_cpus();
 }
 
 bool takes_directly(const Link& link, uint32_t op) {
@@ -42,16 +40,13 @@ ContextState::ContextState(const Registry& registry, const ContextOptions& optio
       factory_(options.factory ? options.factory : std::make_shared<DefaultFactory>()),
       strict_(options.strict),
       profiled_(options.profile) {
-  if (registry.chain.empty()) refuse("registry", "the chain is empty; name at least one backend");
+  if (registry.chain.empty()) refuse("registry: the chain is empty; name at least one backend");
   const auto counters = std::make_shared<MemoryCounters>();
   host_memory_ = Handle<HostMemory>::make(counters);
 
-  std::vector<Link*> chain;
-  chain.reserve(registry.chain.size());
-  for (const std::string& name : registry.chain) {
-    chain.push_back(&link_for(registry.backend(name), counters));
-  }
-  candidates_.fill(chain);
+  candidates_.fill(map_to_vector(registry.chain, [&](const std::string& name) {
+    return &link_for(registry.backend(name), counters);
+  }));
 
   for (const auto& [op, name] : registry.routes) {
     const uint32_t id = registry::op_id(op);
@@ -59,15 +54,15 @@ ContextState::ContextState(const Registry& registry, const ContextOptions& optio
     if (!home_memory()->holds_bytes()) continue;
     Link* routed = &link_for(registry.backend(name), counters);
     if (routed->backend->kernel(id) == nullptr) {
-      refuse("route", "{} is sent to backend '{}', which lacks that op", op, name);
+      refuse("route: {} is sent to backend {}, which lacks that op", op, in_quotes(name));
     }
     std::erase(candidates_[id], routed);
     candidates_[id].insert(candidates_[id].begin(), routed);
   }
   for (const auto& link : links_) {
     if (home_memory()->holds_bytes() && !link->memory->holds_bytes()) {
-      refuse("registry", "backend '{}' computes no values, so it can only come first in a chain",
-             link->backend->name());
+      refuse("registry: backend {} computes no values, so it can only come first in a chain",
+             in_quotes(link->backend->name()));
     }
   }
   if (strict_) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/private_api.hpp"
 #include "dispatch/backend.hpp"
 
 namespace ferrule::detail {
@@ -32,10 +33,7 @@ struct Link {
   CallFrame frame;
   std::array<OpCounters, FERRULE_OP_COUNT> counters;
 
-  Link() = default;
   ~Link() { resize_workspace(0); }
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
   void resize_workspace(size_t bytes);
 };
 
@@ -54,7 +52,7 @@ class ContextState final : public Counted {
   bool is_profiled() const { return profiled_; }
   LaunchObserver* observer() const { return observer_.get(); }
   /// Not while ops are running.
-  void set_observer(std::shared_ptr<LaunchObserver> observer);
+  FERRULE_PRIVATE_API void set_observer(std::shared_ptr<LaunchObserver> observer);
 
   StorageFactory& factory() const { return *factory_; }
   const Handle<HostMemory>& host_memory() const { return host_memory_; }

@@ -1,5 +1,6 @@
 #include "dispatch/elementwise_call.hpp"
 
+#include "base/text.hpp"
 #include "dispatch/kernel_call.hpp"
 #include "ops/common.hpp"
 

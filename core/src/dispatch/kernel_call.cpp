@@ -1,17 +1,16 @@
 #include "dispatch/kernel_call.hpp"
 
-#include <chrono>
+#include "base/machine.hpp"
 
 namespace ferrule::detail {
 
 void KernelCall::execute_profiled() const {
   wait();
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   execute();
   wait();
   OpCounters& counters = link_.counters[op_.slot];
-  counters.seconds +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  counters.seconds += stopwatch.seconds();
   counters.flops += flops();
 }
 

@@ -1,7 +1,8 @@
 #include "dispatch/launch.hpp"
 
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "dispatch/offer.hpp"
-#include "support/refuse.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::detail {
@@ -200,27 +201,23 @@ bool try_launch(const Launch& launch) {
 
 void refuse_launch(const Launch& launch) {
   const ContextState& context = Access::state(launch.context);
-  std::string operands;
-  for (const Tensor& input : launch.inputs) {
-    operands += (operands.empty() ? "" : ", ") + to_string(input);
-  }
-  std::string reasons;
+  std::vector<std::string> reasons;
   for (const Link* link : context.candidates(launch.op.slot)) {
-    reasons += fmt::format(
-        "{}backend '{}' {}", reasons.empty() ? "" : ", ", link->backend->name(),
-        link->backend->kernel(launch.op.slot) != nullptr ? "declines this call" : "lacks this op");
+    const bool has_op = link->backend->kernel(launch.op.slot) != nullptr;
+    reasons.push_back(fmt::format("backend {} {}", in_quotes(link->backend->name()),
+                                  has_op ? "declines this call" : "lacks this op"));
   }
   throw UnsupportedError(fmt::format(
-      "{}({}) -> {}{}: {}{}", launch.op.name, operands, launch.result.dtype, launch.result.shape,
-      reasons,
+      "{}({}) -> {}{}: {}{}", launch.op.name, join(launch.inputs), launch.result.dtype,
+      launch.result.shape, join(reasons),
       context.is_strict() ? ", and strict mode allows no fallback"
-                          : "; add a backend that has it to the chain, such as 'reference'"));
+                          : "; add a backend that has it to the chain, such as \"reference\""));
 }
 
 void begin_write(std::string_view action, const Tensor& tensor) {
   if (overlaps_itself(state_of(tensor))) {
-    refuse(action, "{} cannot be written in place, since its elements share memory; copy it first",
-           tensor);
+    refuse("{}: {} cannot be written in place, since its elements share memory; copy it first",
+           action, tensor);
   }
   storage_of(tensor).begin_write();
 }

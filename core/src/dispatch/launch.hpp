@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/private_api.hpp"
 #include "dispatch/op.hpp"
 
 namespace ferrule::detail {
@@ -34,9 +35,9 @@ class LaunchObserver {
 
 /// Offers the call to each backend in turn: as it is, then with contiguous copies, then widened to
 /// f32. Returns false, with nothing written, if none accepts.
-bool try_launch(const Launch& launch);
+FERRULE_PRIVATE_API bool try_launch(const Launch& launch);
 /// Throws the UnsupportedError for a launch that no backend accepted.
-[[noreturn]] void refuse_launch(const Launch& launch);
+[[noreturn]] FERRULE_PRIVATE_API void refuse_launch(const Launch& launch);
 
 /// Refuses a view that cannot be written, and otherwise readies its storage.
 void begin_write(std::string_view action, const Tensor& tensor);

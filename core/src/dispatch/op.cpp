@@ -2,10 +2,10 @@
 
 #include <bit>
 
+#include "base/refuse.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ferrule/tape.hpp"
-#include "support/refuse.hpp"
 #include "tape/recording.hpp"
 
 namespace ferrule::detail {
@@ -17,15 +17,16 @@ namespace {
 void check_inputs(const OpCall& call) {
   const OpDefinition& op = call.op;
   if (call.inputs.size() < op.min_inputs) {
-    refuse(op.name, "it needs {} inputs, but got {}", op.min_inputs, call.inputs.size());
+    refuse("{}: it needs {} inputs, but got {}", op.name, op.min_inputs, call.inputs.size());
   }
   if (call.inputs.size() > op.max_inputs) {
-    refuse(op.name, "it takes at most {} inputs, but got {}", op.max_inputs, call.inputs.size());
+    refuse("{}: it takes at most {} inputs, but got {}", op.name, op.max_inputs,
+           call.inputs.size());
   }
   for (size_t index = 0; index < call.inputs.size(); ++index) {
-    if (!call.inputs[index].defined()) refuse(op.name, "input {} is undefined", index);
+    if (!call.inputs[index].defined()) refuse("{}: input {} is undefined", op.name, index);
     if (state_of(call.inputs[index]).context != state_of(call.inputs[0]).context) {
-      refuse(op.name, "inputs 0 and {} belong to different contexts; move one with to(context)",
+      refuse("{}: inputs 0 and {} belong to different contexts; move one with to(context)", op.name,
              index);
     }
   }
@@ -34,7 +35,8 @@ void check_inputs(const OpCall& call) {
 Tensor without_values(const OpCall& call, const TensorSpec& result) {
   if (call.updated_inputs() != 0) return call.inputs[std::countr_zero(call.updated_inputs())];
   return deferred(call.context(), result, [name = call.op.name]() -> Tensor {
-    refuse(name, "its result was made while a network's shapes were inferred, and has no values");
+    refuse("{}: its result was made while a network's shapes were inferred, and has no values",
+           name);
   });
 }
 
@@ -87,8 +89,8 @@ TensorSpec infer(const OpCall& call) {
   check_inputs(call);
   TensorSpec result = call.op.infer(call);
   if (call.in_place && result != spec_of(call.inputs[0])) {
-    refuse(call.op.name, "its result, {}{}, cannot be written over {}", result.dtype, result.shape,
-           call.inputs[0]);
+    refuse("{}: its result, {}{}, cannot be written over {}", call.op.name, result.dtype,
+           result.shape, call.inputs[0]);
   }
   return result;
 }

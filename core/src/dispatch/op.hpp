@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/private_api.hpp"
 #include "dispatch/attributes.hpp"
 #include "tensor/state.hpp"
 
@@ -33,7 +34,6 @@ constexpr uint8_t kInput0 = 1;
 constexpr uint8_t kInput1 = 2;
 constexpr uint8_t kInput2 = 4;
 constexpr uint8_t kInput3 = 8;
-constexpr uint8_t kInput4 = 16;
 constexpr uint8_t kOutput = 128;
 
 /// All that the core knows about an op. Dispatch, the tape, replay and profiles use nothing else.
@@ -74,12 +74,12 @@ FERRULE_OPS(FERRULE_DECLARE_OP)
 /// A view with no gradient.
 extern const OpDefinition detach_op;
 
-const OpDefinition& slot_definition(uint32_t slot);
+FERRULE_PRIVATE_API const OpDefinition& slot_definition(uint32_t slot);
 
 /// Checks a call as run() does, and gives its result's shape and dtype.
-TensorSpec infer(const OpCall& call);
+FERRULE_PRIVATE_API TensorSpec infer(const OpCall& call);
 /// The one way in for every op: checks the call, computes it, and records it on active tapes.
-Tensor run(const OpCall& call);
+FERRULE_PRIVATE_API Tensor run(const OpCall& call);
 
 inline Tensor run(const OpDefinition& op, std::initializer_list<Tensor> inputs,
                   const Attributes& attrs = no_attributes()) {

@@ -20,8 +20,6 @@ class ThreadPool {
  public:
   explicit ThreadPool(uint32_t thread_count) : shares_(thread_count) {}
   ~ThreadPool();
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
 
   /// One caller at a time.
   void parallel_for(uint64_t count, FerruleTask task, void* argument) noexcept;

@@ -2,14 +2,12 @@
 
 #include <dlpack/dlpack.h>
 
+#include "base/refuse.hpp"
 #include "dispatch/context_state.hpp"
-#include "io/formats.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule {
 namespace {
-
-using detail::refuse;
 
 constexpr const char* kImport = "from_dlpack";
 constexpr const char* kExport = "to_dlpack";
@@ -41,16 +39,16 @@ DType imported_dtype(DLDataType type) {
   const std::string name = type.code < kKinds.size()
                                ? fmt::format("{}{}", kKinds[type.code], type.bits)
                                : fmt::format("code {}", type.code);
-  refuse(kImport, "its dtype is {}{}; convert it to f32, f16, bf16, i32, i8 or u8 first", name,
+  refuse("{}: its dtype is {}{}; convert it to f32, f16, bf16, i32, i8 or u8 first", kImport, name,
          type.lanes == 1 ? "" : fmt::format(" in {} lanes", type.lanes));
 }
 
 Shape imported_shape(const DLTensor& source) {
   if (source.ndim < 0 || source.ndim > FERRULE_MAX_RANK) {
-    refuse(kImport, "it has {} dimensions, and the limit is {}", source.ndim, FERRULE_MAX_RANK);
+    refuse("{}: it has {} dimensions, and the limit is {}", kImport, source.ndim, FERRULE_MAX_RANK);
   }
-  if (source.ndim > 0 && source.shape == nullptr) refuse(kImport, "its shape is null");
-  return detail::about(kImport, [&] {
+  if (source.ndim > 0 && source.shape == nullptr) refuse("{}: its shape is null", kImport);
+  return blame(kImport, [&] {
     const Shape shape(std::span<const int64_t>(source.shape, source.ndim));
     shape.element_count();
     return shape;
@@ -71,8 +69,8 @@ Layout imported_layout(const DLTensor& source, const detail::TensorSpec& spec) {
     // The stride of a single element means nothing, and producers put anything there.
     if (source.strides != nullptr && spec.shape[dim] > 1) layout.strides[dim] = source.strides[dim];
     if (layout.strides[dim] < 0) {
-      refuse(kImport, "dimension {} has the negative stride {}; make a contiguous copy first", dim,
-             layout.strides[dim]);
+      refuse("{}: dimension {} has the negative stride {}; make a contiguous copy first", kImport,
+             dim, layout.strides[dim]);
     }
     int64_t reach = 0;
     overflows = overflows ||
@@ -81,22 +79,15 @@ Layout imported_layout(const DLTensor& source, const detail::TensorSpec& spec) {
   }
   if (overflows ||
       __builtin_mul_overflow(elements, block_bytes(spec.dtype), &layout.spanned_bytes)) {
-    refuse(kImport, "the strides {} reach beyond any memory", layout.strides);
+    refuse("{}: the strides {} reach beyond any memory", kImport, layout.strides);
   }
   return layout;
 }
 
-/// Holds a null until the import can no longer fail.
-struct Imported {
-  DLManagedTensor* managed = nullptr;
-
-  Imported() = default;
-  Imported(const Imported&) = delete;
-  Imported& operator=(const Imported&) = delete;
-  ~Imported() {
-    if (managed != nullptr && managed->deleter != nullptr) managed->deleter(managed);
-  }
-};
+void release_imported(DLManagedTensor* managed) {
+  if (managed->deleter != nullptr) managed->deleter(managed);
+}
+using Imported = std::unique_ptr<DLManagedTensor, decltype(&release_imported)>;
 
 struct Exported {
   /// Not the tensor itself, which a parameter may point at other storage.
@@ -109,38 +100,39 @@ struct Exported {
 }  // namespace
 
 Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
-  if (managed == nullptr) refuse(kImport, "the tensor is null");
+  if (managed == nullptr) refuse("{}: the tensor is null", kImport);
   const DLTensor& source = managed->dl_tensor;
   if (source.device.device_type != kDLCPU) {
-    refuse(kImport, "it is on a device of type {}, not the CPU; copy it to the CPU first",
+    refuse("{}: it is on a device of type {}, not the CPU; copy it to the CPU first", kImport,
            static_cast<int>(source.device.device_type));
   }
   const detail::TensorSpec spec{imported_shape(source), imported_dtype(source.dtype)};
   const Layout layout = imported_layout(source, spec);
   std::byte* start = nullptr;
   if (layout.spanned_bytes != 0) {
-    if (source.data == nullptr) refuse(kImport, "its data is null");
+    if (source.data == nullptr) refuse("{}: its data is null", kImport);
     start = static_cast<std::byte*>(source.data) + source.byte_offset;
   }
   if (reinterpret_cast<uintptr_t>(start) % detail::alignment(spec.dtype) != 0) {
-    refuse(kImport, "its data is not aligned to the {} bytes that {} needs; make a copy first",
+    refuse("{}: its data is not aligned to the {} bytes that {} needs; make a copy first", kImport,
            detail::alignment(spec.dtype), spec.dtype);
   }
 
-  const auto owner = std::make_shared<Imported>();
+  // It holds a null until the import can no longer fail.
+  const auto owner = std::make_shared<Imported>(nullptr, release_imported);
   auto storage = detail::Handle<detail::Storage>::make(detail::Access::state(context).host_memory(),
                                                        layout.spanned_bytes, start, owner, false);
   Tensor tensor = detail::Access::make_tensor(context, spec, layout.strides, std::move(storage), 0);
-  owner->managed = managed;
+  owner->reset(managed);
   return tensor;
 }
 
 DLManagedTensor* to_dlpack(const Tensor& tensor) {
   const auto* type = std::ranges::find(kSharedTypes, tensor.dtype(), &SharedType::dtype);
-  if (type == kSharedTypes.end()) refuse(kExport, "DLPack has no dtype for {}", tensor);
+  if (type == kSharedTypes.end()) refuse("{}: DLPack has no dtype for {}", kExport, tensor);
   const detail::Storage& storage = detail::storage_of(tensor);
   if (!storage.memory().is_host()) {
-    refuse(kExport, "{} is not in host memory; move it to a context on the CPU first", tensor);
+    refuse("{}: {} is not in host memory; move it to a context on the CPU first", kExport, tensor);
   }
   const Shape& shape = tensor.shape();
   const Dims& strides = tensor.strides();

@@ -1,5 +1,6 @@
 #include "io/formats.hpp"
 
+#include "base/refuse.hpp"
 #include "ferrule/gguf.hpp"
 #include "io/gguf_header.hpp"
 #include "io/safetensors.hpp"
@@ -34,15 +35,24 @@ void refuse_other_formats(const std::string& path, std::string_view bytes,
       {"<", "a web page", "; check the address that it came from"},
       {"{", "JSON text", ""},
   }};
-  if (bytes.empty()) refuse(path, "the file is empty");
+  if (bytes.empty()) refuse("{}: the file is empty", path);
   if (!bytes.starts_with(kNpySignature) && starts_like_safetensors(bytes)) {
-    refuse(path, "this is a safetensors file, not {}", expected);
+    refuse("{}: this is a safetensors file, not {}", path, expected);
   }
   for (const auto& [signature, description, advice] : kKnown) {
     if (bytes.starts_with(signature)) {
-      refuse(path, "this is {}, not {}{}", description, expected, advice);
+      refuse("{}: this is {}, not {}{}", path, description, expected, advice);
     }
   }
+}
+
+std::string_view take_header(const std::string& path, std::string_view rest, uint64_t length,
+                             uint64_t limit) {
+  if (length > limit)
+    refuse("{}: its header claims {} bytes, and the limit is {}", path, length, limit);
+  if (length <= rest.size()) return rest.substr(0, length);
+  refuse("{}: its header needs {} bytes, but only {} follow; {}", path, length, rest.size(),
+         kDownloadAgain);
 }
 
 }  // namespace detail
@@ -54,7 +64,7 @@ TensorFile open_tensor_file(const Context& context, const std::string& path) {
   if (bytes.starts_with(detail::gguf::kSignature)) return GgufFile::open(context, path).tensors();
   if (detail::starts_like_safetensors(bytes)) return read_safetensors(context, path);
   detail::refuse_other_formats(path, bytes, "safetensors, GGUF or .npy");
-  detail::refuse(path, "its {} bytes start like none of safetensors, GGUF and .npy", bytes.size());
+  refuse("{}: its {} bytes start like none of safetensors, GGUF and .npy", path, bytes.size());
 }
 
 }  // namespace ferrule

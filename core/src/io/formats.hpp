@@ -5,7 +5,6 @@
 
 #include "ferrule/io.hpp"
 #include "storage/mapped_file.hpp"
-#include "support/refuse.hpp"
 
 // What the readers of all formats share.
 namespace ferrule::detail {
@@ -22,17 +21,11 @@ bool starts_like_safetensors(std::string_view bytes);
 void refuse_other_formats(const std::string& path, std::string_view bytes,
                           std::string_view expected);
 
+/// The first `length` bytes of `rest`. A header past the limit or the file's end is refused.
+std::string_view take_header(const std::string& path, std::string_view rest, uint64_t length,
+                             uint64_t limit);
+
 /// A .npy file, as a file of one tensor.
 TensorFile open_npy(const Context& context, const std::string& path);
-
-/// Names the file and the tensor in the errors of a shape's own checks.
-template <class Action>
-auto about(const std::string& subject, const Action& action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    refuse(subject, "{}", error.what());
-  }
-}
 
 }  // namespace ferrule::detail

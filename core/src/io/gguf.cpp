@@ -5,29 +5,17 @@
 #include <iterator>
 #include <utility>
 
-#include "ferrule/error.hpp"
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "io/formats.hpp"
 #include "io/gguf_header.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule {
 namespace {
 
-using detail::refuse;
 using detail::gguf::Header;
 using detail::gguf::read_header;
 using detail::gguf::Value;
-
-const Value& value_of(const Header& header, std::string_view key) {
-  const Value* value = header.find(key);
-  if (value == nullptr) refuse(header.file->path(), "it has no key {}", registry::in_quotes(key));
-  return *value;
-}
-
-int64_t integer_of(const Header& header, std::string_view key) {
-  return value_of(header, key).integer(header.file->path());
-}
 
 /// A file's place in a split model.
 struct Part {
@@ -41,12 +29,12 @@ struct Part {
 
 Part part_of(const Header& header) {
   const int64_t count =
-      header.find("split.count") != nullptr ? integer_of(header, "split.count") : 1;
+      header.find("split.count") != nullptr ? header.at("split.count").integer() : 1;
   // Merging the parts leaves a count of zero.
   if (count == 0 || count == 1) return {};
-  const int64_t index = integer_of(header, "split.no");
+  const int64_t index = header.at("split.no").integer();
   if (index < 0 || index >= count) {
-    refuse(header.file->path(), "split.no is {}, but split.count is {}", index, count);
+    refuse("{}: split.no is {}, but split.count is {}", header.file->path(), index, count);
   }
   return {index + 1, count};
 }
@@ -54,12 +42,12 @@ Part part_of(const Header& header) {
 Header read_part(const Context& context, const std::string& stem, const Part& part) {
   const std::string path = stem + part.suffix();
   if (access(path.c_str(), F_OK) != 0) {
-    refuse(path, "part {} of {} is missing; download every part into one folder", part.number,
+    refuse("{}: part {} of {} is missing; download every part into one folder", path, part.number,
            part.count);
   }
   Header header = read_header(context, path);
   if (const Part stated = part_of(header); stated != part) {
-    refuse(path, "its header says that it is part {} of {}, not {} of {}; download it again",
+    refuse("{}: its header says that it is part {} of {}, not {} of {}; download it again", path,
            stated.number, stated.count, part.number, part.count);
   }
   return header;
@@ -71,23 +59,23 @@ Header read_all_parts(const Context& context, const std::string& path) {
   const Part part = part_of(named);
   if (part.count == 1) return named;
   if (!path.ends_with(part.suffix())) {
-    refuse(path, "this is part {} of {}, so its name must end in \"{}\" for the others to be found",
-           part.number, part.count, part.suffix());
+    refuse("{}: this is part {} of {}, so its name must end in {} for the others to be found", path,
+           part.number, part.count, in_quotes(part.suffix()));
   }
   const std::string stem = path.substr(0, path.size() - part.suffix().size());
   Header whole = read_part(context, stem, {1, part.count});
   constexpr std::string_view kTotalKey = "split.tensors.count";
-  const int64_t total = integer_of(whole, kTotalKey);
+  const int64_t total = whole.at(kTotalKey).integer();
   for (int64_t number = 2; number <= part.count; ++number) {
     Header later = read_part(context, stem, {number, part.count});
-    if (integer_of(later, kTotalKey) != total) {
-      refuse(later.file->path(), "it is part of a model of {} tensors, but part 1's model has {}",
-             integer_of(later, kTotalKey), total);
+    if (later.at(kTotalKey).integer() != total) {
+      refuse("{}: it is part of a model of {} tensors, but part 1's model has {}",
+             later.file->path(), later.at(kTotalKey).integer(), total);
     }
     std::ranges::move(later.entries, std::back_inserter(whole.entries));
   }
   if (std::cmp_not_equal(whole.entries.size(), total)) {
-    refuse(path, "its {} parts hold {} tensors, but {} is {}", part.count, whole.entries.size(),
+    refuse("{}: its {} parts hold {} tensors, but {} is {}", path, part.count, whole.entries.size(),
            kTotalKey, total);
   }
   return whole;
@@ -95,8 +83,7 @@ Header read_all_parts(const Context& context, const std::string& path) {
 
 }  // namespace
 
-struct GgufFile::State {
-  Header header;
+struct GgufFile::State : Header {
   TensorFile tensors;
 };
 
@@ -112,42 +99,31 @@ const std::string& GgufFile::path() const { return state_->tensors.path(); }
 const TensorFile& GgufFile::tensors() const { return state_->tensors; }
 
 std::vector<std::string> GgufFile::keys() const {
-  std::vector<std::string> keys;
-  keys.reserve(state_->header.values.size());
-  for (const Value& value : state_->header.values) keys.emplace_back(value.key);
-  return keys;
+  return map_to_vector(state_->values, [](const Value& value) { return std::string(value.key); });
 }
 
-bool GgufFile::contains(std::string_view key) const { return state_->header.find(key) != nullptr; }
+bool GgufFile::contains(std::string_view key) const { return state_->find(key) != nullptr; }
 
 bool GgufFile::is_array(std::string_view key) const {
-  return contains(key) && value_of(state_->header, key).is_array;
+  return contains(key) && state_->at(key).is_array;
 }
 
-int64_t GgufFile::integer(std::string_view key) const { return integer_of(state_->header, key); }
+int64_t GgufFile::integer(std::string_view key) const { return state_->at(key).integer(); }
 
-double GgufFile::real(std::string_view key) const {
-  return value_of(state_->header, key).real(path());
-}
+double GgufFile::real(std::string_view key) const { return state_->at(key).real(); }
 
-bool GgufFile::boolean(std::string_view key) const {
-  return value_of(state_->header, key).boolean(path());
-}
+bool GgufFile::boolean(std::string_view key) const { return state_->at(key).boolean(); }
 
-std::string_view GgufFile::text(std::string_view key) const {
-  return value_of(state_->header, key).text(path());
-}
+std::string_view GgufFile::text(std::string_view key) const { return state_->at(key).text(); }
 
 std::vector<int64_t> GgufFile::integers(std::string_view key) const {
-  return value_of(state_->header, key).integers(path());
+  return state_->at(key).integers();
 }
 
-std::vector<double> GgufFile::reals(std::string_view key) const {
-  return value_of(state_->header, key).reals(path());
-}
+std::vector<double> GgufFile::reals(std::string_view key) const { return state_->at(key).reals(); }
 
 std::vector<std::string_view> GgufFile::texts(std::string_view key) const {
-  return value_of(state_->header, key).texts(path());
+  return state_->at(key).texts();
 }
 
 bool is_gguf(const std::string& path) {

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/refuse.hpp"
 #include "io/formats.hpp"
 #include "io/stored_type.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::detail::gguf {
 namespace {
-
-using registry::in_quotes;
 
 constexpr uint64_t kMaxKeys = 65'536;
 constexpr uint64_t kMaxTensors = 65'536;
@@ -22,9 +19,9 @@ constexpr int64_t kMaxAlignment = int64_t{1} << 30;
 /// Far above any file, and low enough that sums of offsets and sizes cannot overflow.
 constexpr uint64_t kMaxDataBytes = uint64_t{1} << 60;
 
-class Reader {
+class HeaderReader {
  public:
-  Reader(Context context, const std::string& path)
+  HeaderReader(Context context, const std::string& path)
       : context_(std::move(context)),
         path_(path),
         header_{.file = std::make_shared<MappedFile>(path)},
@@ -67,8 +64,8 @@ class Reader {
   std::string_view take_bytes(uint64_t count) {
     const uint64_t left = bytes_.size() - position_;
     if (count > left) {
-      refuse(subject(), "the header lacks at least {} bytes after the file's {}; {}", count - left,
-             bytes_.size(), kDownloadAgain);
+      refuse("{}: the header lacks at least {} bytes after the file's {}; {}", subject(),
+             count - left, bytes_.size(), kDownloadAgain);
     }
     position_ += count;
     return bytes_.substr(position_ - count, count);
@@ -82,7 +79,7 @@ class Reader {
   uint64_t take_count(std::string_view what, uint64_t limit) {
     const auto count = take<uint64_t>();
     if (count > limit)
-      refuse(subject(), "it claims {} {}, and the limit is {}", count, what, limit);
+      refuse("{}: it claims {} {}, and the limit is {}", subject(), count, what, limit);
     return count;
   }
 
@@ -97,7 +94,7 @@ class Reader {
   Type take_type() {
     const auto number = take<uint32_t>();
     if (number > static_cast<uint32_t>(Type::f64)) {
-      refuse(subject(), "its type is {}, which GGUF does not define", number);
+      refuse("{}: its type is {}, which GGUF does not define", subject(), number);
     }
     return static_cast<Type>(number);
   }
@@ -107,9 +104,9 @@ class Reader {
       refuse_other_formats(path_, bytes_, "a GGUF file");
       for (const std::string_view older : {"lmgg", "fmgg", "tjgg"}) {
         if (!bytes_.starts_with(older)) continue;
-        refuse(path_, "this is a GGML file, which is older than GGUF; convert the model again");
+        refuse("{}: this is a GGML file, which is older than GGUF; convert the model again", path_);
       }
-      refuse(path_, "this is not a GGUF file: it does not start with \"GGUF\"");
+      refuse("{}: this is not a GGUF file: it does not start with \"GGUF\"", path_);
     }
     take_bytes(kSignature.size());
   }
@@ -117,20 +114,21 @@ class Reader {
   void check_version(uint32_t version) const {
     if (version == 2 || version == 3) return;
     if (version != 0 && (version & 0xff'ffffU) == 0) {
-      refuse(path_, "this GGUF file is big-endian; get the little-endian one");
+      refuse("{}: this GGUF file is big-endian; get the little-endian one", path_);
     }
-    refuse(path_, "this is GGUF version {}, and Ferrule reads versions 2 and 3", version);
+    refuse("{}: this is GGUF version {}, and Ferrule reads versions 2 and 3", path_, version);
   }
 
   void read_value() {
-    Value value{.key = take_name("key"), .type = take_type()};
+    Value value{.path = header_.file->path(), .key = take_name("key"), .type = take_type()};
     if (!header_.positions.emplace(value.key, header_.values.size()).second) {
-      refuse(path_, "two keys are named {}", in_quotes(value.key));
+      refuse("{}: two keys are named {}", path_, in_quotes(value.key));
     }
     if (value.type == Type::array) {
       value.is_array = true;
       value.type = take_type();
-      if (value.type == Type::array) refuse(subject(), "Ferrule does not read arrays of arrays");
+      if (value.type == Type::array)
+        refuse("{}: Ferrule does not read arrays of arrays", subject());
       value.count = take_count("items", kMaxValueBytes / item_bytes(value.type));
     }
     const size_t start = position_;
@@ -147,10 +145,11 @@ class Reader {
 
   uint64_t stated_alignment() const {
     const Value* stated = header_.find("general.alignment");
-    const int64_t alignment = stated != nullptr ? stated->integer(path_) : kDefaultAlignment;
+    const int64_t alignment = stated != nullptr ? stated->integer() : kDefaultAlignment;
     if (alignment < 1 || alignment > kMaxAlignment ||
         !std::has_single_bit(static_cast<uint64_t>(alignment))) {
-      refuse(path_, "general.alignment is {}, but must be a power of two up to 2^30", alignment);
+      refuse("{}: general.alignment is {}, but must be a power of two up to 2^30", path_,
+             alignment);
     }
     return alignment;
   }
@@ -158,7 +157,7 @@ class Reader {
   Shape take_shape() {
     const auto rank = take<uint32_t>();
     if (rank > FERRULE_MAX_RANK) {
-      refuse(subject(), "it claims {} dimensions, and the limit is {}", rank, FERRULE_MAX_RANK);
+      refuse("{}: it claims {} dimensions, and the limit is {}", subject(), rank, FERRULE_MAX_RANK);
     }
     std::vector<int64_t> extents(rank);
     for (int64_t& extent : extents) {
@@ -169,16 +168,16 @@ class Reader {
   }
 
   uint64_t stored_bytes(const Shape& shape, const TensorType* type) const {
-    const uint64_t elements = about(subject(), [&] { return shape.element_count(); });
+    const uint64_t elements = blame(subject(), [&] { return shape.element_count(); });
     if (type == nullptr) return 0;
     const int64_t row = shape.empty() ? 1 : shape[shape.size() - 1];
     if (row % type->block_elements != 0) {
-      refuse(subject(), "its rows have {} elements, which is no multiple of a {} block's {}", row,
-             type->name, type->block_elements);
+      refuse("{}: its rows have {} elements, which is no multiple of a {} block's {}", subject(),
+             row, type->name, type->block_elements);
     }
     const uint64_t blocks = elements / type->block_elements;
     if (blocks > kMaxDataBytes / type->block_bytes) {
-      refuse(subject(), "{}{} is too large for any file", type->name, shape);
+      refuse("{}: {}{} is too large for any file", subject(), type->name, shape);
     }
     return blocks * type->block_bytes;
   }
@@ -190,8 +189,8 @@ class Reader {
                   .offset = take_count("bytes before its data", kMaxDataBytes)};
     tensor.bytes = stored_bytes(tensor.shape, find_tensor_type(tensor.type_number));
     if (tensor.offset % alignment_ != 0) {
-      refuse(subject(), "its offset {} is no multiple of the file's alignment, {}", tensor.offset,
-             alignment_);
+      refuse("{}: its offset {} is no multiple of the file's alignment, {}", subject(),
+             tensor.offset, alignment_);
     }
     return tensor;
   }
@@ -217,12 +216,12 @@ class Reader {
     for (size_t index = 1; index < tensors.size(); ++index) {
       const Listed& before = tensors[index - 1];
       if (tensors[index].offset >= before.offset + before.bytes) continue;
-      refuse(path_, "tensors {} and {} overlap", in_quotes(before.name),
+      refuse("{}: tensors {} and {} overlap", path_, in_quotes(before.name),
              in_quotes(tensors[index].name));
     }
     const uint64_t needed = data_start + tensors.back().offset + tensors.back().bytes;
     if (needed > bytes_.size()) {
-      refuse(path_, "{} of its {} bytes are missing; {}", needed - bytes_.size(), needed,
+      refuse("{}: {} of its {} bytes are missing; {}", path_, needed - bytes_.size(), needed,
              kDownloadAgain);
     }
   }
@@ -246,8 +245,13 @@ const Value* Header::find(std::string_view key) const {
   return found != positions.end() ? &values[found->second] : nullptr;
 }
 
+const Value& Header::at(std::string_view key) const {
+  if (const Value* value = find(key)) return *value;
+  refuse("{}: it has no key {}", file->path(), in_quotes(key));
+}
+
 Header read_header(const Context& context, const std::string& path) {
-  return Reader(context, path).read();
+  return HeaderReader(context, path).read();
 }
 
 }  // namespace ferrule::detail::gguf

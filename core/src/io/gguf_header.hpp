@@ -31,6 +31,8 @@ Number load(std::string_view bytes) {
 
 /// One key's value. Its length has been checked, but it is decoded only on request.
 struct Value {
+  /// Of its file, for errors.
+  std::string_view path;
   std::string_view key;
   /// Of an array, the type of its items.
   Type type = Type::u8;
@@ -39,13 +41,13 @@ struct Value {
   std::string_view bytes;
 
   // A value of another kind is an error that starts with `path`.
-  int64_t integer(const std::string& path) const;
-  double real(const std::string& path) const;
-  bool boolean(const std::string& path) const;
-  std::string_view text(const std::string& path) const;
-  std::vector<int64_t> integers(const std::string& path) const;
-  std::vector<double> reals(const std::string& path) const;
-  std::vector<std::string_view> texts(const std::string& path) const;
+  int64_t integer() const;
+  double real() const;
+  bool boolean() const;
+  std::string_view text() const;
+  std::vector<int64_t> integers() const;
+  std::vector<double> reals() const;
+  std::vector<std::string_view> texts() const;
 
   /// For people to read. An array shows its length and its first items.
   std::string summary() const;
@@ -60,6 +62,7 @@ struct Header {
 
   /// Null for a missing key.
   const Value* find(std::string_view key) const;
+  const Value& at(std::string_view key) const;
 };
 
 Header read_header(const Context& context, const std::string& path);

@@ -2,14 +2,11 @@
 #include <array>
 #include <utility>
 
+#include "base/refuse.hpp"
 #include "io/gguf_header.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::detail::gguf {
 namespace {
-
-using registry::in_quotes;
 
 struct TypeFacts {
   std::string_view name;
@@ -63,11 +60,12 @@ auto with_item(const Value& value, uint64_t index, const Use& use) {
   }
 }
 
-int64_t integer_at(const std::string& path, const Value& value, uint64_t index) {
+int64_t integer_at(const Value& value, uint64_t index) {
   return with_item(value, index, [&](auto item) {
     if constexpr (std::is_same_v<decltype(item), uint64_t>) {
       if (!std::in_range<int64_t>(item)) {
-        refuse(path, "key {} holds {}, which is above 2^63 - 1", in_quotes(value.key), item);
+        refuse("{}: key {} holds {}, which is above 2^63 - 1", value.path, in_quotes(value.key),
+               item);
       }
     }
     return static_cast<int64_t>(item);
@@ -84,9 +82,9 @@ std::string_view take_text(std::string_view& bytes) {
   return text;
 }
 
-void require(bool fits, const std::string& path, const Value& value, std::string_view wanted) {
+void require(bool fits, const Value& value, std::string_view wanted) {
   if (fits) return;
-  refuse(path, "key {} holds {}{}, not {}", in_quotes(value.key),
+  refuse("{}: key {} holds {}{}, not {}", value.path, in_quotes(value.key),
          value.is_array ? "an array of " : "one ", name_of(value.type), wanted);
 }
 
@@ -95,42 +93,42 @@ void require(bool fits, const std::string& path, const Value& value, std::string
 std::string_view name_of(Type type) { return kTypes[static_cast<size_t>(type)].name; }
 size_t item_bytes(Type type) { return kTypes[static_cast<size_t>(type)].bytes; }
 
-int64_t Value::integer(const std::string& path) const {
-  require(!is_array && is_number(type) && !is_real(type), path, *this, "an integer");
-  return integer_at(path, *this, 0);
+int64_t Value::integer() const {
+  require(!is_array && is_number(type) && !is_real(type), *this, "an integer");
+  return integer_at(*this, 0);
 }
 
-double Value::real(const std::string& path) const {
-  require(!is_array && is_number(type), path, *this, "a number");
+double Value::real() const {
+  require(!is_array && is_number(type), *this, "a number");
   return real_at(*this, 0);
 }
 
-bool Value::boolean(const std::string& path) const {
-  require(!is_array && type == Type::boolean, path, *this, "a boolean");
-  return integer_at(path, *this, 0) != 0;
+bool Value::boolean() const {
+  require(!is_array && type == Type::boolean, *this, "a boolean");
+  return integer_at(*this, 0) != 0;
 }
 
-std::string_view Value::text(const std::string& path) const {
-  require(!is_array && type == Type::text, path, *this, "text");
+std::string_view Value::text() const {
+  require(!is_array && type == Type::text, *this, "text");
   return bytes.substr(sizeof(uint64_t));
 }
 
-std::vector<int64_t> Value::integers(const std::string& path) const {
-  require(is_array && type != Type::text && !is_real(type), path, *this, "an array of integers");
+std::vector<int64_t> Value::integers() const {
+  require(is_array && type != Type::text && !is_real(type), *this, "an array of integers");
   std::vector<int64_t> items(count);
-  for (uint64_t index = 0; index < count; ++index) items[index] = integer_at(path, *this, index);
+  for (uint64_t index = 0; index < count; ++index) items[index] = integer_at(*this, index);
   return items;
 }
 
-std::vector<double> Value::reals(const std::string& path) const {
-  require(is_array && is_number(type), path, *this, "an array of numbers");
+std::vector<double> Value::reals() const {
+  require(is_array && is_number(type), *this, "an array of numbers");
   std::vector<double> items(count);
   for (uint64_t index = 0; index < count; ++index) items[index] = real_at(*this, index);
   return items;
 }
 
-std::vector<std::string_view> Value::texts(const std::string& path) const {
-  require(is_array && type == Type::text, path, *this, "an array of text");
+std::vector<std::string_view> Value::texts() const {
+  require(is_array && type == Type::text, *this, "an array of text");
   std::vector<std::string_view> items(count);
   std::string_view rest = bytes;
   for (std::string_view& item : items) item = take_text(rest);

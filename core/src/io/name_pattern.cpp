@@ -1,7 +1,6 @@
 #include "io/name_pattern.hpp"
 
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -64,8 +63,8 @@ bool matches(std::string_view pattern, std::string_view name) {
 void check_rule(const Rename& rule) {
   for (const char wildcard : {kText, kNumber}) {
     if (std::ranges::count(rule.to, wildcard) > std::ranges::count(rule.from, wildcard)) {
-      refuse("load_weights", "the new name {} has more of {} than its pattern {}",
-             registry::in_quotes(rule.to), wildcard, registry::in_quotes(rule.from));
+      refuse("load_weights: the new name {} has more of {} than its pattern {}", in_quotes(rule.to),
+             wildcard, in_quotes(rule.from));
     }
   }
 }

@@ -1,49 +1,30 @@
-#include "io/atomic_file.hpp"
+#include "base/atomic_file.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "io/formats.hpp"
 #include "io/npy_header.hpp"
 #include "io/stored_type.hpp"
 #include "io/tensor_bytes.hpp"
-#include "registry/spelling.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule {
 namespace detail {
 namespace {
 
-struct NpyType {
-  /// A descriptor without its byte order.
-  std::string_view code;
-  std::string_view stored_name;
-};
-
-constexpr std::array<NpyType, 14> kNpyTypes{{
-    {"f2", "f16"},
-    {"f4", "f32"},
-    {"f8", "f64"},
-    {"i1", "i8"},
-    {"i2", "i16"},
-    {"i4", "i32"},
-    {"i8", "i64"},
-    {"u1", "u8"},
-    {"u2", "u16"},
-    {"u4", "u32"},
-    {"u8", "u64"},
-    {"b1", "bool"},
-    {"c8", "c64"},
-    {"c16", "c128"},
-}};
-
 const StoredType& stored_type(const std::string& path, std::string_view descriptor) {
   const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
   if (code.starts_with('O')) {
-    refuse(path, "this is an object array, which NumPy pickles; save an array of numbers");
+    refuse("{}: this is an object array, which NumPy pickles; save an array of numbers", path);
   }
-  const auto* found = std::ranges::find(kNpyTypes, code, &NpyType::code);
-  if (found == kNpyTypes.end()) {
-    refuse(path, "it has NumPy's dtype {}, which Ferrule cannot read; save it as another",
-           registry::in_quotes(descriptor));
+  // NumPy counts bytes where Ferrule counts bits: its f4 is f32.
+  const int bits = code.empty() ? 0 : 8 * parse_number<uint8_t>(code.substr(1)).value_or(0);
+  const StoredType* type =
+      find_stored_type(code == "b1" ? "bool" : fmt::format("{}{}", code.substr(0, 1), bits));
+  if (type == nullptr) {
+    refuse("{}: it has NumPy's dtype {}, which Ferrule cannot read; save it as another", path,
+           in_quotes(descriptor));
   }
-  return *find_stored_type(found->stored_name);
+  return *type;
 }
 
 std::string tensor_name(std::string_view path) {
@@ -71,16 +52,16 @@ TensorFile open_npy(const Context& context, const std::string& path) {
   const NpyHeader header = read_npy_header(path, as_text(*file));
   const StoredType& type = stored_type(path, header.descriptor);
   TensorFile::Entry entry{.name = tensor_name(path),
-                          .shape = about(path, [&] { return Shape(header.shape); }),
+                          .shape = blame(path, [&] { return Shape(header.shape); }),
                           .stored_bytes = file->bytes().size() - header.data_start};
-  const uint64_t elements = about(path, [&] { return entry.shape.element_count(); });
+  const uint64_t elements = blame(path, [&] { return entry.shape.element_count(); });
   const uint64_t element_bytes = type.bits / 8;
   if (elements > entry.stored_bytes / element_bytes) {
-    refuse(path, "{}{} needs more than the {} bytes that follow its header; {}", type.name,
+    refuse("{}: {}{} needs more than the {} bytes that follow its header; {}", path, type.name,
            entry.shape, entry.stored_bytes, kDownloadAgain);
   }
   if (const uint64_t extra = entry.stored_bytes - elements * element_bytes; extra != 0) {
-    refuse(path, "{} bytes follow its array; save each array as its own file", extra);
+    refuse("{}: {} bytes follow its array; save each array as its own file", path, extra);
   }
   bind_entry(entry, type, context, file, header.data_start,
              header.descriptor.starts_with('>') ? std::endian::big : std::endian::little);
@@ -98,16 +79,15 @@ Tensor read_npy(const Context& context, const std::string& path) {
 }
 
 void write_npy(const std::string& path, const Tensor& tensor) {
-  using detail::kNpyTypes;
   detail::require_values(path + ": the tensor", tensor);
   const DType dtype = tensor.dtype();
-  const auto* type = std::ranges::find(kNpyTypes, to_string(dtype), &detail::NpyType::stored_name);
-  if (type == kNpyTypes.end()) {
-    detail::refuse(path, "NumPy has no {} dtype; convert the tensor, or use safetensors", dtype);
+  if (dtype == DType::bf16 || block_elements(dtype) > 1) {
+    refuse("{}: NumPy has no {} dtype; convert the tensor, or use safetensors", path, dtype);
   }
-  const std::string descriptor = (block_bytes(dtype) == 1 ? "|" : "<") + std::string(type->code);
+  const int64_t bytes = block_bytes(dtype);
+  const auto descriptor = fmt::format("{}{}{}", bytes == 1 ? '|' : '<', to_string(dtype)[0], bytes);
 
-  detail::AtomicFile file(path);
+  AtomicFile file(path);
   file.write(detail::make_npy_header(descriptor, {tensor.shape().begin(), tensor.shape().end()}));
   detail::stream_bytes(tensor, [&](std::span<const std::byte> piece) { file.write(piece); });
   file.commit();

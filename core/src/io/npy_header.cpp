@@ -4,8 +4,9 @@
 #include <cstring>
 #include <set>
 
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "io/formats.hpp"
-#include "registry/spelling.hpp"
 
 namespace ferrule::detail {
 namespace {
@@ -26,7 +27,7 @@ class DictionaryParser {
     each_item("}", [&] {
       const std::string_view key = string();
       if (unseen.erase(key) == 0) {
-        refuse(path_, "its header's key {} is unknown or repeated", registry::in_quotes(key));
+        refuse("{}: its header's key {} is unknown or repeated", path_, in_quotes(key));
       }
       require(":");
       if (key == "descr") header.descriptor = descriptor();
@@ -38,13 +39,13 @@ class DictionaryParser {
     });
     skip_spaces();
     if (!rest_.empty()) fail("the end");
-    if (!unseen.empty()) refuse(path_, "its header has no \"{}\"", *unseen.begin());
+    if (!unseen.empty()) refuse("{}: its header has no {}", path_, in_quotes(*unseen.begin()));
     return header;
   }
 
  private:
   [[noreturn]] void fail(std::string_view expected) const {
-    refuse(path_, "its header is damaged: expected {} at byte {} of it", expected,
+    refuse("{}: its header is damaged: expected {} at byte {} of it", path_, expected,
            size_ - rest_.size());
   }
 
@@ -60,7 +61,7 @@ class DictionaryParser {
   }
 
   void require(std::string_view token) {
-    if (!take(token)) fail(registry::in_quotes(token));
+    if (!take(token)) fail(in_quotes(token));
   }
 
   template <class Action>
@@ -81,7 +82,7 @@ class DictionaryParser {
   }
 
   std::string_view descriptor() {
-    if (take("[")) refuse(path_, "this is a structured array; save each field as its own file");
+    if (take("[")) refuse("{}: this is a structured array; save each field as its own file", path_);
     return string();
   }
 
@@ -111,39 +112,29 @@ class DictionaryParser {
 NpyHeader read_npy_header(const std::string& path, std::string_view bytes) {
   if (!bytes.starts_with(kNpySignature)) {
     refuse_other_formats(path, bytes, ".npy");
-    refuse(path, "this is not a .npy file: it lacks NumPy's signature");
+    refuse("{}: this is not a .npy file: it lacks NumPy's signature", path);
   }
   if (bytes.size() < kLengthOffset + sizeof(uint32_t)) {
-    refuse(path, "{} bytes are too few for .npy; {}", bytes.size(), kDownloadAgain);
+    refuse("{}: {} bytes are too few for .npy; {}", path, bytes.size(), kDownloadAgain);
   }
   const auto major = static_cast<uint8_t>(bytes[kLengthOffset - 2]);
   const auto minor = static_cast<uint8_t>(bytes[kLengthOffset - 1]);
   if (major < 1 || major > 3 || minor != 0) {
-    refuse(path, "it has .npy version {}.{}, and Ferrule reads 1.0, 2.0 and 3.0", major, minor);
+    refuse("{}: it has .npy version {}.{}, and Ferrule reads 1.0, 2.0 and 3.0", path, major, minor);
   }
   const size_t length_bytes = major == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
   uint32_t length = 0;
   std::memcpy(&length, &bytes[kLengthOffset], length_bytes);
   const std::string_view rest = bytes.substr(kLengthOffset + length_bytes);
-  if (length > kMaxHeaderBytes) {
-    refuse(path, "its header claims {} bytes, and the limit is {}", length, kMaxHeaderBytes);
-  }
-  if (length > rest.size()) {
-    refuse(path, "its header needs {} bytes, but only {} follow; {}", length, rest.size(),
-           kDownloadAgain);
-  }
-  NpyHeader header = DictionaryParser(path, rest.substr(0, length)).parse();
+  NpyHeader header =
+      DictionaryParser(path, take_header(path, rest, length, kMaxHeaderBytes)).parse();
   header.data_start = kLengthOffset + length_bytes + length;
   return header;
 }
 
 std::string make_npy_header(std::string_view descriptor, const std::vector<int64_t>& shape) {
-  std::string extents;
-  for (const int64_t extent : shape) {
-    extents += fmt::format("{}{}", extents.empty() ? "" : ", ", extent);
-  }
   std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 descriptor, extents, shape.size() == 1 ? "," : "");
+                                 descriptor, join(shape), shape.size() == 1 ? "," : "");
   constexpr size_t kDataAlignment = 64;
   text.append(-(kLengthOffset + sizeof(uint16_t) + text.size() + 1) % kDataAlignment, ' ');
   text += '\n';

@@ -1,71 +1,53 @@
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
+#include "base/json.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "io/formats.hpp"
-#include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/stored_type.hpp"
-#include "registry/ascii.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::detail::safetensors {
 namespace {
 
-using registry::in_quotes;
 using Entry = TensorFile::Entry;
 
 std::string_view header_text(const MappedFile& file) {
   const std::string& path = file.path();
   const std::string_view bytes = as_text(file);
-  if (bytes.empty()) refuse(path, "the file is empty");
+  if (bytes.empty()) refuse("{}: the file is empty", path);
   if (bytes.size() <= kLengthBytes) {
-    refuse(path, "{} bytes are too few for safetensors; {}", bytes.size(), kDownloadAgain);
+    refuse("{}: {} bytes are too few for safetensors; {}", path, bytes.size(), kDownloadAgain);
   }
   uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
-  const std::string_view rest = bytes.substr(kLengthBytes);
   if (!starts_like_safetensors(bytes)) {
     refuse_other_formats(path, bytes, "safetensors");
-    refuse(path, "this is not a safetensors file: no JSON object follows its first 8 bytes");
+    refuse("{}: this is not a safetensors file: no JSON object follows its first 8 bytes", path);
   }
-  if (length > kMaxHeaderBytes) {
-    refuse(path, "its header claims {} bytes, and the limit is {}", length, kMaxHeaderBytes);
-  }
-  if (length > rest.size()) {
-    refuse(path, "its header needs {} bytes, but only {} follow; {}", length, rest.size(),
-           kDownloadAgain);
-  }
-  return rest.substr(0, length);
+  return take_header(path, bytes.substr(kLengthBytes), length, kMaxHeaderBytes);
 }
 
-Metadata read_metadata(const std::string& path, const Json* object) {
+Metadata read_metadata(const std::string& path, const Json& object) {
+  if (!object.is_null() && !object.is_object())
+    refuse("{}: {} is not an object", path, kMetadataKey);
   Metadata metadata;
-  if (object == nullptr || object->kind == Json::Kind::null) return metadata;
-  if (object->kind != Json::Kind::object) refuse(path, "{} is not an object", kMetadataKey);
-  for (const Json& member : object->items) {
-    if (member.kind != Json::Kind::string) {
-      refuse(path, "the metadata {} is not a string", in_quotes(member.key));
-    }
-    metadata.emplace(member.key, member.text);
+  for (const auto& [key, value] : object.items()) {
+    if (!value.is_string()) refuse("{}: the metadata {} is not a string", path, in_quotes(key));
+    metadata.emplace(key, value);
   }
   return metadata;
 }
 
 std::vector<int64_t> counts(const std::string& subject, const Json& object, std::string_view key) {
-  const Json* list = object.find(key);
-  if (list == nullptr || list->kind != Json::Kind::array) {
-    refuse(subject, "it has no \"{}\" list", key);
+  const Json& list = member(object, key);
+  if (!list.is_array()) refuse("{}: it has no {} list", subject, in_quotes(key));
+  for (const Json& item : list) {
+    if (item.is_number_integer() && item >= 0) continue;
+    refuse("{}: its {} must hold whole numbers from 0 to 2^63 - 1", subject, in_quotes(key));
   }
-  std::vector<int64_t> values;
-  for (const Json& item : list->items) {
-    if (item.kind != Json::Kind::integer || item.integer < 0) {
-      refuse(subject, "its \"{}\" must hold whole numbers from 0 to 2^63 - 1", key);
-    }
-    values.push_back(item.integer);
-  }
-  return values;
+  return list;
 }
 
 std::optional<std::string> take(Metadata& metadata, const std::string& key) {
@@ -92,7 +74,7 @@ void check_bit_padding(const std::string& subject, const Shape& shape,
     uint64_t word = 0;
     std::memcpy(&word, &bytes[end - sizeof(word)], sizeof(word));
     if ((word >> used) != 0) {
-      refuse(subject, "row {} has bits set past its length of {}", end / row_bytes - 1, row);
+      refuse("{}: row {} has bits set past its length of {}", subject, end / row_bytes - 1, row);
     }
   }
 }
@@ -107,10 +89,10 @@ class Reader {
     const std::string_view text = header_text(*file_);
     const Json header = parse_json(path + ": header", text);
     data_start_ = kLengthBytes + text.size();
-    metadata_ = read_metadata(path, header.find(kMetadataKey));
+    metadata_ = read_metadata(path, member(header, kMetadataKey));
     std::vector<Entry> entries;
-    for (const Json& member : header.items) {
-      if (member.key != kMetadataKey) entries.push_back(read_entry(member));
+    for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
+      if (name != kMetadataKey) entries.push_back(read_entry(name, fields));
     }
     check_regions();
     return {path, std::move(entries), std::move(metadata_)};
@@ -123,33 +105,29 @@ class Reader {
     std::string_view tensor;
   };
 
-  Entry read_entry(const Json& member) {
-    const std::string subject = fmt::format("{}: tensor {}", file_->path(), in_quotes(member.key));
-    const Json* dtype = member.find("dtype");
-    if (dtype == nullptr || dtype->kind != Json::Kind::string) {
-      refuse(subject, "it has no \"dtype\" string");
-    }
-    const std::vector<int64_t> extents = counts(subject, member, "shape");
-    const std::vector<int64_t> offsets = counts(subject, member, "data_offsets");
+  Entry read_entry(const std::string& name, const Json& fields) {
+    const std::string subject = fmt::format("{}: tensor {}", file_->path(), in_quotes(name));
+    const Json& dtype = member(fields, "dtype");
+    if (!dtype.is_string()) refuse("{}: it has no \"dtype\" string", subject);
+    const std::vector<int64_t> extents = counts(subject, fields, "shape");
+    const std::vector<int64_t> offsets = counts(subject, fields, "data_offsets");
     if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-      refuse(subject, "its \"data_offsets\" must be a start, and an end that is no smaller");
+      refuse("{}: its \"data_offsets\" must be a start, and an end that is no smaller", subject);
     }
-    const Region region{static_cast<uint64_t>(offsets[0]), static_cast<uint64_t>(offsets[1]),
-                        member.key};
+    const Region region{static_cast<uint64_t>(offsets[0]), static_cast<uint64_t>(offsets[1]), name};
     regions_.push_back(region);
 
-    Entry entry{.name = member.key,
-                .shape = about(subject, [&] { return Shape(extents); }),
-                .stored_dtype = dtype->text,
+    Entry entry{.name = name,
+                .shape = blame(subject, [&] { return Shape(extents); }),
+                .stored_dtype = ascii_lower(dtype.get<std::string>()),
                 .stored_bytes = region.end - region.begin};
-    const uint64_t elements = about(subject, [&] { return entry.shape.element_count(); });
-    entry.stored_dtype = registry::lower_case(entry.stored_dtype);
+    const uint64_t elements = blame(subject, [&] { return entry.shape.element_count(); });
     const StoredType* type = find_stored_type(entry.stored_dtype);
     if (type == nullptr) return entry;
 
     const uint64_t needed = elements / 8 * type->bits + (elements % 8 * type->bits + 7) / 8;
     if (needed != entry.stored_bytes) {
-      refuse(subject, "{}{} needs {} bytes, but its offsets span {}", type->name, entry.shape,
+      refuse("{}: {}{} needs {} bytes, but its offsets span {}", subject, type->name, entry.shape,
              needed, entry.stored_bytes);
     }
     const uint64_t offset = data_start_ + region.begin;
@@ -168,15 +146,15 @@ class Reader {
     entry.stored_dtype = name;
     const std::optional<DType> dtype = block_type_named(name);
     if (!dtype) return;
-    if (entry.shape.empty()) refuse(subject, "a {} tensor needs at least one dimension", name);
+    if (entry.shape.empty()) refuse("{}: a {} tensor needs at least one dimension", subject, name);
     int64_t& row = entry.shape[entry.shape.size() - 1];
     if (row % block_bytes(*dtype) != 0) {
-      refuse(subject, "its rows have {} bytes, but a {} block has {}", row, name,
+      refuse("{}: its rows have {} bytes, but a {} block has {}", subject, row, name,
              block_bytes(*dtype));
     }
     row = row / block_bytes(*dtype) * block_elements(*dtype);
     if (dtype == DType::bits) row = bit_row_length(subject, entry.name, row);
-    about(subject, [&] { return entry.shape.element_count(); });
+    blame(subject, [&] { return entry.shape.element_count(); });
 
     bind_entry(entry, {name, 0, dtype}, context_, file_, offset);
     if (dtype != DType::bits) return;
@@ -188,13 +166,11 @@ class Reader {
 
   int64_t bit_row_length(const std::string& subject, const std::string& name, int64_t capacity) {
     const std::optional<std::string> text = take(metadata_, row_length_key(name));
-    if (!text) refuse(subject, "bits need the metadata {}", in_quotes(row_length_key(name)));
-    int64_t length = -1;
-    const char* end = text->data() + text->size();
-    if (std::from_chars(text->data(), end, length).ptr != end || length < 0 || length > capacity ||
-        length <= capacity - block_elements(DType::bits)) {
-      refuse(subject, "its row length is {}, but its rows are padded to {} bits", in_quotes(*text),
-             capacity);
+    if (!text) refuse("{}: bits need the metadata {}", subject, in_quotes(row_length_key(name)));
+    const int64_t length = parse_number<int64_t>(*text).value_or(-1);
+    if (length < 0 || length > capacity || length <= capacity - block_elements(DType::bits)) {
+      refuse("{}: its row length is {}, but its rows are padded to {} bits", subject,
+             in_quotes(*text), capacity);
     }
     return length;
   }
@@ -207,20 +183,21 @@ class Reader {
     Region last{};
     for (const Region& region : regions_) {
       if (region.end > available) {
-        refuse(path, "tensor {} ends at byte {} of the data, which has only {}; {}",
+        refuse("{}: tensor {} ends at byte {} of the data, which has only {}; {}", path,
                in_quotes(region.tensor), region.end, available, kDownloadAgain);
       }
       if (region.begin < last.end) {
-        refuse(path, "tensors {} and {} overlap", in_quotes(last.tensor), in_quotes(region.tensor));
+        refuse("{}: tensors {} and {} overlap", path, in_quotes(last.tensor),
+               in_quotes(region.tensor));
       }
       if (region.begin > last.end) {
-        refuse(path, "the {} bytes before tensor {} belong to no tensor", region.begin - last.end,
-               in_quotes(region.tensor));
+        refuse("{}: the {} bytes before tensor {} belong to no tensor", path,
+               region.begin - last.end, in_quotes(region.tensor));
       }
       last = region;
     }
     if (last.end != available) {
-      refuse(path, "its last {} bytes belong to no tensor", available - last.end);
+      refuse("{}: its last {} bytes belong to no tensor", path, available - last.end);
     }
   }
 

@@ -2,20 +2,18 @@
 #include <numeric>
 #include <set>
 
+#include "base/atomic_file.hpp"
+#include "base/json.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "ferrule/io.hpp"
-#include "io/atomic_file.hpp"
-#include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/tensor_bytes.hpp"
-#include "registry/ascii.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail::safetensors {
 namespace {
-
-using registry::in_quotes;
 
 bool is_stored_as_rows(DType dtype) { return block_elements(dtype) > 1; }
 
@@ -32,8 +30,8 @@ size_t size_of(const TensorFile::Entry& entry) {
 void check_entries(const std::string& path, const Entries& entries) {
   for (const TensorFile::Entry& entry : entries) {
     const std::string name = in_quotes(entry.name);
-    if (entry.name == kMetadataKey) refuse(path, "the format reserves the name {}", name);
-    if (!entry.dtype || !entry.load) refuse(path, "tensor {} has no dtype or no values", name);
+    if (entry.name == kMetadataKey) refuse("{}: the format reserves the name {}", path, name);
+    if (!entry.dtype || !entry.load) refuse("{}: tensor {} has no dtype or no values", path, name);
   }
 }
 
@@ -41,18 +39,17 @@ Tensor loaded(const std::string& path, const TensorFile::Entry& entry) {
   Tensor tensor = entry.load();
   const std::string name = in_quotes(entry.name);
   if (detail::spec_of(tensor) != spec_of(entry)) {
-    refuse(path, "tensor {} is {}, not {}{}", name, tensor, spec_of(entry).dtype, entry.shape);
+    refuse("{}: tensor {} is {}, not {}{}", path, name, tensor, spec_of(entry).dtype, entry.shape);
   }
-  if (!storage_of(tensor).memory().holds_bytes()) {
-    refuse(path, "tensor {} has no values to save, since its backend computes shapes alone", name);
-  }
+  require_values(path + ": tensor " + name, tensor);
   return tensor;
 }
 
 Metadata with_row_types(const std::string& path, const Entries& tensors, Metadata metadata) {
   const auto reserve = [&](const std::string& key) {
     if (metadata.contains(key)) {
-      refuse(path, "the metadata key {} is reserved, since it describes a tensor", in_quotes(key));
+      refuse("{}: the metadata key {} is reserved, since it describes a tensor", path,
+             in_quotes(key));
     }
     return key;
   };
@@ -69,7 +66,7 @@ Metadata with_row_types(const std::string& path, const Entries& tensors, Metadat
   return metadata;
 }
 
-std::string describe(const TensorFile::Entry& entry, uint64_t offset) {
+Json describe(const TensorFile::Entry& entry, uint64_t offset) {
   const TensorSpec spec = spec_of(entry);
   std::string dtype = "U8";
   Shape shape = shape_in_blocks(spec);
@@ -77,10 +74,11 @@ std::string describe(const TensorFile::Entry& entry, uint64_t offset) {
     shape[shape.size() - 1] *= block_bytes(spec.dtype);
   } else {
     dtype = to_string(spec.dtype);
-    for (char& letter : dtype) letter = registry::ascii_upper(letter);
+    for (char& letter : dtype) letter = ascii_upper(letter);
   }
-  return fmt::format(R"({{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", dtype, shape, offset,
-                     offset + size_of(entry));
+  return {{"dtype", dtype},
+          {"shape", Json::array_t(shape.begin(), shape.end())},
+          {"data_offsets", {offset, offset + size_of(entry)}}};
 }
 
 /// The format allows no padding, so the widest types go first to keep every tensor aligned.
@@ -95,15 +93,13 @@ std::vector<size_t> data_order(const Entries& tensors) {
 
 std::string make_header(const std::string& path, const Entries& tensors,
                         const std::vector<size_t>& order, const Metadata& metadata) {
-  const auto append = [&](std::string& members, std::string_view key, const std::string& value) {
-    members += fmt::format("{}{}:{}", members.empty() ? "" : ",", json_string(path, key), value);
+  const auto checked = [&](const std::string& text) {
+    if (!is_utf8(text)) refuse("{}: the text {} is not valid UTF-8", path, in_quotes(text));
+    return text;
   };
-  std::string members;
-  if (!metadata.empty()) {
-    std::string pairs;
-    for (const auto& [key, value] : metadata) append(pairs, key, json_string(path, value));
-    append(members, kMetadataKey, "{" + pairs + "}");
-  }
+  Json::object_t members;
+  for (const auto& [key, value] : metadata) checked(key), checked(value);
+  if (!metadata.empty()) members.emplace_back(kMetadataKey, metadata);
   std::vector<uint64_t> offsets(tensors.size());
   uint64_t end = 0;
   for (const size_t index : order) {
@@ -111,15 +107,15 @@ std::string make_header(const std::string& path, const Entries& tensors,
     end += size_of(tensors[index]);
   }
   for (size_t index = 0; index < tensors.size(); ++index) {
-    append(members, tensors[index].name, describe(tensors[index], offsets[index]));
+    members.emplace_back(checked(tensors[index].name), describe(tensors[index], offsets[index]));
   }
 
   // Mapped data then starts on a cache line.
   constexpr size_t kDataAlignment = 64;
-  std::string header = "{" + members + "}";
+  std::string header = Json(std::move(members)).dump();
   header.append(-(kLengthBytes + header.size()) % kDataAlignment, ' ');
   if (header.size() > kMaxHeaderBytes) {
-    refuse(path, "its names and metadata need {} bytes, and the limit is {}", header.size(),
+    refuse("{}: its names and metadata need {} bytes, and the limit is {}", path, header.size(),
            kMaxHeaderBytes);
   }
   parse_json(path + ": header", header);  // never write what the reader's limits would refuse
@@ -155,9 +151,9 @@ void ferrule::write_safetensors(const std::string& path, const std::vector<Named
   std::vector<TensorFile::Entry> entries;
   std::set<std::string_view> names;
   for (const NamedTensor& named : tensors) {
-    const std::string name = registry::in_quotes(named.name);
-    if (!names.insert(named.name).second) detail::refuse(path, "two tensors are named {}", name);
-    if (!named.tensor.defined()) detail::refuse(path, "tensor {} is undefined", name);
+    const std::string name = in_quotes(named.name);
+    if (!names.insert(named.name).second) refuse("{}: two tensors are named {}", path, name);
+    if (!named.tensor.defined()) refuse("{}: tensor {} is undefined", path, name);
     entries.push_back({.name = named.name,
                        .shape = named.tensor.shape(),
                        .dtype = named.tensor.dtype(),

@@ -1,12 +1,10 @@
 #include "io/stored_type.hpp"
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
+#include "base/refuse.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail {
@@ -23,11 +21,11 @@ void convert(std::string_view subject, std::span<const std::byte> stored,
     const auto result = static_cast<To>(value);
     if constexpr (std::is_same_v<To, float>) {
       if (std::isinf(result) && !std::isinf(value)) {
-        refuse(subject, "element {} is {}, which does not fit in f32", index, value);
+        refuse("{}: element {} is {}, which does not fit in f32", subject, index, value);
       }
     } else if constexpr (std::is_same_v<To, int32_t>) {
       if (!std::in_range<To>(value)) {
-        refuse(subject, "element {} is {}, which does not fit in i32", index, value);
+        refuse("{}: element {} is {}, which does not fit in i32", subject, index, value);
       }
     }
     std::memcpy(&converted[index * sizeof(To)], &result, sizeof(To));
@@ -90,9 +88,8 @@ void bind_entry(TensorFile::Entry& entry, const StoredType& type, const Context&
     if (swaps) stored = swapped = swap_bytes(stored, type.bits / 8);
     if (type.convert == nullptr) return context.from_data(spec.shape, spec.dtype, stored);
     std::vector<std::byte> converted(byte_size(spec.shape, spec.dtype));
-    type.convert(
-        fmt::format("{}: {} tensor {}", file->path(), type.name, registry::in_quotes(name)), stored,
-        converted);
+    type.convert(fmt::format("{}: {} tensor {}", file->path(), type.name, in_quotes(name)), stored,
+                 converted);
     return context.from_data(spec.shape, spec.dtype, converted);
   };
 }

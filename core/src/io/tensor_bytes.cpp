@@ -1,5 +1,6 @@
 #include "io/tensor_bytes.hpp"
 
+#include "base/refuse.hpp"
 #include "dispatch/launch.hpp"
 
 namespace ferrule::detail {
@@ -31,9 +32,9 @@ void stream_pieces(const Tensor& tensor, const ByteSink& sink, std::vector<std::
 }  // namespace
 
 void require_values(const std::string& described, const Tensor& tensor) {
-  if (!tensor.defined()) throw InputError(described + " is undefined");
+  if (!tensor.defined()) refuse("{} is undefined", described);
   if (!storage_of(tensor).memory().holds_bytes()) {
-    throw InputError(described + " has no values to save, since its backend computes shapes alone");
+    refuse("{} has no values to save, since its backend computes shapes alone", described);
   }
 }
 

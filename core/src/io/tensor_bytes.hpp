@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "base/private_api.hpp"
 #include "ferrule/tensor.hpp"
 
 namespace ferrule::detail {
@@ -14,6 +15,6 @@ void require_values(const std::string& described, const Tensor& tensor);
 
 /// Hands over a tensor's bytes in row-major order. One that is strided or in a device's memory
 /// goes through a small buffer.
-void stream_bytes(const Tensor& tensor, const ByteSink& sink);
+FERRULE_PRIVATE_API void stream_bytes(const Tensor& tensor, const ByteSink& sink);
 
 }  // namespace ferrule::detail

@@ -2,28 +2,19 @@
 #include <filesystem>
 #include <map>
 
+#include "base/json.hpp"
+#include "base/refuse.hpp"
+#include "base/text_file.hpp"
 #include "ferrule/io.hpp"
 #include "io/formats.hpp"
-#include "io/json.hpp"
-#include "registry/spelling.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Json;
-using detail::refuse;
-using registry::in_quotes;
 
 constexpr std::string_view kSingleName = "model.safetensors";
 constexpr std::string_view kIndexName = "model.safetensors.index.json";
-
-/// A broken link counts, so that opening it reports the cause.
-bool is_listed(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
 
 /// The names of the tensors in each shard. A shard may be a link, as in Hugging Face's cache.
 std::map<std::string, std::vector<std::string>> read_index(const std::string& path) {
@@ -32,20 +23,20 @@ std::map<std::string, std::vector<std::string>> read_index(const std::string& pa
   if (!text.starts_with('{') && !detail::starts_like_safetensors(text)) {
     detail::refuse_other_formats(path, text, "an index of shards");
   }
-  const Json index = detail::parse_json(path, text);
-  const Json* places = index.find("weight_map");
-  if (places == nullptr || places->kind != Json::Kind::object || places->items.empty()) {
-    refuse(path, "it has no \"weight_map\" object that lists tensors");
+  const Json index = parse_json(path, text);
+  const Json& places = member(index, "weight_map");
+  if (!places.is_object() || places.empty()) {
+    refuse("{}: it has no \"weight_map\" object that lists tensors", path);
   }
   std::map<std::string, std::vector<std::string>> shards;
-  for (const Json& place : places->items) {
-    const std::string& name = place.text;
-    if (place.kind != Json::Kind::string || name.empty() || name == "." || name == ".." ||
+  for (const auto& [tensor, place] : places.items()) {
+    const std::string name = place.is_string() ? place.get<std::string>() : "";
+    if (name.empty() || name == "." || name == ".." ||
         name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
-      refuse(path, "the shard of tensor {} must be the name of a file in this folder, not {}",
-             in_quotes(place.key), in_quotes(name));
+      refuse("{}: the shard of tensor {} must be the name of a file in this folder, not {}", path,
+             in_quotes(tensor), in_quotes(name));
     }
-    shards[name].push_back(place.key);
+    shards[name].push_back(tensor);
   }
   return shards;
 }
@@ -56,7 +47,7 @@ void check_each_tensor_is_once(const std::string& folder, const std::vector<Tens
     for (const TensorFile::Entry& entry : shard.entries()) {
       const auto [first, is_new] = holders.emplace(entry.name, shard.path());
       if (is_new) continue;
-      refuse(folder, "tensor {} is in both {} and {}", in_quotes(entry.name), first->second,
+      refuse("{}: tensor {} is in both {} and {}", folder, in_quotes(entry.name), first->second,
              shard.path());
     }
   }
@@ -66,13 +57,13 @@ std::vector<TensorFile> open_shards(const Context& context, const fs::path& fold
   const std::string index = folder / kIndexName;
   std::vector<TensorFile> shards;
   for (const auto& [name, tensors] : read_index(index)) {
-    if (!is_listed(folder / name)) {
-      refuse(index, "its shard {} is missing; download it into this folder", in_quotes(name));
+    if (!is_present(folder / name)) {
+      refuse("{}: its shard {} is missing; download it into this folder", index, in_quotes(name));
     }
     shards.push_back(read_safetensors(context, folder / name));
     for (const std::string& tensor : tensors) {
       if (shards.back().contains(tensor)) continue;
-      refuse(index, "it lists tensor {} in the shard {}, which lacks it", in_quotes(tensor),
+      refuse("{}: it lists tensor {} in the shard {}, which lacks it", index, in_quotes(tensor),
              in_quotes(name));
     }
   }
@@ -87,23 +78,23 @@ std::vector<TensorFile> open_shards(const Context& context, const fs::path& fold
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     names.push_back(entry.path().filename());
   }
-  if (error) refuse(folder, "cannot open it as a folder: {}", error.message());
+  if (error) refuse("{}: cannot open it as a folder: {}", folder, error.message());
   std::ranges::sort(names);
   for (const std::string& name : names) {
     if (name.ends_with(".gguf")) {
-      refuse(folder, "this is a folder; name a GGUF file in it, such as {}", in_quotes(name));
+      refuse("{}: this is a folder; name a GGUF file in it, such as {}", folder, in_quotes(name));
     }
     if (name.ends_with(".safetensors")) {
-      refuse(folder, "this folder has {}, but neither {} nor {}, which lists the shards",
+      refuse("{}: this folder has {}, but neither {} nor {}, which lists the shards", folder,
              in_quotes(name), kSingleName, kIndexName);
     }
   }
   for (const std::string& name : names) {
     if (!name.starts_with("pytorch_model") || !name.ends_with(".bin")) continue;
-    refuse(folder, "its weights are in {}, a Python pickle; get or export them as safetensors",
+    refuse("{}: its weights are in {}, a Python pickle; get or export them as safetensors", folder,
            in_quotes(name));
   }
-  refuse(folder, "this folder has neither {} nor {}", kSingleName, kIndexName);
+  refuse("{}: this folder has neither {} nor {}", folder, kSingleName, kIndexName);
 }
 
 }  // namespace
@@ -111,8 +102,8 @@ std::vector<TensorFile> open_shards(const Context& context, const fs::path& fold
 std::vector<TensorFile> open_weight_folder(const Context& context, const std::string& folder) {
   // As in transformers, the single file wins.
   const fs::path single = fs::path(folder) / kSingleName;
-  if (is_listed(single)) return {read_safetensors(context, single)};
-  if (is_listed(fs::path(folder) / kIndexName)) return open_shards(context, folder);
+  if (is_present(single)) return {read_safetensors(context, single)};
+  if (is_present(fs::path(folder) / kIndexName)) return open_shards(context, folder);
   refuse_folder(folder);
 }
 

@@ -1,20 +1,17 @@
 #include <set>
 
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/io.hpp"
 #include "ferrule/nn.hpp"
 #include "ferrule/tape.hpp"
 #include "io/name_pattern.hpp"
 #include "io/tensor_bytes.hpp"
-#include "registry/spelling.hpp"
 #include "storage/factory.hpp"
-#include "support/refuse.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule {
 namespace {
-
-using detail::refuse;
-using registry::in_quotes;
 
 struct Source {
   const TensorFile* file;
@@ -35,8 +32,9 @@ std::vector<Target> group_ties(std::string_view action,
   std::vector<Target> targets;
   std::set<std::string_view> names;
   for (const auto& [name, parameter] : parameters) {
-    if (!parameter.defined()) refuse(action, "parameter {} is undefined", in_quotes(name));
-    if (!names.insert(name).second) refuse(action, "two parameters are named {}", in_quotes(name));
+    if (!parameter.defined()) refuse("{}: parameter {} is undefined", action, in_quotes(name));
+    if (!names.insert(name).second)
+      refuse("{}: two parameters are named {}", action, in_quotes(name));
     const auto tied = std::ranges::find(targets, parameter, &Target::parameter);
     Target& target = tied != targets.end() ? *tied : targets.emplace_back(Target{parameter});
     target.names.push_back(name);
@@ -82,7 +80,7 @@ class Mapper {
       : files_(files), options_(options), targets_(group_ties("load_weights", parameters)) {}
 
   LoadReport load() {
-    if (files_.empty()) refuse("load_weights", "the list of files is empty");
+    if (files_.empty()) refuse("load_weights: the list of files is empty");
     for (const Rename& rule : options_.renames) detail::check_rule(rule);
     const Tape::Pause pause;
     find_sources();
@@ -93,9 +91,7 @@ class Mapper {
     if (has_conflict_ || (options_.strict && !report_.complete())) refuse_all();
 
     // Reading can still fail, as on an i64 that does not fit, so it ends before any assignment.
-    std::vector<Tensor> values;
-    values.reserve(accepted.size());
-    for (const Target* target : accepted) values.push_back(new_value(*target));
+    const auto values = map_to_vector(accepted, [&](auto* target) { return new_value(*target); });
     for (size_t index = 0; index < accepted.size(); ++index) {
       accepted[index]->parameter.assign(values[index]);
     }
@@ -170,10 +166,11 @@ class Mapper {
 
   [[noreturn]] void refuse_all() const {
     const std::string& path = files_.front().path();
-    refuse(files_.size() == 1 ? path : fmt::format("{} and {} more", path, files_.size() - 1),
-           "the tensors do not fit the parameters, so none was loaded; the options of "
-           "load_weights can rename or ignore some{}",
-           problems_);
+    refuse(
+        "{}: the tensors do not fit the parameters, so none was loaded; the options of "
+        "load_weights can rename or ignore some{}",
+        files_.size() == 1 ? path : fmt::format("{} and {} more", path, files_.size() - 1),
+        problems_);
   }
 
   Tensor new_value(const Target& target) const {

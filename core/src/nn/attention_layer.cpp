@@ -6,8 +6,6 @@
 namespace ferrule::nn {
 namespace {
 
-using detail::refuse;
-
 class MultiHeadAttention final : public Module {
  public:
   MultiHeadAttention(int64_t heads, const MultiHeadAttentionOptions& options)
@@ -15,9 +13,9 @@ class MultiHeadAttention final : public Module {
         heads_(heads),
         key_heads_(options.key_heads == 0 ? heads : options.key_heads),
         options_(options) {
-    if (heads < 1) refuse(kind(), "it needs at least one head, not {}", heads);
+    if (heads < 1) refuse("{}: it needs at least one head, not {}", kind(), heads);
     if (key_heads_ < 1 || heads % key_heads_ != 0) {
-      refuse(kind(), "{} heads do not divide among {} key heads", heads, key_heads_);
+      refuse("{}: {} heads do not divide among {} key heads", kind(), heads, key_heads_);
     }
   }
 
@@ -30,7 +28,7 @@ class MultiHeadAttention final : public Module {
     require_tokens(x);
     const int64_t features = x.shape(2);
     if (features == 0 || features % heads_ != 0) {
-      refuse(kind(), "{} features do not divide into {} heads", features, heads_);
+      refuse("{}: {} features do not divide into {} heads", kind(), features, heads_);
     }
     const int64_t rows = (heads_ + 2 * key_heads_) * (features / heads_);
     const double xavier_bound = std::sqrt(6 / static_cast<double>(rows + features));

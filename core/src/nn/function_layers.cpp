@@ -1,10 +1,8 @@
+#include "base/refuse.hpp"
 #include "nn/internal.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::nn {
 namespace {
-
-using detail::refuse;
 
 /// A layer that calls op(x, arguments...).
 template <class Op, class... Arguments>
@@ -14,7 +12,7 @@ Layer calling(const char* kind, Op op, const Arguments&... arguments) {
 
 Tensor average_positions(const Tensor& x) {
   if (x.rank() < 3) {
-    refuse("global_avg_pool", "the input needs a batch, channels and positions, but is {}", x);
+    refuse("global_avg_pool: the input needs a batch, channels and positions, but is {}", x);
   }
   Dims positions;
   for (int dim = 2; dim < x.rank(); ++dim) positions.push_back(dim);
@@ -22,7 +20,7 @@ Tensor average_positions(const Tensor& x) {
 }
 
 Tensor reshape_samples(const Tensor& x, const Shape& sample) {
-  if (x.rank() == 0) refuse("reshape", "the input needs a batch, but is {}", x);
+  if (x.rank() == 0) refuse("reshape: the input needs a batch, but is {}", x);
   Shape shape{x.shape(0)};
   for (const int64_t extent : sample) shape.push_back(extent);
   if (x.shape(0) == 0) {

@@ -1,33 +1,24 @@
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "dispatch/thread_state.hpp"
 #include "nn/internal.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::nn {
-
-using detail::refuse;
 
 namespace {
 
 [[noreturn]] void refuse_path(const std::string& kind, const char* role, const std::string& path,
                               const std::vector<std::string>& known) {
   constexpr size_t kListedLength = 200;
-  std::string list;
-  for (const std::string& candidate : known) {
-    if (!list.empty()) list += ", ";
-    if (list.size() >= kListedLength) {
-      list += "...";
-      break;
-    }
-    list += candidate;
-  }
-  refuse(kind, "it has no {} '{}'; it has {}", role, path, list.empty() ? "none" : list);
+  refuse("{}: it has no {} {}; it has {}", kind, role, in_quotes(path),
+         known.empty() ? "none" : shortened(join(known), kListedLength));
 }
 
 }  // namespace
 
 Layer::Layer(std::shared_ptr<Module> module, bool built)
     : module_(std::move(module)), output_shape_(std::make_shared<std::optional<Shape>>()) {
-  if (!module_) refuse("layer", "its module is null");
+  if (!module_) refuse("layer: its module is null");
   if (built) module_->mark_built();
 }
 
@@ -81,16 +72,16 @@ Layer Layer::child(const std::string& path) const {
 
 std::vector<NamedParameter> Layer::named_parameters() const {
   if (!module_->built_) {
-    refuse(module_->kind_,
-           "its parameters are unknown until it knows its input; call build() first");
+    refuse("{}: its parameters are unknown until it knows its input; call build() first",
+           module_->kind_);
   }
   std::vector<NamedParameter> found;
   for (const auto& [path, layer] : descendants()) {
     const Module& part = layer.module();
     // A new head on a built network would otherwise be left out, and never trained or saved.
     if (!part.built_) {
-      refuse(module_->kind_, "its {} layer '{}' does not know its input yet; call build() first",
-             part.kind_, path);
+      refuse("{}: its {} layer {} does not know its input yet; call build() first", module_->kind_,
+             part.kind_, in_quotes(path));
     }
     for (const auto& [own_name, own] : part.parameters_)
       found.push_back({joined(path, own_name), own});
@@ -125,7 +116,7 @@ int64_t Layer::parameter_count() const {
 
 Layer Layer::tie(const std::string& name, const Parameter& shared) const {
   if (!shared.defined())
-    refuse(module_->kind_, "'{}' cannot be tied to an undefined parameter", name);
+    refuse("{}: {} cannot be tied to an undefined parameter", module_->kind_, in_quotes(name));
   return tie_to(name, [shared] { return shared; });
 }
 
@@ -136,11 +127,11 @@ Layer Layer::tie(const std::string& name, const Layer& earlier) const {
 Layer Layer::tie_to(const std::string& name, std::function<Parameter()> find) const {
   if (module_->built_ ||
       std::ranges::count(module_->parameters_, name, &NamedParameter::name) != 0) {
-    refuse(module_->kind_,
-           "'{}' can be tied only on the layer that declares it, before that is built", name);
+    refuse("{}: {} can be tied only on the layer that declares it, before that is built",
+           module_->kind_, in_quotes(name));
   }
   if (std::ranges::count(module_->ties_, name, &Module::Tie::name) != 0) {
-    refuse(module_->kind_, "its '{}' is tied already", name);
+    refuse("{}: its {} is tied already", module_->kind_, in_quotes(name));
   }
   module_->ties_.push_back({name, std::move(find)});
   return *this;
@@ -162,7 +153,7 @@ Layer Layer::unfreeze() const {
 }
 
 void Layer::refuse_type() const {
-  refuse(module_->kind_, "its module is not of the type that as() asked for");
+  refuse("{}: its module is not of the type that as() asked for", module_->kind_);
 }
 
 }  // namespace ferrule::nn

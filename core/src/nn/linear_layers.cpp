@@ -7,12 +7,10 @@
 namespace ferrule::nn {
 namespace {
 
-using detail::refuse;
-
 constexpr const char* kImageRole = "the input, with its batch and channels,";
 
 int64_t at_least_one(const char* kind, const char* unit, int64_t count) {
-  if (count < 1) refuse(kind, "it needs at least one {}, not {}", unit, count);
+  if (count < 1) refuse("{}: it needs at least one {}, not {}", kind, unit, count);
   return count;
 }
 
@@ -52,7 +50,7 @@ class Dense final : public Affine {
 
  private:
   void build(const Tensor& x) override {
-    if (x.rank() == 0) refuse("dense", "its input needs a dimension of features, but is {}", x);
+    if (x.rank() == 0) refuse("dense: its input needs a dimension of features, but is {}", x);
     declare_weights(x.context(), {features_, x.shape(-1)}, {features_}, x.shape(-1));
   }
   Tensor forward(const Tensor& x) override { return linear(x, weight_, bias_); }
@@ -84,7 +82,7 @@ class Conv final : public Affine {
 
   int64_t in_each_group(const char* role, int64_t channels) const {
     if (options_.groups < 1 || channels % options_.groups != 0) {
-      refuse(kind(), "{} {} channels do not divide into {} groups", channels, role,
+      refuse("{}: {} {} channels do not divide into {} groups", kind(), channels, role,
              options_.groups);
     }
     return channels / options_.groups;

@@ -1,16 +1,14 @@
+#include "base/refuse.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ferrule/tape.hpp"
 #include "nn/internal.hpp"
-#include "support/refuse.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::nn {
 
-using detail::refuse;
-
 Tensor without_values(const Context& context, const Shape& shape, DType dtype) {
   return detail::deferred(context, {shape, dtype}, []() -> Tensor {
-    refuse("build", "the input holds no values while a network's shapes are inferred");
+    refuse("build: the input holds no values while a network's shapes are inferred");
   });
 }
 
@@ -21,7 +19,7 @@ void infer_shapes(const std::function<void()>& calls) {
 }
 
 Tensor Module::forward(const Tensor& /*x*/) {
-  refuse(kind_, "it has no forward(); reach its own methods through Layer::as");
+  refuse("{}: it has no forward(); reach its own methods through Layer::as", kind_);
 }
 
 void Module::build_once(const Tensor& x) {
@@ -35,7 +33,7 @@ void Module::build_once(const Tensor& x) {
     build(x);
     for (const Tie& tie : ties_) {
       if (std::ranges::count(parameters_, tie.name, &NamedParameter::name) == 0) {
-        refuse(kind_, "it has no parameter '{}' of its own to tie", tie.name);
+        refuse("{}: it has no parameter {} of its own to tie", kind_, in_quotes(tie.name));
       }
     }
   } catch (...) {
@@ -70,12 +68,13 @@ Parameter Module::buffer(const std::string& name, const Context& context, const 
 Parameter Module::declare(const std::string& name, const Context& context, const Shape& shape,
                           const Initializer& initializer, bool is_buffer) {
   require_new_name(name);
-  if (!initializer) refuse(kind_, "parameter '{}' has no initializer", name);
+  if (!initializer) refuse("{}: parameter {} has no initializer", kind_, in_quotes(name));
   Parameter declared;
   if (const auto tie = std::ranges::find(ties_, name, &Tie::name); tie != ties_.end()) {
     declared = tie->find();
     if (declared.value().shape() != shape) {
-      refuse(kind_, "its '{}' is {}, so it cannot be tied to {}", name, shape, declared.value());
+      refuse("{}: its {} is {}, so it cannot be tied to {}", kind_, in_quotes(name), shape,
+             declared.value());
     }
   } else {
     // The seed is drawn now, so that the values do not depend on the order of first reads.
@@ -89,10 +88,10 @@ Parameter Module::declare(const std::string& name, const Context& context, const
 }
 
 void Module::require_new_name(const std::string& name) const {
-  if (name.empty()) refuse(kind_, "a child or a parameter has an empty name");
+  if (name.empty()) refuse("{}: a child or a parameter has an empty name", kind_);
   if (std::ranges::count(children_, name, &Layer::name) != 0 ||
       std::ranges::count(parameters_, name, &NamedParameter::name) != 0) {
-    refuse(kind_, "the name '{}' is used twice", name);
+    refuse("{}: the name {} is used twice", kind_, in_quotes(name));
   }
 }
 

@@ -1,22 +1,20 @@
 #include <cmath>
 
+#include "base/refuse.hpp"
 #include "ferrule/nn.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::nn {
 namespace {
 
-using detail::refuse;
-
 void require_share(const char* kind, const char* role, double value) {
   if (std::isnan(value) || value < 0 || value > 1) {
-    refuse(kind, "{} must be between 0 and 1, not {}", role, value);
+    refuse("{}: {} must be between 0 and 1, not {}", kind, role, value);
   }
 }
 
 Shape last_extents(const std::string& kind, const Tensor& x, int count) {
   if (count < 1 || count > x.rank()) {
-    refuse(kind, "it cannot normalize the last {} dimensions of {}", count, x);
+    refuse("{}: it cannot normalize the last {} dimensions of {}", kind, count, x);
   }
   return Shape(std::span(x.shape().end() - count, x.shape().end()));
 }
@@ -68,7 +66,7 @@ class BatchNorm final : public Module {
 
  private:
   void build(const Tensor& x) override {
-    if (x.rank() < 2) refuse(kind(), "the input needs a batch and channels, but is {}", x);
+    if (x.rank() < 2) refuse("{}: the input needs a batch and channels, but is {}", kind(), x);
     const Shape shape{x.shape(1)};
     if (options_.affine) {
       weight_ = parameter("weight", x.context(), shape, init::constant(1));
@@ -84,13 +82,13 @@ class BatchNorm final : public Module {
     }
     const int64_t channels = running_mean_.value().element_count();
     if (x.rank() < 2 || x.shape(1) != channels) {
-      refuse(kind(), "it has {} channels, but the input is {}", channels, x);
+      refuse("{}: it has {} channels, but the input is {}", kind(), channels, x);
     }
     if (x.element_count() < 2 * channels) {
-      refuse(kind(),
-             "training needs two values or more in each channel, but the input is {}; "
-             "use a larger batch, or eval()",
-             x);
+      refuse(
+          "{}: training needs two values or more in each channel, but the input is {}; use a "
+          "larger batch, or eval()",
+          kind(), x);
     }
     Tensor output = ferrule::batch_norm(x, weight_, bias_, {}, {}, options_.eps);
     // Detached, so that a tape records these ops for replay but saves nothing for backward.

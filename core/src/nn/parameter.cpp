@@ -2,13 +2,12 @@
 
 #include <optional>
 
+#include "base/refuse.hpp"
 #include "ferrule/tape.hpp"
-#include "support/refuse.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule {
 
-using detail::refuse;
 using detail::state_of;
 
 struct Parameter::State {
@@ -41,7 +40,7 @@ const Tensor& Parameter::value() const { return state_->value; }
 
 void Parameter::assign(const Tensor& replacement) const {
   if (replacement.shape() != value().shape()) {
-    refuse("assign", "the parameter is {}, but the new value is {}", value(), replacement);
+    refuse("assign: the parameter is {}, but the new value is {}", value(), replacement);
   }
   const Tape::Pause pause;
   const Tensor moved = replacement.to(value().context());
@@ -63,7 +62,7 @@ void Parameter::freeze(const Block& block) const {
            block.stop[dim] <= shape[dim];
   }
   if (!fits) {
-    refuse("freeze", "the block from {} to {} is not within {}", block.start, block.stop, shape);
+    refuse("freeze: the block from {} to {} is not within {}", block.start, block.stop, shape);
   }
   unfreeze();
   state_->frozen_block = block;

@@ -1,11 +1,9 @@
+#include "base/quoting.hpp"
+#include "base/text.hpp"
 #include "nn/internal.hpp"
-#include "registry/printable.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::nn {
 namespace {
-
-using Row = std::array<std::string, 4>;
 
 /// The batch may have any size, so it is written as N.
 std::string describe(const std::optional<Shape>& shape) {
@@ -14,21 +12,6 @@ std::string describe(const std::optional<Shape>& shape) {
   std::string text = "[N";
   for (size_t dim = 1; dim < shape->size(); ++dim) text += fmt::format(", {}", (*shape)[dim]);
   return text + "]";
-}
-
-std::string aligned(const std::vector<Row>& rows) {
-  std::array<size_t, 4> widths{};
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text += fmt::format("{:<{}}  {:<{}}  {:<{}}  {:>{}}\n", row[0], widths[0], row[1], widths[1],
-                        row[2], widths[2], row[3], widths[3]);
-  }
-  return text;
 }
 
 int64_t trainable_elements(const Parameter& parameter) {
@@ -62,13 +45,12 @@ std::string totals(const std::vector<NamedParameter>& all) {
 
 std::string Layer::summary() const {
   const std::string last_line = totals(named_parameters());
-  std::vector<Row> rows{{"path", "kind", "output", "parameters"}};
+  std::vector<std::vector<std::string>> rows{{"path", "kind", "output", "parameters"}};
   for (const auto& [path, layer] : descendants()) {
-    rows.push_back({path.empty() ? "(all)" : registry::printable(path),
-                    registry::printable(layer.module().kind()), describe(*layer.output_shape_),
-                    std::to_string(layer.parameter_count())});
+    rows.push_back({path.empty() ? "(all)" : printable(path), printable(layer.module().kind()),
+                    describe(*layer.output_shape_), std::to_string(layer.parameter_count())});
   }
-  return aligned(rows) + last_line;
+  return join(align_columns(rows, 3), "\n") + "\n" + last_line;
 }
 
 }  // namespace ferrule::nn

@@ -1,10 +1,9 @@
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/nn.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule::nn {
 namespace {
-
-using detail::refuse;
 
 /// Holds a list of children, and names the one that refuses its input.
 class Container : public Module {
@@ -20,7 +19,7 @@ class Container : public Module {
     try {
       return layer(x);
     } catch (const InputError& error) {
-      refuse("layer " + layer.name(), "{}", error.what());
+      refuse("{}: {}", "layer " + layer.name(), error.what());
     }
   }
 
@@ -51,8 +50,8 @@ class Sum final : public Container {
       const Tensor output = call(branch, x);
       // Broadcasting would hide a mistake in the wiring.
       if (total.defined() && output.shape() != total.shape()) {
-        refuse(kind(), "'{}' gives {}, which cannot be added to {}{}", branch.name(), output, total,
-               adds_input_ ? "; give it a shortcut that makes the same shape" : "");
+        refuse("{}: {} gives {}, which cannot be added to {}{}", kind(), in_quotes(branch.name()),
+               output, total, adds_input_ ? "; give it a shortcut that makes the same shape" : "");
       }
       total = total.defined() ? total + output : output;
     }
@@ -69,10 +68,7 @@ class Concat final : public Container {
 
  private:
   Tensor forward(const Tensor& x) override {
-    std::vector<Tensor> outputs;
-    outputs.reserve(layers_.size());
-    for (const Layer& branch : layers_) outputs.push_back(call(branch, x));
-    return concat(outputs, dim_);
+    return concat(map_to_vector(layers_, [&](const Layer& layer) { return call(layer, x); }), dim_);
   }
 
   int64_t dim_;
@@ -107,12 +103,12 @@ Layer residual(const Layer& body, const Layer& shortcut) {
 }
 
 Layer parallel_sum(const std::vector<Layer>& branches) {
-  if (branches.empty()) refuse("parallel_sum", "it needs at least one branch");
+  if (branches.empty()) refuse("parallel_sum: it needs at least one branch");
   return make<Sum>("parallel_sum", branches, false);
 }
 
 Layer parallel_concat(const std::vector<Layer>& branches, int64_t dim) {
-  if (branches.empty()) refuse("parallel_concat", "it needs at least one branch");
+  if (branches.empty()) refuse("parallel_concat: it needs at least one branch");
   return make<Concat>(branches, dim);
 }
 
@@ -121,7 +117,7 @@ Layer identity() {
 }
 
 Layer function(std::function<Tensor(const Tensor&)> apply, std::string kind) {
-  if (!apply) refuse(kind, "its function is empty");
+  if (!apply) refuse("{}: its function is empty", kind);
   return make<Function>(std::move(apply), std::move(kind));
 }
 

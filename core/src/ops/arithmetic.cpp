@@ -42,7 +42,7 @@ Tensor as_tensor(std::string_view op, const Operand& operand, const Context& con
     return b.tensor() != nullptr ? run_binary(op, *a.tensor(), *b.tensor())
                                  : run_with_number(op, *a.tensor(), b.number(), 1);
   }
-  if (b.tensor() == nullptr) refuse(op.name, "at least one operand must be a tensor");
+  if (b.tensor() == nullptr) refuse("{}: at least one operand must be a tensor", op.name);
   return run_with_number(op, *b.tensor(), a.number(), 0);
 }
 

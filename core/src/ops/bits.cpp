@@ -2,12 +2,9 @@
 
 namespace ferrule {
 namespace detail {
-namespace {
 
 constexpr std::array kUnpackFields{FERRULE_FIELD(FerruleUnpackAttrs, zero),
                                    FERRULE_FIELD(FerruleUnpackAttrs, one)};
-
-}  // namespace
 
 constexpr OpDefinition pack_bits_op{
     .name = "pack_bits",
@@ -15,8 +12,7 @@ constexpr OpDefinition pack_bits_op{
     .infer =
         [](const OpCall& call) {
           const Shape shape = like_plain_input(call).shape;
-          if (shape.empty())
-            refuse("pack_bits", "bits need a dimension, but the input is a scalar");
+          if (shape.empty()) refuse("pack_bits: bits need a dimension, but the input is a scalar");
           return TensorSpec{shape, DType::bits};
         },
     .flops = no_flops,
@@ -31,7 +27,7 @@ constexpr OpDefinition unpack_bits_op{
           const Tensor& x = call.inputs[0];
           const DType dtype = requested(call).dtype;
           if (x.dtype() != DType::bits || !is_float(dtype)) {
-            refuse("unpack_bits", "it turns bits into floats, not {} into {}", x, dtype);
+            refuse("unpack_bits: it turns bits into floats, not {} into {}", x, dtype);
           }
           return TensorSpec{x.shape(), dtype};
         },

@@ -10,11 +10,11 @@ namespace {
 constexpr bool is_plain(DType dtype) { return is_float(dtype) || is_integer(dtype); }
 
 [[noreturn]] void refuse_non_float(std::string_view op, const Tensor& x) {
-  refuse(op, "it needs f32, f16 or bf16, but got {}; cast it first", x);
+  refuse("{}: it needs f32, f16 or bf16, but got {}; cast it first", op, x);
 }
 
 [[noreturn]] void refuse_non_plain(std::string_view op, const Tensor& x) {
-  refuse(op, "it needs floats or integers, but got {}; {} it first", x,
+  refuse("{}: it needs floats or integers, but got {}; {} it first", op, x,
          x.dtype() == DType::bits ? "unpack" : "cast");
 }
 
@@ -29,27 +29,30 @@ void require_plain(std::string_view op, const Tensor& x) {
 }
 
 void require_rank(std::string_view op, std::string_view role, const Tensor& x, int rank) {
-  if (x.rank() != rank) refuse(op, "{} must have {} dimensions, but is {}", role, rank, x);
+  if (x.rank() != rank) refuse("{}: {} must have {} dimensions, but is {}", op, role, rank, x);
 }
 
 void require_same_dtype(std::string_view op, const Tensor& a, const Tensor& b) {
-  if (a.dtype() != b.dtype()) refuse(op, "the dtypes of {} and {} differ; cast one of them", a, b);
+  if (a.dtype() != b.dtype())
+    refuse("{}: the dtypes of {} and {} differ; cast one of them", op, a, b);
 }
 
 void require_indices(std::string_view op, const Tensor& index) {
-  if (index.dtype() != DType::i32) refuse(op, "indices must be i32, but got {}; cast them", index);
+  if (index.dtype() != DType::i32)
+    refuse("{}: indices must be i32, but got {}; cast them", op, index);
 }
 
 int64_t checked_dim(const OpCall& call) {
   const int64_t dim = call.attrs.as<FerruleDimAttrs>().dim;
   if (dim < 0 || dim >= call.inputs[0].rank()) {
-    refuse(call.op.name, "{} has no dimension {}", call.inputs[0], dim);
+    refuse("{}: {} has no dimension {}", call.op.name, call.inputs[0], dim);
   }
   return dim;
 }
 
 const TensorSpec& requested(const OpCall& call) {
-  if (call.requested == nullptr) refuse(call.op.name, "its result's shape and dtype must be given");
+  if (call.requested == nullptr)
+    refuse("{}: its result's shape and dtype must be given", call.op.name);
   byte_size(call.requested->shape, call.requested->dtype);
   return *call.requested;
 }
@@ -59,7 +62,7 @@ int64_t wrap_dim(std::string_view op, int64_t dim, const Tensor& x) {
 }
 
 int64_t wrap_dim(std::string_view op, int64_t dim, const Tensor& x, int rank) {
-  if (dim < -rank || dim >= rank) refuse(op, "dimension {} is out of range for {}", dim, x);
+  if (dim < -rank || dim >= rank) refuse("{}: dimension {} is out of range for {}", op, dim, x);
   return dim < 0 ? dim + rank : dim;
 }
 
@@ -72,8 +75,8 @@ Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b) {
     if (extent == 1) {
       extent = shorter[dim];
     } else if (shorter[dim] != 1 && shorter[dim] != extent) {
-      refuse(op, "shapes {} and {} do not broadcast: {} is neither {} nor 1", a, b, shorter[dim],
-             extent);
+      refuse("{}: shapes {} and {} do not broadcast: {} is neither {} nor 1", op, a, b,
+             shorter[dim], extent);
     }
   }
   return result;
@@ -85,13 +88,13 @@ Dims expand(std::string_view op, std::string_view role, const Extents& extents, 
   constexpr int64_t kMax = std::numeric_limits<int32_t>::max();
   const Dims& given = extents.values();
   if (given.size() != 1 && given.size() != count) {
-    refuse(op, "{} needs one value or {}, but is {}", role, count, given);
+    refuse("{}: {} needs one value or {}, but is {}", op, role, count, given);
   }
   Dims result;
   for (size_t dim = 0; dim < count; ++dim) {
     result.push_back(given[given.size() == 1 ? 0 : dim]);
     if (result[dim] < min || result[dim] > kMax) {
-      refuse(op, "{} must be between {} and {}, but is {}", role, min, kMax, given);
+      refuse("{}: {} must be between {} and {}, but is {}", op, role, min, kMax, given);
     }
   }
   return result;

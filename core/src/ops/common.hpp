@@ -2,10 +2,10 @@
 
 #include <limits>
 
+#include "base/refuse.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/op.hpp"
 #include "ferrule/ops.hpp"
-#include "support/refuse.hpp"
 
 // What the op families share. Each check names the op in its message.
 namespace ferrule::detail {
@@ -91,7 +91,7 @@ Tensor composed(std::string_view op, const Body& body) {
   try {
     return body();
   } catch (const InputError& error) {
-    refuse(op, "{}", error.what());
+    refuse("{}: {}", op, error.what());
   }
 }
 

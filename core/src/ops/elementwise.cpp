@@ -13,12 +13,12 @@ constexpr std::array kRangeFields{FERRULE_FIELD(FerruleRangeAttrs, min),
 [[gnu::noinline]] void check_unusual_range(const OpCall& call) {
   const auto [size, min, max] = call.attrs.as<FerruleRangeAttrs>();
   if (std::isnan(min) || std::isnan(max)) {
-    refuse(call.op.name, "a bound is NaN: min is {} and max is {}", min, max);
+    refuse("{}: a bound is NaN: min is {} and max is {}", call.op.name, min, max);
   }
-  if (min > max) refuse(call.op.name, "min {} is greater than max {}", min, max);
+  if (min > max) refuse("{}: min {} is greater than max {}", call.op.name, min, max);
   if (is_integer(spec_of(call.inputs[0]).dtype) && std::ceil(min) > std::floor(max)) {
-    refuse(call.op.name, "no integer lies between min {} and max {}, but the input is {}", min, max,
-           call.inputs[0]);
+    refuse("{}: no integer lies between min {} and max {}, but the input is {}", call.op.name, min,
+           max, call.inputs[0]);
   }
 }
 

@@ -12,7 +12,7 @@ void check_index(const OpCall& call) {
   Shape expected = x.shape();
   if (index.rank() == x.rank()) expected[dim] = index.shape(dim);
   if (index.shape() != expected) {
-    refuse(call.op.name, "index {} must match {} outside dimension {}", index, x, dim);
+    refuse("{}: index {} must match {} outside dimension {}", call.op.name, index, x, dim);
   }
 }
 
@@ -51,7 +51,7 @@ constexpr OpDefinition scatter_add_op{
           const Tensor& values = call.inputs[2];
           require_same_dtype("scatter_add", call.inputs[0], values);
           if (values.shape() != call.inputs[1].shape()) {
-            refuse("scatter_add", "values {} and index {} differ in shape", values, call.inputs[1]);
+            refuse("scatter_add: values {} and index {} differ in shape", values, call.inputs[1]);
           }
           return like_float_input(call);
         },
@@ -74,7 +74,7 @@ constexpr OpDefinition index_select_op{
           require_indices("index_select", call.inputs[1]);
           require_rank("index_select", "the index", call.inputs[1], 1);
           if (block_elements(x.dtype()) > 1 && dim == x.rank() - 1) {
-            refuse("index_select", "the last dimension of {} is packed in blocks", x);
+            refuse("index_select: the last dimension of {} is packed in blocks", x);
           }
           TensorSpec result = spec_of(x);
           result.shape[dim] = call.inputs[1].shape(0);
@@ -120,7 +120,7 @@ Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim) {
 
 Tensor tril(const Tensor& x, int64_t diagonal) {
   require_plain("tril", x);
-  if (x.rank() < 2) refuse("tril", "it needs a matrix, but got {}", x);
+  if (x.rank() < 2) refuse("tril: it needs a matrix, but got {}", x);
   const Tensor below = row_less_column(x.context(), x.shape(-2), x.shape(-1));
   return where(ge(below, -static_cast<double>(diagonal)), x, 0);
 }

@@ -8,22 +8,22 @@ Shape output_shape(const OpCall& call, const Shape& x, const Shape& weight) {
   const std::string_view op = call.op.name;
   const ConvOptions options = options_of(call.attrs);
   if (weight.size() != 6 || options.groups != 1) {
-    refuse(op,
-           "it needs one group, and a weight [out height, out width, out channels, in channels, "
-           "kernel height, kernel width], but that is {}",
-           weight);
+    refuse(
+        "{}: it needs one group, and a weight [out height, out width, out channels, in channels, "
+        "kernel height, kernel width], but that is {}",
+        op, weight);
   }
   const Shape y = convolved_shape(op, 2, x, {weight[2], weight[3], weight[4], weight[5]}, options);
   if (y[2] != weight[0] || y[3] != weight[1]) {
-    refuse(op, "input {} gives {} x {} positions, but weight {} has {} x {}", x, y[2], y[3], weight,
-           weight[0], weight[1]);
+    refuse("{}: input {} gives {} x {} positions, but weight {} has {} x {}", op, x, y[2], y[3],
+           weight, weight[0], weight[1]);
   }
   return y;
 }
 
 TensorSpec infer_gradient(const OpCall& call, const Shape& x, const Shape& weight) {
   if (output_shape(call, x, weight) != call.inputs[0].shape()) {
-    refuse(call.op.name, "{} is not the gradient for input {} and weight {}", call.inputs[0], x,
+    refuse("{}: {} is not the gradient for input {} and weight {}", call.op.name, call.inputs[0], x,
            weight);
   }
   return {requested(call).shape, float_dtype_of_all(call)};
@@ -46,7 +46,7 @@ constexpr OpDefinition locally_connected2d_op{
           const Shape y = output_shape(call, call.inputs[0].shape(), call.inputs[1].shape());
           const Shape bias{y[1], y[2], y[3]};
           if (call.inputs.size() == 3 && call.inputs[2].shape() != bias) {
-            refuse(call.op.name, "bias is {} but must be {}", call.inputs[2].shape(), bias);
+            refuse("{}: bias is {} but must be {}", call.op.name, call.inputs[2].shape(), bias);
           }
           return TensorSpec{y, float_dtype_of_all(call)};
         },

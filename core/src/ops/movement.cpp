@@ -18,11 +18,11 @@ Tensor pass_upstream(const Backward& b, size_t /*input*/) { return b.upstream();
 void check_fill(const OpCall& call, DType dtype) {
   const double value = call.attrs.as<FerruleValueAttrs>().value;
   if (is_float(dtype)) return;
-  if (!is_integer(dtype)) refuse("fill", "{} cannot be filled with a number", dtype);
+  if (!is_integer(dtype)) refuse("fill: {} cannot be filled with a number", dtype);
   const double count = std::exp2(8 * block_bytes(dtype));
   const double lowest = dtype == DType::u8 ? 0 : -count / 2;
   if (value != std::trunc(value) || value < lowest || value >= lowest + count) {
-    refuse("fill", "{} is not a value of {}; cast the tensor to a float first", value, dtype);
+    refuse("fill: {} is not a value of {}; cast the tensor to a float first", value, dtype);
   }
 }
 
@@ -79,7 +79,7 @@ TensorSpec infer_slice_write(const OpCall& call) {
   for (size_t dim = 0; fits && dim < start.size(); ++dim) {
     fits = start[dim] >= 0 && start[dim] <= x.shape()[dim] - source.shape()[dim];
   }
-  if (!fits) refuse(call.op.name, "{} at {} does not fit in {}", source, start, x);
+  if (!fits) refuse("{}: {} at {} does not fit in {}", call.op.name, source, start, x);
   return spec_of(x);
 }
 
@@ -129,7 +129,7 @@ TensorSpec infer_concat(const OpCall& call) {
     Shape others = part.shape();
     if (others.size() == result.shape.size()) others[dim] = result.shape[dim];
     if (others != result.shape) {
-      refuse("concat", "{} and {} differ outside dimension {}", call.inputs[0], part, dim);
+      refuse("concat: {} and {} differ outside dimension {}", call.inputs[0], part, dim);
     }
     result.shape[dim] += part.shape()[dim];
     result.shape.element_count();  // refuses an overflow
@@ -176,7 +176,7 @@ constexpr OpDefinition cast_op{
           const DType target = requested(call).dtype;
           const bool decodes = is_float(target) && x.dtype() != DType::bits;
           const bool converts = block_elements(x.dtype()) == 1 && block_elements(target) == 1;
-          if (!decodes && !converts) refuse("cast", "{} cannot be cast to {}", x, target);
+          if (!decodes && !converts) refuse("cast: {} cannot be cast to {}", x, target);
           return TensorSpec{x.shape(), target};
         },
     .gradient = [](const Backward& b, size_t) { return cast(b.upstream(), b.input_spec(0).dtype); },
@@ -221,7 +221,7 @@ Tensor Tensor::to(const Context& target) const {
 
 Tensor cast(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (block_elements(dtype) != 1) refuse("cast", "{} cannot be cast to {}", x, dtype);
+  if (block_elements(dtype) != 1) refuse("cast: {} cannot be cast to {}", x, dtype);
   return run(cast_op, {x}, no_attributes(), {x.shape(), dtype});
 }
 
@@ -233,7 +233,7 @@ void fill_in_place(const Tensor& x, double value) {
 }
 
 Tensor concat(const std::vector<Tensor>& parts, int64_t dim) {
-  if (parts.empty()) refuse("concat", "it needs at least one tensor");
+  if (parts.empty()) refuse("concat: it needs at least one tensor");
   return run({kConcat, parts, FerruleDimAttrs{.dim = wrap_dim("concat", dim, parts[0])}});
 }
 

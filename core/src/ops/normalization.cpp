@@ -10,17 +10,17 @@ constexpr std::array kNormFields{FERRULE_FIELD(FerruleNormAttrs, eps)};
 
 void check_eps(std::string_view op, double eps) {
   if (!std::isfinite(eps) || eps < 0)
-    refuse(op, "eps must be finite and not negative, not {}", eps);
+    refuse("{}: eps must be finite and not negative, not {}", op, eps);
 }
 
 TensorSpec infer_norm(const OpCall& call) {
   const Tensor& x = call.inputs[0];
   check_eps(call.op.name, call.attrs.as<FerruleNormAttrs>().eps);
-  if (x.rank() == 0) refuse(call.op.name, "the input needs a dimension, but is {}", x);
+  if (x.rank() == 0) refuse("{}: the input needs a dimension, but is {}", call.op.name, x);
   for (const Tensor& affine : call.inputs.subspan(1)) {
     require_same_dtype(call.op.name, x, affine);
     if (affine.shape() != Shape{x.shape(-1)}) {
-      refuse(call.op.name, "weight or bias {} does not match the end of {}", affine.shape(), x);
+      refuse("{}: weight or bias {} does not match the end of {}", call.op.name, affine.shape(), x);
     }
   }
   return like_float_input(call);
@@ -76,7 +76,8 @@ Tensor run_norm(const OpDefinition& op, const Tensor& x, Tensor weight, const Te
   if (shape.empty() || shape.rank() > x.rank() ||
       !std::equal(shape.begin(), shape.end(), x.shape().end() - shape.rank()) ||
       (bias.defined() && bias.shape() != shape)) {
-    refuse(op.name, "weight {} and bias {} must match the last dimensions of {}", weight, bias, x);
+    refuse("{}: weight {} and bias {} must match the last dimensions of {}", op.name, weight, bias,
+           x);
   }
   if (shape.rank() == 1)
     return bias.defined() ? run(op, {x, weight, bias}, attrs) : run(op, {x, weight}, attrs);
@@ -106,9 +107,9 @@ Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                   const Tensor& given_mean, const Tensor& given_variance, double eps) {
   require_float("batch_norm", x);
   check_eps("batch_norm", eps);
-  if (x.rank() < 2) refuse("batch_norm", "the input needs a batch and channels, but is {}", x);
+  if (x.rank() < 2) refuse("batch_norm: the input needs a batch and channels, but is {}", x);
   if (given_mean.defined() != given_variance.defined()) {
-    refuse("batch_norm", "give both a mean and a variance, or neither");
+    refuse("batch_norm: give both a mean and a variance, or neither");
   }
   Dims others;
   Shape channel_shape;
@@ -119,7 +120,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
   const auto per_channel = [&](std::string_view role, const Tensor& values) {
     require_same_dtype("batch_norm", x, values);
     if (values.shape() != Shape{x.shape(1)}) {
-      refuse("batch_norm", "{} is {} but the input has {} channels", role, values, x.shape(1));
+      refuse("batch_norm: {} is {} but the input has {} channels", role, values, x.shape(1));
     }
     return reshape(widened(values), channel_shape);
   };
@@ -138,7 +139,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 Tensor dropout(const Tensor& x, double p, const Tensor& key) {
   require_float("dropout", x);
-  if (std::isnan(p) || p < 0 || p > 1) refuse("dropout", "p must be between 0 and 1, not {}", p);
+  if (std::isnan(p) || p < 0 || p > 1) refuse("dropout: p must be between 0 and 1, not {}", p);
   if (p == 0) return x;
   const Context& context = x.context();
   const Tensor draws =

@@ -21,20 +21,21 @@ Shape pooled_shape(const OpCall& call, const Shape& x) {
   const Dims stride = checked("stride", attrs.stride, 1);
   const Dims padding = checked("padding", attrs.padding, 0);
   const Dims dilation = checked("dilation", attrs.dilation, 1);
-  if (x.size() != 4) refuse(op, "the input must be [batch, channels, height, width], not {}", x);
-  if (op.starts_with("avg") && dilation != Dims{1, 1}) refuse(op, "it takes no dilation");
+  if (x.size() != 4)
+    refuse("{}: the input must be [batch, channels, height, width], not {}", op, x);
+  if (op.starts_with("avg") && dilation != Dims{1, 1}) refuse("{}: it takes no dilation", op);
 
   Shape result{x[0], x[1]};
   for (size_t axis = 0; axis < 2; ++axis) {
     if (2 * padding[axis] > kernel[axis]) {
-      refuse(op, "padding {} is more than half of kernel_size {}", padding, kernel);
+      refuse("{}: padding {} is more than half of kernel_size {}", op, padding, kernel);
     }
     const int64_t extent = x[axis + 2];
     const int64_t room = extent + 2 * padding[axis] - dilation[axis] * (kernel[axis] - 1) - 1 +
                          (attrs.ceil_mode != 0 ? stride[axis] - 1 : 0);
     if (extent == 0 || room < 0) {
-      refuse(op, "kernel_size {} with dilation {} does not fit input {} with padding {}", kernel,
-             dilation, x, padding);
+      refuse("{}: kernel_size {} with dilation {} does not fit input {} with padding {}", op,
+             kernel, dilation, x, padding);
     }
     int64_t steps = room / stride[axis];
     // A window that ceil_mode adds must start before the input ends.
@@ -50,7 +51,7 @@ TensorSpec infer_pool(const OpCall& call) {
 
 TensorSpec infer_pool_gradient(const OpCall& call, const TensorSpec& x) {
   if (like_float_input(call) != TensorSpec{pooled_shape(call, x.shape), x.dtype}) {
-    refuse(call.op.name, "{} is not the gradient of pooling {}{}", call.inputs[0], x.dtype,
+    refuse("{}: {} is not the gradient of pooling {}{}", call.op.name, call.inputs[0], x.dtype,
            x.shape);
   }
   return x;

@@ -26,7 +26,7 @@ TensorSpec infer_matmul(const OpCall& call) {
   require_same_dtype("matmul", a, b);
   if (a.rank() < 2 || a.rank() != b.rank() || a.shape(-1) != b.shape(-2) ||
       without_last(a.shape(), 2) != without_last(b.shape(), 2)) {
-    refuse("matmul", "{} and {} are not [..., m, k] and [..., k, n]", a, b);
+    refuse("matmul: {} and {} are not [..., m, k] and [..., k, n]", a, b);
   }
   return {followed_by(without_last(a.shape(), 1), {b.shape(-1)}), a.dtype()};
 }
@@ -41,14 +41,14 @@ TensorSpec infer_linear(const OpCall& call) {
   require_rank("linear", "the weight", weight, 2);
   if (is_integer(weight.dtype()) || dtype != DType::f32) require_same_dtype("linear", x, weight);
   if (x.shape(1) != weight.shape(1)) {
-    refuse("linear", "input has {} features but weight {} expects {}", x.shape(1), weight.shape(),
+    refuse("linear: input has {} features but weight {} expects {}", x.shape(1), weight.shape(),
            weight.shape(1));
   }
   if (call.inputs.size() == 3) {
     const Tensor& bias = call.inputs[2];
-    if (bias.dtype() != dtype) refuse("linear", "bias is {}; cast it to {}", bias, dtype);
+    if (bias.dtype() != dtype) refuse("linear: bias is {}; cast it to {}", bias, dtype);
     if (bias.shape() != Shape{weight.shape(0)}) {
-      refuse("linear", "bias is {} but weight {} expects [{}]", bias.shape(), weight.shape(),
+      refuse("linear: bias is {} but weight {} expects [{}]", bias.shape(), weight.shape(),
              weight.shape(0));
     }
   }
@@ -106,11 +106,11 @@ using namespace detail;
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.rank() == 0 || b.rank() == 0) {
-    refuse("matmul", "both operands need a dimension, but they are {} and {}; use mul", a, b);
+    refuse("matmul: both operands need a dimension, but they are {} and {}; use mul", a, b);
   }
   const int64_t rows_of_b = b.shape(b.rank() == 1 ? 0 : -2);
   if (a.shape(-1) != rows_of_b) {
-    refuse("matmul", "{} has {} columns but {} has {} rows", a, a.shape(-1), b, rows_of_b);
+    refuse("matmul: {} has {} columns but {} has {} rows", a, a.shape(-1), b, rows_of_b);
   }
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
   if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, 0), b), -2);
@@ -126,7 +126,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  if (x.rank() == 0) refuse("linear", "the input needs a dimension of features, but is {}", x);
+  if (x.rank() == 0) refuse("linear: the input needs a dimension of features, but is {}", x);
   const Shape batch = without_last(x.shape(), 1);
   const Tensor rows = reshape(x, {batch.element_count(), x.shape(-1)});
   const Tensor y =

@@ -19,16 +19,16 @@ TensorSpec infer_random(const OpCall& call) {
   const auto attrs = call.attrs.as<FerruleRandomAttrs>();
   const TensorSpec& result = requested(call);
   if (spec_of(call.inputs[0]) != key_spec()) {
-    refuse("random", "the key must be i32[4], as from random_key, but is {}", call.inputs[0]);
+    refuse("random: the key must be i32[4], as from random_key, but is {}", call.inputs[0]);
   }
-  if (!is_float(result.dtype)) refuse("random", "it draws floats, not {}", result.dtype);
+  if (!is_float(result.dtype)) refuse("random: it draws floats, not {}", result.dtype);
   if (!std::isfinite(attrs.offset) || !std::isfinite(attrs.scale) || attrs.scale < 0) {
-    refuse("random", "offset {} and scale {} must be finite, and the scale not negative",
+    refuse("random: offset {} and scale {} must be finite, and the scale not negative",
            attrs.offset, attrs.scale);
   }
   if (attrs.first_index < 0 ||
       attrs.first_index > std::numeric_limits<int64_t>::max() - result.shape.element_count()) {
-    refuse("random", "first_index {} is out of range", attrs.first_index);
+    refuse("random: first_index {} is out of range", attrs.first_index);
   }
   return result;
 }

@@ -14,7 +14,7 @@ int64_t mask_of(std::string_view op, const Tensor& x, const Dims& dims) {
   for (const int64_t dim : dims) {
     // As in PyTorch, a scalar can be reduced along dimension 0.
     const int64_t wrapped = wrap_dim(op, dim, x, std::max(x.rank(), 1));
-    if (is_reduced(mask, wrapped)) refuse(op, "dimension {} is in {} twice", wrapped, dims);
+    if (is_reduced(mask, wrapped)) refuse("{}: dimension {} is in {} twice", op, wrapped, dims);
     mask |= int64_t{1} << wrapped;
   }
   return dims.empty() ? all : mask & all;
@@ -40,14 +40,14 @@ TensorSpec reduced(const OpCall& call) {
   const TensorSpec input = like_plain_input(call);
   const int64_t mask = mask_in(call.attrs);
   if (mask < 0 || (mask >> input.shape.rank()) != 0) {
-    refuse(call.op.name, "dim_mask {} names a dimension that {} lacks", mask, call.inputs[0]);
+    refuse("{}: dim_mask {} names a dimension that {} lacks", call.op.name, mask, call.inputs[0]);
   }
   return {reduced_shape(input.shape, mask, true), input.dtype};
 }
 
 void require_candidates(const OpCall& call, int64_t mask) {
   if (reduced_count(call.inputs[0].shape(), mask) == 0) {
-    refuse(call.op.name, "{} has no elements along the reduced dimensions", call.inputs[0]);
+    refuse("{}: {} has no elements along the reduced dimensions", call.op.name, call.inputs[0]);
   }
 }
 
@@ -113,7 +113,7 @@ constexpr OpDefinition argmax_op{
           const int64_t dim = checked_dim(call);
           require_candidates(call, int64_t{1} << dim);
           if (shape[dim] > std::numeric_limits<int32_t>::max()) {
-            refuse("argmax", "an i32 cannot index dimension {} of {}", dim, call.inputs[0]);
+            refuse("argmax: an i32 cannot index dimension {} of {}", dim, call.inputs[0]);
           }
           return TensorSpec{reduced_shape(shape, int64_t{1} << dim, true), DType::i32};
         },

@@ -21,8 +21,8 @@ Tensor resampled(const Tensor& x, int64_t dim, double factor, const UpsampleOpti
   const int64_t from = x.shape(dim);
   const double scaled = std::floor(static_cast<double>(from) * factor);
   if (std::isnan(scaled) || scaled < 1 || scaled > kMaxExtent) {
-    refuse("upsample2d", "a factor of {} leaves no usable extent for dimension {} of {}", factor,
-           dim, x);
+    refuse("upsample2d: a factor of {} leaves no usable extent for dimension {} of {}", factor, dim,
+           x);
   }
   const auto to = static_cast<size_t>(scaled);
   const auto last = static_cast<double>(from - 1);
@@ -57,14 +57,14 @@ Tensor upsample2d(const Tensor& x, const std::array<double, 2>& scale_factor,
   require_plain("upsample2d", x);
   const bool blends = options.mode == Interpolation::bilinear;
   if (blends) require_float("upsample2d", x);
-  if (options.align_corners && !blends) refuse("upsample2d", "align_corners needs bilinear mode");
+  if (options.align_corners && !blends) refuse("upsample2d: align_corners needs bilinear mode");
   const Tensor wide = resampled(blends ? widened(x) : x, 3, scale_factor[1], options);
   return cast(resampled(wide, 2, scale_factor[0], options), x.dtype());
 }
 
 Tensor pad2d(const Tensor& x, const Extents& pad, double value) {
   require_plain("pad2d", x);
-  if (x.rank() < 2) refuse("pad2d", "it needs at least two dimensions, but got {}", x);
+  if (x.rank() < 2) refuse("pad2d: it needs at least two dimensions, but got {}", x);
   const Dims amounts = expand("pad2d", "pad", pad, 4, -kMaxExtent);
   Tensor kept = x;
   Dims before;
@@ -75,7 +75,7 @@ Tensor pad2d(const Tensor& x, const Extents& pad, double value) {
     const int64_t second = pair < 2 ? amounts[2 * static_cast<size_t>(pair) + 1] : 0;
     const int64_t start = std::max<int64_t>(-first, 0);
     const int64_t stop = x.shape(dim) + std::min<int64_t>(second, 0);
-    if (start > stop) refuse("pad2d", "pad {} crops more than all of {}", amounts, x);
+    if (start > stop) refuse("pad2d: pad {} crops more than all of {}", amounts, x);
     if (stop - start != x.shape(dim)) kept = slice(kept, dim, start, stop);
     before.push_back(std::max<int64_t>(first, 0));
     after.push_back(std::max<int64_t>(second, 0));
@@ -99,9 +99,8 @@ Tensor im2col(const Tensor& x, const Extents& kernel, const WindowOptions& optio
   for (int axis = 0; axis < 2; ++axis) {
     const int64_t span = attrs.dilation[axis] * (size[axis] - 1) + 1;
     if (span > windows.shape(axis + 2)) {
-      refuse("im2col", "kernel_size {} with dilation {} does not fit input {} with padding {}",
-             size, Dims{attrs.dilation[0], attrs.dilation[1]}, x.shape(),
-             Dims{border[2], border[3]});
+      refuse("im2col: kernel_size {} with dilation {} does not fit input {} with padding {}", size,
+             Dims{attrs.dilation[0], attrs.dilation[1]}, x.shape(), Dims{border[2], border[3]});
     }
     windows = slice(unfold(windows, axis + 2, span, attrs.stride[axis]), -1, 0, span,
                     attrs.dilation[axis]);

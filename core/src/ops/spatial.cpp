@@ -9,7 +9,7 @@ TensorSpec infer_conv2d(const OpCall& call) {
   const Shape shape =
       convolved_shape("conv2d", 2, call.inputs[0].shape(), weight, options_of(call.attrs));
   if (call.inputs.size() == 3 && call.inputs[2].shape() != Shape{weight[0]}) {
-    refuse("conv2d", "bias is {} but weight {} expects [{}]", call.inputs[2].shape(), weight,
+    refuse("conv2d: bias is {} but weight {} expects [{}]", call.inputs[2].shape(), weight,
            weight[0]);
   }
   return {shape, float_dtype_of_all(call)};
@@ -18,7 +18,7 @@ TensorSpec infer_conv2d(const OpCall& call) {
 TensorSpec infer_conv2d_gradient(const OpCall& call, const Shape& x, const Shape& weight) {
   const Shape y = convolved_shape(call.op.name, 2, x, weight, options_of(call.attrs));
   if (y != call.inputs[0].shape()) {
-    refuse(call.op.name, "input {} and weight {} give {}, but the gradient is {}", x, weight, y,
+    refuse("{}: input {} and weight {} give {}, but the gradient is {}", call.op.name, x, weight, y,
            call.inputs[0].shape());
   }
   return {requested(call).shape, float_dtype_of_all(call)};
@@ -164,13 +164,13 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   require_float(kName, x);
   require_same_dtype(kName, x, weight);
   if (x.shape(1) != weight.shape(0)) {
-    refuse(kName, "input has {} channels but weight {} expects {}", x.shape(1), weight.shape(),
+    refuse("{}: input has {} channels but weight {} expects {}", kName, x.shape(1), weight.shape(),
            weight.shape(0));
   }
   const FerruleConvAttrs attrs =
       conv_attrs(kName, {options.stride, options.padding, options.dilation, options.groups});
   if (x.shape(1) % attrs.groups != 0) {
-    refuse(kName, "the {} channels of {} do not divide into {} groups", x.shape(1), x,
+    refuse("{}: the {} channels of {} do not divide into {} groups", kName, x.shape(1), x,
            attrs.groups);
   }
   const Dims extra = expand(kName, "output_padding", options.output_padding, 2, 0);
@@ -178,18 +178,19 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   Dims unread{0, 0};  // windows that fit in the output's padding, and so need zeros to read
   for (int axis = 0; axis < 2; ++axis) {
     if (extra[axis] >= std::max(attrs.stride[axis], attrs.dilation[axis])) {
-      refuse(kName, "output_padding {} must be less than the stride or the dilation", extra);
+      refuse("{}: output_padding {} must be less than the stride or the dilation", kName, extra);
     }
     const int64_t span = Shape{x.shape(axis + 2), attrs.stride[axis]}.element_count() +
                          Shape{weight.shape(axis + 2), attrs.dilation[axis]}.element_count() -
                          attrs.stride[axis] - attrs.dilation[axis] + 1;
     const int64_t extent = span + extra[axis] - 2 * attrs.padding[axis];
-    if (extent < 1) refuse(kName, "the padding leaves no output for {} and weight {}", x, weight);
+    if (extent < 1)
+      refuse("{}: the padding leaves no output for {} and weight {}", kName, x, weight);
     result.shape.push_back(extent);
     unread.push_back(extra[axis] / attrs.stride[axis]);
   }
   if (bias.defined() && spec_of(bias) != TensorSpec{{result.shape[1]}, x.dtype()}) {
-    refuse(kName, "bias is {} but the output has {} channels of {}", bias, result.shape[1],
+    refuse("{}: bias is {} but the output has {} channels of {}", kName, bias, result.shape[1],
            x.dtype());
   }
   return composed(kName, [&] {

@@ -16,11 +16,12 @@ constexpr std::array kAdamFields{
 TensorSpec like_parameter(std::string_view op, std::span<const Tensor> tensors) {
   const Tensor& parameter = tensors[0];
   if (parameter.dtype() != DType::f32) {
-    refuse(op, "only f32 parameters can be trained, but this is {}; cast or freeze it", parameter);
+    refuse("{}: only f32 parameters can be trained, but this is {}; cast or freeze it", op,
+           parameter);
   }
   for (const Tensor& tensor : tensors) {
     if (spec_of(tensor) != spec_of(parameter)) {
-      refuse(op, "the parameter is {}, but its gradient or state is {}", parameter, tensor);
+      refuse("{}: the parameter is {}, but its gradient or state is {}", op, parameter, tensor);
     }
   }
   return spec_of(parameter);
@@ -36,7 +37,7 @@ TensorSpec infer_binary_adam_step(const OpCall& call) {
   const int64_t k = latent.shape(1);
   const auto require = [&](size_t index, std::string_view role, const Shape& shape, DType dtype) {
     if (spec_of(call.inputs[index]) == TensorSpec{shape, dtype}) return;
-    refuse(kName, "{} must be {}{}, but is {}", role, dtype, shape, call.inputs[index]);
+    refuse("{}: {} must be {}{}, but is {}", kName, role, dtype, shape, call.inputs[index]);
   };
   require(0, "the latent weight", {n, k}, DType::f32);
   require(1, "moments", {2, n, k}, DType::f32);
@@ -102,7 +103,7 @@ constexpr OpDefinition adam_step_op{
     .infer =
         [](const OpCall& call) {
           if (spec_of(call.inputs[4]) != TensorSpec{{}, DType::i32}) {
-            refuse("adam_step", "the step must be i32[], but is {}", call.inputs[4]);
+            refuse("adam_step: the step must be i32[], but is {}", call.inputs[4]);
           }
           return like_parameter("adam_step", call.inputs.first(4));
         },
@@ -138,8 +139,8 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
     if (dim != classes) expected.push_back(logits.shape(dim));
   }
   if (logits.rank() == 0 || labels.shape() != expected) {
-    refuse("cross_entropy", "logits {} need labels of shape {}, but got {}", logits.shape(),
-           expected, labels.shape());
+    refuse("cross_entropy: logits {} need labels of shape {}, but got {}", logits.shape(), expected,
+           labels.shape());
   }
   return composed("cross_entropy", [&] {
     const Tensor log_probabilities = log_softmax(widened(logits), classes);
@@ -153,7 +154,7 @@ Tensor mse_loss(const Tensor& prediction, const Tensor& target) {
   require_same_dtype("mse_loss", prediction, target);
   // Broadcasting [n] against [n, 1] would give a plausible, wrong loss.
   if (prediction.shape() != target.shape()) {
-    refuse("mse_loss", "prediction {} and target {} differ in shape", prediction, target);
+    refuse("mse_loss: prediction {} and target {} differ in shape", prediction, target);
   }
   const Tensor difference = widened(prediction) - widened(target);
   return cast(mean(difference * difference), prediction.dtype());

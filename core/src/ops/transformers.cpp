@@ -17,11 +17,11 @@ TensorSpec infer_rope(const OpCall& call) {
   const Tensor& frequencies = call.inputs[2];
   require_rank("rope", "the input, [batch, heads, tokens, head size],", x, 4);
   if (spec_of(positions) != TensorSpec{{x.shape(2)}, DType::i32}) {
-    refuse("rope", "{} needs positions i32[{}], but got {}", x, x.shape(2), positions);
+    refuse("rope: {} needs positions i32[{}], but got {}", x, x.shape(2), positions);
   }
   if (frequencies.dtype() != DType::f32 || frequencies.rank() != 1 ||
       2 * frequencies.shape(0) > x.shape(3)) {
-    refuse("rope", "{} needs up to {} f32 frequencies, one for each pair, but got {}", x,
+    refuse("rope: {} needs up to {} f32 frequencies, one for each pair, but got {}", x,
            x.shape(3) / 2, frequencies);
   }
   return like_float_input(call);
@@ -40,21 +40,21 @@ TensorSpec infer_attention(const OpCall& call) {
   if (q.dtype() != DType::f32) require_same_dtype("attention", q, k);
   if (k.shape() != Shape{q.shape(0), v.shape(1), v.shape(2), q.shape(3)} ||
       v.shape(0) != q.shape(0) || k.shape(1) == 0 || q.shape(1) % k.shape(1) != 0) {
-    refuse("attention",
-           "query {}, key {} and value {} do not fit: they share a batch, key and "
-           "value share heads and tokens, query and key share a head size, and the key's heads "
-           "divide the query's",
-           q.shape(), k.shape(), v.shape());
+    refuse(
+        "attention: query {}, key {} and value {} do not fit: they share a batch, key and value "
+        "share heads and tokens, query and key share a head size, and the key's heads divide the "
+        "query's",
+        q.shape(), k.shape(), v.shape());
   }
   if (k.shape(2) < (attrs.causal != 0 ? q.shape(2) : std::min<int64_t>(q.shape(2), 1))) {
-    refuse("attention", "with {} queries and {} keys, a query would see no key", q.shape(2),
+    refuse("attention: with {} queries and {} keys, a query would see no key", q.shape(2),
            k.shape(2));
   }
   if (attrs.window < 0 || (attrs.window != 0 && attrs.causal == 0)) {
-    refuse("attention", "a window must be positive and causal, but it is {}", attrs.window);
+    refuse("attention: a window must be positive and causal, but it is {}", attrs.window);
   }
   if (!std::isfinite(attrs.scale) || !std::isfinite(attrs.softcap) || attrs.softcap < 0) {
-    refuse("attention", "scale {} and softcap {} must be finite, and the softcap not negative",
+    refuse("attention: scale {} and softcap {} must be finite, and the softcap not negative",
            attrs.scale, attrs.softcap);
   }
   return {{q.shape(0), q.shape(1), q.shape(2), v.shape(3)}, q.dtype()};

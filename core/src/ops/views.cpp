@@ -27,8 +27,8 @@ struct UnfoldAttrs {
 bool has_blocks(const Tensor& x) { return block_elements(x.dtype()) > 1; }
 
 [[noreturn]] void refuse_cut(std::string_view op, const Tensor& x) {
-  refuse(op, "this would cut through the blocks of {}, each of {} elements in the last dimension",
-         x, block_elements(x.dtype()));
+  refuse("{}: this would cut through the blocks of {}, each of {} elements in the last dimension",
+         op, x, block_elements(x.dtype()));
 }
 
 Tensor run_view(const OpDefinition& op, const Tensor& x, const Shape& shape,
@@ -40,7 +40,7 @@ Tensor run_view(const OpDefinition& op, const Tensor& x, const Shape& shape,
 TensorSpec requested_view(const OpCall& call) {
   const TensorSpec& result = requested(call);
   if (result.dtype != call.inputs[0].dtype()) {
-    refuse(call.op.name, "it was recorded for {}, but its input is now {}; record it again",
+    refuse("{}: it was recorded for {}, but its input is now {}; record it again", call.op.name,
            result.dtype, call.inputs[0]);
   }
   return result;
@@ -182,15 +182,15 @@ Shape with_inferred_extent(const Tensor& x, const Shape& shape) {
   const auto* open = std::ranges::find(shape, -1);
   if (open != shape.end()) known[open - shape.begin()] = 1;
   if (std::ranges::any_of(known, [](int64_t extent) { return extent < 0; })) {
-    refuse("reshape", "{} may hold one -1, and no other negative extent", shape);
+    refuse("reshape: {} may hold one -1, and no other negative extent", shape);
   }
   const int64_t count = known.element_count();
   if (open != shape.end()) {
-    if (count == 0) refuse("reshape", "the -1 in {} could be any extent", shape);
+    if (count == 0) refuse("reshape: the -1 in {} could be any extent", shape);
     known[open - shape.begin()] = x.element_count() / count;
   }
   if (known.element_count() != x.element_count()) {
-    refuse("reshape", "the {} elements of {} do not fit {}", x.element_count(), x, shape);
+    refuse("reshape: the {} elements of {} do not fit {}", x.element_count(), x, shape);
   }
   return known;
 }
@@ -235,7 +235,7 @@ Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
   if (x.rank() == 0) return flatten(reshape(x, {1}), first, last);
   first = wrap_dim("flatten", first, x);
   last = wrap_dim("flatten", last, x);
-  if (first > last) refuse("flatten", "dimension {} comes after {} in {}", first, last, x);
+  if (first > last) refuse("flatten: dimension {} comes after {} in {}", first, last, x);
   Shape shape;
   for (int dim = 0; dim < x.rank(); ++dim) {
     if (dim <= first || dim > last) {
@@ -249,7 +249,7 @@ Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
 
 Tensor squeeze(const Tensor& x, int64_t dim) {
   dim = wrap_dim("squeeze", dim, x);
-  if (x.shape(dim) != 1) refuse("squeeze", "dimension {} of {} is not 1", dim, x);
+  if (x.shape(dim) != 1) refuse("squeeze: dimension {} of {} is not 1", dim, x);
   Shape shape;
   for (int kept = 0; kept < x.rank(); ++kept) {
     if (kept != dim) shape.push_back(x.shape()[kept]);
@@ -259,7 +259,7 @@ Tensor squeeze(const Tensor& x, int64_t dim) {
 
 Tensor unsqueeze(const Tensor& x, int64_t dim) {
   dim = wrap_dim("unsqueeze", dim, x, x.rank() + 1);
-  if (x.rank() == FERRULE_MAX_RANK) refuse("unsqueeze", "{} has the most dimensions possible", x);
+  if (x.rank() == FERRULE_MAX_RANK) refuse("unsqueeze: {} has the most dimensions possible", x);
   Shape shape;
   for (int next = 0; next <= x.rank(); ++next) {
     shape.push_back(next == dim ? 1 : x.shape()[next < dim ? next : next - 1]);
@@ -275,7 +275,7 @@ Tensor permute(const Tensor& x, const Dims& dims) {
     shape.push_back(x.shape(dim));
   }
   if (!std::ranges::is_permutation(attrs.dims, all_dims(x))) {
-    refuse("permute", "{} does not name each dimension of {} once", dims, x);
+    refuse("permute: {} does not name each dimension of {} once", dims, x);
   }
   if (has_blocks(x) && attrs.dims[x.rank() - 1] != x.rank() - 1) refuse_cut("permute", x);
   return run_view(kPermute, x, shape, attrs);
@@ -290,7 +290,7 @@ Tensor transpose(const Tensor& x, int64_t first, int64_t second) {
 Tensor broadcast(const Tensor& x, const Shape& shape) {
   if (shape == x.shape()) return x;
   if (broadcast_shapes("broadcast", x.shape(), shape) != shape) {
-    refuse("broadcast", "{} cannot shrink to {}", x, shape);
+    refuse("broadcast: {} cannot shrink to {}", x, shape);
   }
   if (has_blocks(x) && shape[shape.size() - 1] != x.shape(-1)) refuse_cut("broadcast", x);
   return run_view(kBroadcast, x, shape);
@@ -299,9 +299,9 @@ Tensor broadcast(const Tensor& x, const Shape& shape) {
 Tensor slice_block(const Tensor& x, const Dims& start, const Dims& stop, const Dims& step) {
   if (start.rank() > x.rank() || stop.size() != start.size() ||
       (!step.empty() && step.size() != start.size())) {
-    refuse("slice_block",
-           "start {}, stop {} and step {} need one entry for each sliced dimension of {}", start,
-           stop, step, x);
+    refuse(
+        "slice_block: start {}, stop {} and step {} need one entry for each sliced dimension of {}",
+        start, stop, step, x);
   }
   SliceAttrs attrs{};
   Shape shape = x.shape();
@@ -313,7 +313,7 @@ Tensor slice_block(const Tensor& x, const Dims& start, const Dims& stop, const D
     const int64_t first = dim < start.size() ? bound(start[dim]) : 0;
     const int64_t end = dim < start.size() ? bound(stop[dim]) : extent;
     const int64_t stride = dim < step.size() ? step[dim] : 1;
-    if (stride < 1) refuse("slice", "steps must be positive, but are {}", step);
+    if (stride < 1) refuse("slice: steps must be positive, but are {}", step);
     const int64_t block = dim + 1 == shape.size() ? block_elements(x.dtype()) : 1;
     if (block > 1 && (stride != 1 || first % block != 0 || (end % block != 0 && end != extent))) {
       refuse_cut("slice", x);
@@ -340,7 +340,7 @@ Tensor slice(const Tensor& x, int64_t dim, int64_t start, int64_t stop, int64_t 
 
 std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t dim) {
   const int64_t extent = x.shape(wrap_dim("split", dim, x));
-  if (size < 1) refuse("split", "the size must be positive, but is {}", size);
+  if (size < 1) refuse("split: the size must be positive, but is {}", size);
   size = std::min(size, std::max<int64_t>(extent, 1));
   std::vector<Tensor> pieces;
   for (int64_t start = 0; start == 0 || start < extent; start += size) {
@@ -352,10 +352,10 @@ std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t dim) {
 Tensor unfold(const Tensor& x, int64_t dim, int64_t size, int64_t step) {
   dim = wrap_dim("unfold", dim, x);
   if (has_blocks(x)) refuse_cut("unfold", x);
-  if (x.rank() == FERRULE_MAX_RANK) refuse("unfold", "{} has the most dimensions possible", x);
+  if (x.rank() == FERRULE_MAX_RANK) refuse("unfold: {} has the most dimensions possible", x);
   if (size < 0 || size > x.shape(dim) || step < 1) {
-    refuse("unfold", "windows of size {} and step {} do not fit dimension {} of {}", size, step,
-           dim, x);
+    refuse("unfold: windows of size {} and step {} do not fit dimension {} of {}", size, step, dim,
+           x);
   }
   Shape shape = x.shape();
   shape[dim] = (shape[dim] - size) / step + 1;

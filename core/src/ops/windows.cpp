@@ -23,21 +23,21 @@ ConvOptions options_of(const Attributes& attributes) {
 Shape convolved_shape(std::string_view op, size_t spatial, const Shape& x, const Shape& weight,
                       const ConvOptions& options) {
   if (x.size() != spatial + 2 || weight.size() != spatial + 2) {
-    refuse(op,
-           "input and weight need {} dimensions, the first two being batch and channels, but "
-           "they are {} and {}",
-           spatial + 2, x, weight);
+    refuse(
+        "{}: input and weight need {} dimensions, the first two being batch and channels, but they "
+        "are {} and {}",
+        op, spatial + 2, x, weight);
   }
   const Dims stride = expand(op, "stride", options.stride, spatial, 1);
   const Dims padding = expand(op, "padding", options.padding, spatial, 0);
   const Dims dilation = expand(op, "dilation", options.dilation, spatial, 1);
   const int64_t groups = expand(op, "groups", options.groups, 1, 1)[0];
   if (weight[0] % groups != 0) {
-    refuse(op, "the {} output channels of weight {} do not divide into {} groups", weight[0],
+    refuse("{}: the {} output channels of weight {} do not divide into {} groups", op, weight[0],
            weight, groups);
   }
   if (x[1] % groups != 0 || x[1] / groups != weight[1]) {
-    refuse(op, "input has {} channels but weight {} expects {}", x[1], weight,
+    refuse("{}: input has {} channels but weight {} expects {}", op, x[1], weight,
            static_cast<double>(weight[1]) * static_cast<double>(groups));
   }
   Shape result{x[0], weight[0]};
@@ -45,8 +45,8 @@ Shape convolved_shape(std::string_view op, size_t spatial, const Shape& x, const
     const int64_t padded = x[dim + 2] + 2 * padding[dim];
     const int64_t kernel = weight[dim + 2];
     if (kernel == 0 || padded == 0 || kernel - 1 > (padded - 1) / dilation[dim]) {
-      refuse(op, "the window of weight {} with dilation {} does not fit input {} with padding {}",
-             weight, dilation, x, padding);
+      refuse("{}: the window of weight {} with dilation {} does not fit input {} with padding {}",
+             op, weight, dilation, x, padding);
     }
     result.push_back((padded - 1 - dilation[dim] * (kernel - 1)) / stride[dim] + 1);
   }

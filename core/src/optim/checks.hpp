@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/refuse.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule::optim {
@@ -9,7 +10,7 @@ namespace ferrule::optim {
 inline void require_between(std::string_view subject, std::string_view name, double value,
                             double limit = detail::kInfinity) {
   if (std::isnan(value) || value < 0 || value >= limit) {
-    detail::refuse(subject, "{} must be at least 0 and below {}, but is {}", name, limit, value);
+    refuse("{}: {} must be at least 0 and below {}, but is {}", subject, name, limit, value);
   }
 }
 

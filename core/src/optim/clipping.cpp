@@ -6,7 +6,7 @@ namespace ferrule::optim {
 using detail::widened;
 
 Tensor global_norm(const Gradients& gradients) {
-  if (gradients.entries().empty()) detail::refuse("global_norm", "there are no gradients");
+  if (gradients.entries().empty()) refuse("global_norm: there are no gradients");
   const Tape::Pause pause;
   Tensor total;
   for (const Gradients::Entry& entry : gradients.entries()) {

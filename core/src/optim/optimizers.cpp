@@ -5,10 +5,17 @@
 namespace ferrule::optim {
 namespace {
 
-using detail::refuse;
-
 Tensor part(const Tensor& tensor, const Block& block) {
   return slice_block(tensor, block.start, block.stop);
+}
+
+FerruleAdamAttrs adam_attrs(const AdamOptions& options, double learning_rate, bool decoupled) {
+  return {.learning_rate = learning_rate,
+          .beta1 = options.beta1,
+          .beta2 = options.beta2,
+          .eps = options.eps,
+          .weight_decay = options.weight_decay,
+          .decoupled = decoupled ? 1 : 0};
 }
 
 void check_options(const AdamOptions& options) {
@@ -29,7 +36,7 @@ Optimizer::Optimizer(const std::vector<Parameter>& parameters, double rate) {
       parameters_.push_back(parameter);
     }
   }
-  if (parameters_.empty()) refuse("optimizer", "it was given no parameters");
+  if (parameters_.empty()) refuse("optimizer: it was given no parameters");
 }
 
 void Optimizer::set_learning_rate(double rate) {
@@ -54,13 +61,13 @@ void Optimizer::step(const Gradients& gradients) {
     const std::array operands{value, gradient};
     detail::infer({detail::sgd_step_op, operands, detail::no_attributes()});
     if (detail::overlaps_itself(detail::state_of(value))) {
-      refuse("step", "the elements of parameter {}, {}, share memory; assign it a copy", index,
+      refuse("step: the elements of parameter {}, {}, share memory; assign it a copy", index,
              value);
     }
     found.emplace_back(index, gradient);
   }
   if (found.empty()) {
-    refuse("step", "none of the optimizer's {} parameters has a gradient", parameters_.size());
+    refuse("step: none of the optimizer's {} parameters has a gradient", parameters_.size());
   }
   const Tape::Pause pause;
   for (const auto& [index, gradient] : found) {
@@ -73,7 +80,7 @@ Sgd::Sgd(const std::vector<Parameter>& trained, const SgdOptions& options)
   require_between("optimizer", "momentum", options.momentum);
   require_between("optimizer", "weight_decay", options.weight_decay);
   if (options.momentum == 0) {
-    if (options.nesterov) refuse("optimizer", "nesterov needs a momentum");
+    if (options.nesterov) refuse("optimizer: nesterov needs a momentum");
     return;
   }
   for (size_t index = 0; index < parameters().size(); ++index) {
@@ -109,12 +116,7 @@ Adam::Adam(const std::vector<Parameter>& trained, const AdamOptions& options, bo
 }
 
 void Adam::update(size_t index, const Tensor& gradient, const std::vector<Block>& blocks) {
-  const FerruleAdamAttrs attrs{.learning_rate = learning_rate(),
-                               .beta1 = options_.beta1,
-                               .beta2 = options_.beta2,
-                               .eps = options_.eps,
-                               .weight_decay = options_.weight_decay,
-                               .decoupled = decoupled_ ? 1 : 0};
+  const FerruleAdamAttrs attrs = adam_attrs(options_, learning_rate(), decoupled_);
   const Moments& moments = moments_[index];
   moments.steps.assign(moments.steps + 1);
   for (const Block& block : blocks) {
@@ -137,11 +139,7 @@ void binary_adam_step(const BinaryWeights& weights, const Tensor& dy, const Tens
   detail::run(
       detail::binary_adam_step_op,
       {weights.latent, weights.moments, weights.signs, weights.magnitudes, dy, x, x_offset, step},
-      FerruleAdamAttrs{.learning_rate = options.learning_rate,
-                       .beta1 = options.beta1,
-                       .beta2 = options.beta2,
-                       .eps = options.eps,
-                       .weight_decay = options.weight_decay});
+      adam_attrs(options, options.learning_rate, false));
 }
 
 }  // namespace ferrule::optim

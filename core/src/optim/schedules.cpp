@@ -6,10 +6,8 @@
 namespace ferrule::optim {
 namespace {
 
-using detail::refuse;
-
 void require_step(const char* schedule, int64_t step) {
-  if (step < 0) refuse(schedule, "steps count from 0, so there is no step {}", step);
+  if (step < 0) refuse("{}: steps count from 0, so there is no step {}", schedule, step);
 }
 
 double ratio(int64_t part, int64_t whole) {
@@ -23,8 +21,7 @@ Schedule cosine_schedule(double peak_rate, int64_t steps, const CosineOptions& o
   require_between("cosine_schedule", "final_rate", options.final_rate);
   const int64_t warmup = options.warmup_steps;
   if (warmup < 0 || warmup >= steps) {
-    refuse("cosine_schedule", "it needs 0 <= warmup_steps < steps, but has {} and {}", warmup,
-           steps);
+    refuse("cosine_schedule: it needs 0 <= warmup_steps < steps, but has {} and {}", warmup, steps);
   }
   return [=](int64_t step) {
     require_step("cosine_schedule", step);
@@ -38,7 +35,7 @@ Schedule cosine_schedule(double peak_rate, int64_t steps, const CosineOptions& o
 Schedule step_schedule(double first_rate, int64_t period, double factor) {
   require_between("step_schedule", "first_rate", first_rate);
   require_between("step_schedule", "factor", factor);
-  if (period < 1) refuse("step_schedule", "the period must be at least 1, not {}", period);
+  if (period < 1) refuse("step_schedule: the period must be at least 1, not {}", period);
   return [=](int64_t step) {
     require_step("step_schedule", step);
     const int64_t periods = step / period;

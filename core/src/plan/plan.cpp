@@ -2,10 +2,11 @@
 
 #include <ostream>
 
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
 #include "registry/locations.hpp"
-#include "support/refuse.hpp"
 
 namespace ferrule {
 namespace {
@@ -21,14 +22,12 @@ Context open_void() {
 
 void require_context(const Context& context, std::string_view role, const Tensor& tensor) {
   if (tensor.context() == context) return;
-  detail::refuse("plan", "the {} {} belongs to another context; make it in the planner's context()",
-                 role, tensor);
+  refuse("plan: the {} {} belongs to another context; make it in the planner's context()", role,
+         tensor);
 }
 
 std::vector<Parameter> parameters_and_buffers(const nn::Layer& network) {
-  std::vector<Parameter> all;
-  for (const NamedParameter& named : network.named_parameters()) all.push_back(named.parameter);
-  return all;
+  return map_to_vector(network.named_parameters(), &NamedParameter::parameter);
 }
 
 /// Building a network of another context would fail too, but with a message about its first op.
@@ -53,7 +52,7 @@ double flops_so_far(const Context& context) {
 Planner::Planner() : context_(open_void()) {}
 
 Plan Planner::forward(const nn::Layer& network, const Shape& input, DType dtype) const {
-  if (input.empty()) detail::refuse("plan", "the input's shape needs a batch dimension");
+  if (input.empty()) refuse("plan: the input's shape needs a batch dimension");
   const Shape sample(std::span(input.begin() + 1, input.end()));
   require_context_if_built(context_, network);
   network.build(context_, {sample, dtype});

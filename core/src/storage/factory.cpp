@@ -6,8 +6,6 @@
 
 namespace ferrule {
 
-using detail::refuse;
-
 Tensor StorageFactory::placeholder(const Context& context, const Shape& shape, DType dtype,
                                    // NOLINTNEXTLINE(*-unnecessary-value-param): overrides keep it
                                    Deferred values) {
@@ -44,8 +42,8 @@ Tensor StorageFactory::from_data(const Context& context, const Shape& shape, DTy
 Tensor StorageFactory::borrow(const Context& context, const Shape& shape, DType dtype,
                               std::span<std::byte> bytes, std::shared_ptr<void> owner) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % detail::alignment(dtype) != 0) {
-    refuse("borrow", "{} needs an address that is a multiple of {}; use from_data to copy it",
-           dtype, detail::alignment(dtype));
+    refuse("borrow: {} needs an address that is a multiple of {}; use from_data to copy it", dtype,
+           detail::alignment(dtype));
   }
   return detail::borrowed(context, {shape, dtype}, bytes.data(), std::move(owner), false);
 }

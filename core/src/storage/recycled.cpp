@@ -3,11 +3,8 @@
 #include "support/sanitizer.hpp"
 
 namespace ferrule::detail {
-namespace {
 
 constexpr size_t kMaxSpares = kAddressSanitizer ? 0 : 64;
-
-}  // namespace
 
 FERRULE_THREAD_LOCAL Recycled::Spares Recycled::spares_{};
 

@@ -3,6 +3,7 @@
 #include <new>
 #include <utility>
 
+#include "base/private_api.hpp"
 #include "support/thread_local.hpp"
 
 namespace ferrule::detail {
@@ -39,9 +40,9 @@ class Recycled {
     size_t room;
   };
   class Keeper;
-  static void* new_block();
+  FERRULE_PRIVATE_API static void* new_block();
 
-  static FERRULE_THREAD_LOCAL Spares spares_;
+  FERRULE_PRIVATE_API static FERRULE_THREAD_LOCAL Spares spares_;
 };
 
 }  // namespace ferrule::detail

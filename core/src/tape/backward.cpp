@@ -1,3 +1,4 @@
+#include "base/refuse.hpp"
 #include "ops/common.hpp"
 #include "tape/recording.hpp"
 
@@ -40,8 +41,8 @@ class NodeBackward final : public Backward {
     }
     const Saved& kept = node_.saved[index];
     if (state_of(kept.tensor).storage != kept.storage || kept.storage->version() != kept.version) {
-      refuse("gradients", "{} needs {}, which has been changed in place since; change a copy",
-             name(), kept.tensor);
+      refuse("gradients: {} needs {}, which has been changed in place since; change a copy", name(),
+             kept.tensor);
     }
     return kept.tensor;
   }
@@ -52,11 +53,12 @@ class NodeBackward final : public Backward {
     for (size_t index = 0; index < inputs.size(); ++index) inputs[index] = input(index);
     std::vector<Tensor> result = node_.custom_backward(upstream_, inputs, output());
     if (result.size() != inputs.size()) {
-      refuse(name(), "backward returned {} gradients for {} inputs", result.size(), inputs.size());
+      refuse("{}: backward returned {} gradients for {} inputs", name(), result.size(),
+             inputs.size());
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
       if (result[index].defined() && spec_of(result[index]) != input_spec(index)) {
-        refuse(name(), "backward returned {} for input {}, which is {}", result[index], index,
+        refuse("{}: backward returned {} for input {}, which is {}", name(), result[index], index,
                inputs[index]);
       }
     }
@@ -74,12 +76,12 @@ class NodeBackward final : public Backward {
 Tensor starting_gradient(const Tensor& loss, const Tensor& upstream) {
   if (upstream.defined()) {
     if (spec_of(upstream) != spec_of(loss)) {
-      refuse("gradients", "the upstream gradient is {}, but the result is {}", upstream, loss);
+      refuse("gradients: the upstream gradient is {}, but the result is {}", upstream, loss);
     }
     return upstream;
   }
   if (loss.element_count() != 1) {
-    refuse("gradients", "the loss is {}; reduce it to one element, or give an upstream gradient",
+    refuse("gradients: the loss is {}; reduce it to one element, or give an upstream gradient",
            loss);
   }
   return scalar(loss.context(), 1, loss.dtype()).reshape(loss.shape());
@@ -94,11 +96,10 @@ Tensor unshared(const Tensor& gradient) {
 }  // namespace detail
 
 Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
-  using detail::refuse;
   const std::optional<size_t> root = recording_->latest_value(loss);
-  if (!root) refuse("gradients", "this tape did not record the op that made the loss");
+  if (!root) refuse("gradients: this tape did not record the op that made the loss");
   if (recording_->has_changed(loss)) {
-    refuse("gradients", "the loss {} has been changed in place since it was made; change a copy",
+    refuse("gradients: the loss {} has been changed in place since it was made; change a copy",
            loss);
   }
 
@@ -109,10 +110,11 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
     const detail::Value& value = values[index];
     if (!gradient.defined() || !value.tracked) return;
     if (value.untraceable) {
-      refuse("gradients",
-             "{}{} was changed in place through another view or while it required a gradient, "
-             "which backward cannot follow; use slice_write, or write before the tape begins",
-             value.spec.dtype, value.spec.shape);
+      refuse(
+          "gradients: {}{} was changed in place through another view or while it required a "
+          "gradient, which backward cannot follow; use slice_write, or write before the tape "
+          "begins",
+          value.spec.dtype, value.spec.shape);
     }
     const Tensor moved = gradient.to(value.context);
     flowing[index] = flowing[index].defined() ? flowing[index] + moved : moved;
@@ -140,9 +142,9 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
     }
   }
   if (entries.empty()) {
-    refuse("gradients",
-           "the loss reaches no parameter, nor any tensor that requires a gradient; ops such as "
-           "sign, lt, ge and argmax have none");
+    refuse(
+        "gradients: the loss reaches no parameter, nor any tensor that requires a gradient; ops "
+        "such as sign, lt, ge and argmax have none");
   }
   return Gradients(std::move(entries));
 }

@@ -1,3 +1,4 @@
+#include "base/refuse.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ops/common.hpp"
 #include "tape/recording.hpp"
@@ -12,7 +13,7 @@ constexpr OpDefinition kCustomGradient{
     .max_inputs = kAnyCount,
     .infer = [](const OpCall& call) { return spec_of(call.inputs.back()); },
     .gradient = [](const Backward&, size_t) -> Tensor {
-      refuse("custom_gradient", "backward cannot run through a replay of it");
+      refuse("custom_gradient: backward cannot run through a replay of it");
     },
     .compose = [](const OpCall& call, const TensorSpec&) { return call.inputs.back().detach(); },
 };
@@ -22,7 +23,7 @@ constexpr OpDefinition kCustomGradient{
 
 Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction& forward,
                        const BackwardFunction& backward) {
-  if (!forward || !backward) detail::refuse("custom_gradient", "it needs both functions");
+  if (!forward || !backward) refuse("custom_gradient: it needs both functions");
   std::vector<Tensor> operands;
   operands.reserve(inputs.size() + 1);
   for (const Tensor& input : inputs) operands.push_back(input.detach());

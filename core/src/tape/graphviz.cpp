@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "registry/printable.hpp"
-#include "registry/text.hpp"
-#include "support/refuse.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
 #include "tape/recording.hpp"
 
 namespace ferrule {
@@ -14,10 +13,10 @@ namespace {
 std::string escaped(std::string_view text) {
   std::string result;
   const char* line_break = "";
-  for (std::string line : registry::split(text, '\n')) {
+  for (std::string line : split_text(text, '\n')) {
     result += std::exchange(line_break, "\\n");
     std::ranges::replace(line, '\t', ' ');
-    for (const char character : registry::printable(line)) {
+    for (const char character : printable(line)) {
       if (character == '"' || character == '\\') result += '\\';
       result += character;
       if (character == '&') result += "amp;";

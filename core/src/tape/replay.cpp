@@ -1,4 +1,4 @@
-#include "support/refuse.hpp"
+#include "base/refuse.hpp"
 #include "tape/recording.hpp"
 #include "tensor/transfer.hpp"
 
@@ -63,12 +63,12 @@ class Replay {
 
   void bind(const Tape::Binding& binding) {
     const std::optional<size_t> index = recording_.first_value(binding.recorded);
-    if (!index) refuse("replay", "no recorded op used the input {}", binding.recorded);
-    if (tensors_[*index].defined()) refuse("replay", "{} is bound twice", binding.recorded);
+    if (!index) refuse("replay: no recorded op used the input {}", binding.recorded);
+    if (tensors_[*index].defined()) refuse("replay: {} is bound twice", binding.recorded);
     const TensorSpec& spec = recording_.values()[*index].spec;
     if (spec_of(binding.value) != spec) {
-      refuse("replay", "the recorded input was {}{}, but its new value is {}", spec.dtype,
-             spec.shape, binding.value);
+      refuse("replay: the recorded input was {}{}, but its new value is {}", spec.dtype, spec.shape,
+             binding.value);
     }
     tensors_[*index] = brought_in(binding.value);
   }
@@ -77,7 +77,7 @@ class Replay {
     std::vector<size_t> wanted;
     for (const Tensor& output : outputs) {
       const std::optional<size_t> index = recording_.latest_value(output);
-      if (!index) refuse("replay", "no recorded op made the output {}", output);
+      if (!index) refuse("replay: no recorded op made the output {}", output);
       wanted.push_back(*index);
       last_use_[*index] = recording_.nodes().size();
     }

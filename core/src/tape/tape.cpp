@@ -1,7 +1,7 @@
 #include "ferrule/tape.hpp"
 
+#include "base/refuse.hpp"
 #include "dispatch/thread_state.hpp"
-#include "support/refuse.hpp"
 #include "tape/recording.hpp"
 
 namespace ferrule {
@@ -30,9 +30,9 @@ Tensor Gradients::find(const Tensor& source) const {
 Tensor Gradients::operator[](const Tensor& source) const {
   Tensor gradient = find(source);
   if (!gradient.defined()) {
-    detail::refuse("gradients", "{} has none: {}", source,
-                   source.requires_grad() ? "the loss does not depend on it"
-                                          : "call set_requires_grad() before using it");
+    refuse("gradients: {} has none: {}", source,
+           source.requires_grad() ? "the loss does not depend on it"
+                                  : "call set_requires_grad() before using it");
   }
   return gradient;
 }

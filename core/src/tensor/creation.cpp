@@ -1,7 +1,7 @@
+#include "base/refuse.hpp"
 #include "dispatch/context_state.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ferrule/tape.hpp"
-#include "support/refuse.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::detail {
@@ -57,7 +57,7 @@ Tensor compute_deferred(const Deferred& values, const TensorSpec& spec) {
   const ShapesOnly compute_values(false);
   Tensor result = values();
   if (spec_of(result) != spec) {
-    refuse("placeholder", "it is {}{}, but its deferred values are {}", spec.dtype, spec.shape,
+    refuse("placeholder: it is {}{}, but its deferred values are {}", spec.dtype, spec.shape,
            result);
   }
   return result;

@@ -2,13 +2,10 @@
 
 #include <ostream>
 
-#include "support/refuse.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 
 namespace ferrule {
-
-using detail::refuse;
-
-namespace {
 
 #define FERRULE_NAME(name, NAME, elements, bytes, alignment) #name,
 constexpr std::array<std::string_view, FERRULE_DTYPE_COUNT> kDTypeNames{
@@ -18,8 +15,6 @@ constexpr std::array<std::string_view, FERRULE_DTYPE_COUNT> kDTypeNames{
 // Leaves room for byte sizes and offsets to be added without overflow.
 constexpr int64_t kMaxElements = int64_t{1} << 58;
 
-}  // namespace
-
 std::string to_string(DType dtype) {
   const auto index = static_cast<size_t>(dtype);
   return index < kDTypeNames.size() ? std::string(kDTypeNames[index])
@@ -27,12 +22,9 @@ std::string to_string(DType dtype) {
 }
 
 DType parse_dtype(std::string_view name) {
-  std::string known;
-  for (size_t index = 0; index < kDTypeNames.size(); ++index) {
-    if (kDTypeNames[index] == name) return static_cast<DType>(index);
-    known += fmt::format("{}{}", index == 0 ? "" : ", ", kDTypeNames[index]);
-  }
-  refuse("dtype", "'{}' is not one of {}", name, known);
+  const auto* found = std::ranges::find(kDTypeNames, name);
+  if (found != kDTypeNames.end()) return static_cast<DType>(found - kDTypeNames.begin());
+  refuse("dtype: {} is not one of {}", in_quotes(name), join(kDTypeNames));
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }
@@ -45,7 +37,7 @@ Shape::Shape(std::span<const int64_t> extents) {
 }
 
 void Shape::refuse_another_extent() const {
-  refuse("shape", "a tensor has at most {} dimensions, and {} is full", FERRULE_MAX_RANK, *this);
+  refuse("shape: a tensor has at most {} dimensions, and {} is full", FERRULE_MAX_RANK, *this);
 }
 
 int64_t Shape::element_count() const {
@@ -53,23 +45,17 @@ int64_t Shape::element_count() const {
   int64_t count = 1;
   bool has_zero = false;
   for (const int64_t extent : *this) {
-    if (extent < 0) refuse("shape", "{} has a negative extent", *this);
+    if (extent < 0) refuse("shape: {} has a negative extent", *this);
     if (extent == 0) {
       has_zero = true;
     } else if (__builtin_mul_overflow(count, extent, &count) || count > kMaxElements) {
-      refuse("shape", "{} has too many elements", *this);
+      refuse("shape: {} has too many elements", *this);
     }
   }
   return has_zero ? 0 : count;
 }
 
-std::string to_string(const Shape& shape) {
-  std::string text = "[";
-  for (size_t dim = 0; dim < shape.size(); ++dim) {
-    text += (dim == 0 ? "" : ", ") + std::to_string(shape[dim]);
-  }
-  return text + "]";
-}
+std::string to_string(const Shape& shape) { return "[" + join(shape) + "]"; }
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   return stream << to_string(shape);
@@ -79,11 +65,11 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   const int64_t count = shape.element_count();
   const int64_t block = block_elements(dtype);
   if (block == 1) return count * block_bytes(dtype);
-  if (block == 0) refuse("shape", "{} is unknown", dtype);
-  if (shape.empty()) refuse("shape", "a {} tensor needs at least one dimension", dtype);
+  if (block == 0) refuse("shape: {} is unknown", dtype);
+  if (shape.empty()) refuse("shape: a {} tensor needs at least one dimension", dtype);
   const int64_t row = shape[shape.size() - 1];
   if (row % block != 0 && dtype != DType::bits) {
-    refuse("shape", "{} rows hold multiples of {} elements, but the shape is {}", dtype, block,
+    refuse("shape: {} rows hold multiples of {} elements, but the shape is {}", dtype, block,
            shape);
   }
   return count == 0 ? 0 : count / row * ((row + block - 1) / block) * block_bytes(dtype);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/private_api.hpp"
 #include "ferrule/context.hpp"
 #include "storage/storage.hpp"
 
@@ -16,8 +17,8 @@ struct TensorState final : Counted, Recycled {
   static constexpr size_t kNotPacked = SIZE_MAX;
 
   /// Any view.
-  TensorState(Context owner, const TensorSpec& tensor_spec, const Dims& block_strides,
-              Handle<Storage> bytes, size_t offset);
+  FERRULE_PRIVATE_API TensorState(Context owner, const TensorSpec& tensor_spec,
+                                  const Dims& block_strides, Handle<Storage> bytes, size_t offset);
   /// All of `bytes`, packed.
   TensorState(Context owner, const TensorSpec& tensor_spec, Handle<Storage> bytes);
   /// All of `bytes`, in the context and the layout of a packed tensor.
@@ -60,7 +61,7 @@ struct Access {
   }
 };
 
-[[noreturn]] void refuse_undefined_tensor();
+[[noreturn]] FERRULE_PRIVATE_API void refuse_undefined_tensor();
 
 inline TensorState& state_of(const Tensor& tensor) {
   if (!tensor.defined()) refuse_undefined_tensor();
@@ -78,29 +79,31 @@ inline bool is_sole_view(const Tensor& tensor) {
 
 // Layout
 
-size_t alignment(DType dtype);
+FERRULE_PRIVATE_API size_t alignment(DType dtype);
 /// The shape with its last extent counted in blocks.
-Shape shape_in_blocks(const TensorSpec& spec);
-Dims contiguous_strides(const TensorSpec& spec);
+FERRULE_PRIVATE_API Shape shape_in_blocks(const TensorSpec& spec);
+FERRULE_PRIVATE_API Dims contiguous_strides(const TensorSpec& spec);
 /// The strides that repeat a tensor to a shape that it can be broadcast to.
-Dims broadcast_strides(const TensorState& tensor, const Shape& shape);
+FERRULE_PRIVATE_API Dims broadcast_strides(const TensorState& tensor, const Shape& shape);
 /// The distance from a view's first byte to just past its last.
-size_t spanned_bytes(const TensorState& tensor);
+FERRULE_PRIVATE_API size_t spanned_bytes(const TensorState& tensor);
 /// True if two of the view's elements may be the same memory, as after broadcast or unfold.
 bool overlaps_itself(const TensorState& tensor);
 
 // New tensors. These bypass the context's factory. No memory means that of the first backend.
 
 Tensor uninitialized(const Context& context, const TensorSpec& spec, const Handle<Memory>& memory);
-Tensor uninitialized(const Context& context, const TensorSpec& spec);
-Tensor cleared(const Context& context, const TensorSpec& spec);
-Tensor from_bytes(const Context& context, const TensorSpec& spec, std::span<const std::byte> bytes);
-Tensor deferred(const Context& context, const TensorSpec& spec, Deferred values);
+FERRULE_PRIVATE_API Tensor uninitialized(const Context& context, const TensorSpec& spec);
+FERRULE_PRIVATE_API Tensor cleared(const Context& context, const TensorSpec& spec);
+FERRULE_PRIVATE_API Tensor from_bytes(const Context& context, const TensorSpec& spec,
+                                      std::span<const std::byte> bytes);
+FERRULE_PRIVATE_API Tensor deferred(const Context& context, const TensorSpec& spec,
+                                    Deferred values);
 Tensor borrowed(const Context& context, const TensorSpec& spec, void* start,
                 std::shared_ptr<void> owner, bool read_only);
 /// The caller keeps the view within the storage. Tapes do not see this.
-Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
-                    int64_t block_offset = 0);
+FERRULE_PRIVATE_API Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
+                                        int64_t block_offset = 0);
 
 /// Calls `values` out of sight of tapes, and checks what it returns.
 Tensor compute_deferred(const Deferred& values, const TensorSpec& spec);

@@ -8,7 +8,6 @@
 
 namespace ferrule {
 
-using detail::refuse;
 using detail::spec_of;
 using detail::state_of;
 using detail::storage_of;
@@ -20,7 +19,7 @@ constexpr int64_t kPrintedValues = 8;
 /// A contiguous tensor like `tensor` over the caller's bytes.
 Tensor over_bytes(std::string_view action, const Tensor& tensor, std::span<const std::byte> bytes) {
   if (bytes.size() != tensor.byte_size()) {
-    refuse(action, "{} has {} bytes, not {}", tensor, tensor.byte_size(), bytes.size());
+    refuse("{}: {} has {} bytes, not {}", action, tensor, tensor.byte_size(), bytes.size());
   }
   return detail::borrowed(tensor.context(), spec_of(tensor), const_cast<std::byte*>(bytes.data()),
                           nullptr, false);
@@ -28,7 +27,7 @@ Tensor over_bytes(std::string_view action, const Tensor& tensor, std::span<const
 
 void require_host_memory(std::string_view action, const Tensor& tensor) {
   if (!storage_of(tensor).memory().is_host()) {
-    refuse(action, "{} is not in host memory; use read_bytes or write_bytes", tensor);
+    refuse("{}: {} is not in host memory; use read_bytes or write_bytes", action, tensor);
   }
 }
 
@@ -54,7 +53,7 @@ Tensor leading_elements(Tensor tensor, int64_t count) {
 }  // namespace
 
 void detail::refuse_undefined_tensor() {
-  refuse("tensor", "it is undefined: nothing was assigned to it");
+  refuse("tensor: it is undefined: nothing was assigned to it");
 }
 
 const Shape& Tensor::shape() const { return spec_of(*this).shape; }
@@ -82,7 +81,7 @@ bool Tensor::is_contiguous() const {
 
 Tensor Tensor::set_requires_grad(bool required) const {
   if (required && !is_float(dtype())) {
-    refuse("set_requires_grad", "only floats have gradients, but this is {}", *this);
+    refuse("set_requires_grad: only floats have gradients, but this is {}", *this);
   }
   state_of(*this).requires_grad = required;
   return *this;
@@ -100,10 +99,10 @@ void Tensor::write_bytes(std::span<const std::byte> source) const {
 
 void Tensor::read_as(DType element, std::span<std::byte> destination) const {
   if (ferrule::byte_size(shape(), element) != destination.size()) {
-    refuse("item", "{} does not have exactly one element", *this);
+    refuse("item: {} does not have exactly one element", *this);
   }
   if (element != dtype() && (element != DType::f32 || is_integer(dtype()))) {
-    refuse("read", "{} cannot be read as {}; cast it first", *this, element);
+    refuse("read: {} cannot be read as {}; cast it first", *this, element);
   }
   const Tape::Pause pause;
   cast(element).read_bytes(destination);

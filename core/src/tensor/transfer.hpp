@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/private_api.hpp"
 #include "tensor/state.hpp"
 
 // Moves bytes without any backend's kernels. Nothing here counts as a write or reaches a tape.
@@ -9,6 +10,6 @@ namespace ferrule::detail {
 Tensor resident_in(const Tensor& tensor, const Handle<Memory>& memory);
 
 /// Copies between tensors of one shape and dtype, in any memory and layout.
-void copy_through_host(const Tensor& destination, const Tensor& source);
+FERRULE_PRIVATE_API void copy_through_host(const Tensor& destination, const Tensor& source);
 
 }  // namespace ferrule::detail

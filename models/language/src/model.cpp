@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/refuse.hpp"
 #include "decoder/decoder.hpp"
 #include "ferrule/language_model.hpp"
 #include "ferrule/plan.hpp"
 #include "ferrule/tape.hpp"
 #include "loading/load.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::language {
 
@@ -19,7 +19,7 @@ struct Model::State {
 
   void check_tokens(const Tensor& tokens) const {
     if (tokens.dtype() != DType::i32 || tokens.rank() != 1) {
-      refuse("tokens must be i32 [count], but are {}", to_string(tokens));
+      refuse("tokens must be i32 [count], but are {}", tokens);
     }
     if (!tokens.context().holds_values()) return;
     const int64_t size = model.description.vocabulary_size;
@@ -73,7 +73,7 @@ Tensor Model::feed(const Tensor& tokens, Logits wanted) {
 Tensor Model::feed_embeddings(const Tensor& embeddings, Logits wanted) {
   if (embeddings.dtype() != DType::f32 || embeddings.rank() != 2 ||
       embeddings.shape(1) != hidden_size()) {
-    refuse("embeddings must be f32 [count, {}], but are {}", hidden_size(), to_string(embeddings));
+    refuse("embeddings must be f32 [count, {}], but are {}", hidden_size(), embeddings);
   }
   return state_->feed(embeddings, wanted);
 }

@@ -1,9 +1,7 @@
 #include "model.hpp"
 
-#include <fmt/core.h>
-
-#include "data/batches.hpp"
-#include "data/limits.hpp"
+#include "base/ranges.hpp"
+#include "base/refuse.hpp"
 #include "layers/standardize.hpp"
 
 namespace ferrule::tinyfoa {
@@ -12,22 +10,20 @@ namespace {
 Schema checked(Schema schema, Architecture architecture) {
   const Shape& shape = schema.sample_shape;
   if (shape.element_count() < 1 || schema.class_names.empty()) {
-    throw InputError(
-        fmt::format("tinyfoa: there is nothing to learn from samples of shape {} in "
-                    "{} classes",
-                    to_string(shape), schema.class_count()));
+    refuse("tinyfoa: there is nothing to learn from samples of shape {} in {} classes", shape,
+           schema.class_count());
   }
-  if (shape.element_count() > kMaxSampleValues || schema.class_count() > kMaxClasses) {
-    throw InputError(
-        fmt::format("tinyfoa: samples of shape {} in {} classes are past the limits of {} values "
-                    "and {} classes",
-                    to_string(shape), schema.class_count(), kMaxSampleValues, kMaxClasses));
+  if (shape.element_count() > data::kMaxSampleValues || schema.class_count() > kMaxClasses) {
+    refuse(
+        "tinyfoa: samples of shape {} in {} classes are past the limits of {} values and {} "
+        "classes",
+        shape, schema.class_count(), data::kMaxSampleValues, kMaxClasses);
   }
   if (architecture == Architecture::locally_connected && shape.rank() != 2 && shape.rank() != 3) {
-    throw InputError(
-        fmt::format("tinyfoa: locally connected layers need images, but the samples "
-                    "have shape {}; use --arch fc",
-                    to_string(shape)));
+    refuse(
+        "tinyfoa: locally connected layers need images, but the samples have shape {}; use --arch "
+        "fc",
+        shape);
   }
   return schema;
 }
@@ -60,11 +56,9 @@ void Model::add_layer(int64_t width) {
 }
 
 std::vector<int64_t> Model::widths() const {
-  std::vector<int64_t> all(layers_.size());
-  for (int64_t index = 0; index < layer_count(); ++index) {
-    all[index] = binary_layer(index).geometry().outputs;
-  }
-  return all;
+  return map_to_vector(layers_, [](const nn::Layer& layer) {
+    return static_cast<BinaryLayer&>(layer.module()).geometry().outputs;
+  });
 }
 
 BinaryLayer& Model::binary_layer(int64_t index) const {
@@ -72,15 +66,12 @@ BinaryLayer& Model::binary_layer(int64_t index) const {
 }
 
 Tensor Model::logits(const Tensor& samples) const {
-  if (samples.rank() == 0 ||
-      samples.shape() != batch_shape(samples.shape(0), schema_.sample_shape)) {
-    throw InputError(fmt::format("tinyfoa: {} is not a batch of samples of shape {}",
-                                 to_string(samples), to_string(schema_.sample_shape)));
+  if (samples.rank() == 0 || samples.shape() != schema_.batch_shape(samples.shape(0))) {
+    refuse("tinyfoa: {} is not a batch of samples of shape {}", samples, schema_.sample_shape);
   }
   std::vector<Tensor> parts;
   for (const Tensor& part : split(samples.to(context_), kInferenceRows)) {
-    const Tensor blank =
-        context_.zeros(batch_shape(kInferenceRows, schema_.sample_shape), part.dtype());
+    const Tensor blank = context_.zeros(schema_.batch_shape(kInferenceRows), part.dtype());
     Tensor x = input_(part.shape(0) == kInferenceRows ? part : slice_write(blank, part));
     for (const nn::Layer& next : layers_) x = next(x);
     parts.push_back(slice(binary_layer(layer_count() - 1).classify(x), 0, 0, part.shape(0)));

@@ -1,25 +1,16 @@
 #include "model_file.hpp"
 
-#include <fmt/core.h>
-
-#include <charconv>
 #include <cmath>
 #include <limits>
 
-#include "data/limits.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
 
 constexpr int64_t kVersion = 1;
 constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
-
-template <class Number>
-std::optional<Number> parsed(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 void add_names(Metadata& metadata, std::string_view prefix, const std::vector<std::string>& names) {
   metadata[fmt::format("{}.count", prefix)] = std::to_string(names.size());
@@ -34,21 +25,15 @@ std::string architecture_name(Architecture architecture) {
   return architecture == Architecture::fully_connected ? "fc" : "lc";
 }
 
-std::string comma_separated(std::span<const int64_t> numbers) {
-  std::string text;
-  for (const int64_t number : numbers) text += (text.empty() ? "" : ",") + std::to_string(number);
-  return text;
-}
-
 void FileContents::add(const std::string& name, const Shape& shape, DType dtype,
                        std::function<Tensor()> load) {
   entries.push_back({.name = name, .shape = shape, .dtype = dtype, .load = std::move(load)});
 }
 
-void FileContents::add(const std::string& prefix, const std::vector<NamedParameter>& parameters) {
+void FileContents::add(const std::vector<NamedParameter>& parameters) {
   for (const NamedParameter& named : parameters) {
     const Tensor& value = named.parameter;
-    add(prefix + named.name, value.shape(), value.dtype(), [value] { return Tensor(value); });
+    add(named.name, value.shape(), value.dtype(), [value] { return Tensor(value); });
   }
 }
 
@@ -62,63 +47,61 @@ FileContents contents_of(const Model& model, std::string_view format) {
   contents.metadata = {{"format", std::string(format)},
                        {"version", std::to_string(kVersion)},
                        {"architecture", architecture_name(model.architecture())},
-                       {"widths", comma_separated(model.widths())},
-                       {"sample_shape", comma_separated(schema.sample_shape)},
+                       {"widths", join(model.widths(), ",")},
+                       {"sample_shape", join(schema.sample_shape, ",")},
                        {"label_name", schema.label_name}};
   add_names(contents.metadata, "class", schema.class_names);
   add_names(contents.metadata, "feature", schema.feature_names);
-  contents.add("", model.named_parameters());
+  contents.add(model.named_parameters());
   return contents;
 }
 
-ModelFile::ModelFile(const Context& context, const std::string& path, std::string_view format)
+ModelFile::ModelFile(const Context& context, const std::string& file, std::string_view format)
     : context_(context),
-      file_(read_safetensors(context, path)),
+      file_(read_safetensors(context, file)),
       is_checkpoint_(format == kCheckpointFormat) {
   const auto found = file_.metadata().find("format");
   const std::string actual = found == file_.metadata().end() ? "" : found->second;
   if (actual == kCheckpointFormat && !is_checkpoint_) {
-    refuse("this is the checkpoint of an unfinished run; finish that with `train --resume`");
+    refuse("{}: this is the checkpoint of an unfinished run; finish that with `train --resume`",
+           path());
   }
   if (actual != format) {
-    refuse(fmt::format("this is not a TinyFoA {}: its metadata lacks format = {}",
-                       is_checkpoint_ ? "checkpoint" : "model", format));
+    refuse("{}: this is not a TinyFoA {}: its metadata lacks format = {}", path(),
+           is_checkpoint_ ? "checkpoint" : "model", format);
   }
   const int64_t version = integer("version", 1, kMaxSize);
   if (version > kVersion) {
-    refuse(fmt::format("its format has version {}, and this Ferrule reads up to {}; update Ferrule",
-                       version, kVersion));
+    refuse("{}: its format has version {}, and this Ferrule reads up to {}; update Ferrule", path(),
+           version, kVersion);
   }
-}
-
-void ModelFile::refuse(const std::string& reason) const {
-  throw InputError(file_.path() + ": " + reason);
 }
 
 const std::string& ModelFile::text(const std::string& key) const {
   const auto found = file_.metadata().find(key);
-  if (found == file_.metadata().end()) refuse(fmt::format("its metadata lacks '{}'", key));
+  if (found == file_.metadata().end()) refuse("{}: its metadata lacks {}", path(), in_quotes(key));
   return found->second;
 }
 
 int64_t ModelFile::integer(const std::string& key, int64_t min, int64_t max) const {
-  const std::optional<int64_t> number = parsed<int64_t>(text(key));
+  const std::optional<int64_t> number = parse_number<int64_t>(text(key));
   if (number && *number >= min && *number <= max) return *number;
-  refuse(fmt::format("its metadata '{}' is not a whole number from {} to {}", key, min, max));
+  refuse("{}: its metadata {} is not a whole number from {} to {}", path(), in_quotes(key), min,
+         max);
 }
 
 double ModelFile::real(const std::string& key) const {
-  if (const std::optional<double> number = parsed<double>(text(key))) return *number;
-  refuse(fmt::format("its metadata '{}' is not a number", key));
+  if (const std::optional<double> number = parse_number<double>(text(key))) return *number;
+  refuse("{}: its metadata {} is not a number", path(), in_quotes(key));
 }
 
 std::vector<int64_t> ModelFile::sizes(const std::string& key) const {
   std::vector<int64_t> numbers;
   for (std::string_view rest = text(key); !rest.empty();) {
     const size_t length = std::min(rest.find(','), rest.size());
-    numbers.push_back(parsed<int64_t>(rest.substr(0, length)).value_or(0));
+    numbers.push_back(parse_number<int64_t>(rest.substr(0, length)).value_or(0));
     if (numbers.back() < 1 || numbers.back() > kMaxSize) {
-      refuse(fmt::format("its metadata '{}' is not a list of sizes", key));
+      refuse("{}: its metadata {} is not a list of sizes", path(), in_quotes(key));
     }
     rest.remove_prefix(std::min(length + 1, rest.size()));
   }
@@ -144,35 +127,35 @@ Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtyp
     resident_bytes_ = 0;
   }
   if (stored.shape() != shape || stored.dtype() != dtype) {
-    refuse(fmt::format("tensor '{}' is {}, but the architecture needs {}{}", name,
-                       to_string(stored), to_string(dtype), to_string(shape)));
+    refuse("{}: tensor {} is {}, but the architecture needs {}{}", path(), in_quotes(name), stored,
+           dtype, shape);
   }
   if (dtype == DType::f32 && context_.holds_values() && !std::isfinite(sum(stored).item())) {
-    refuse(fmt::format("tensor '{}' holds values that are not finite", name));
+    refuse("{}: tensor {} holds values that are not finite", path(), in_quotes(name));
   }
   return copy(stored);
 }
 
-void ModelFile::load(const std::string& prefix,
-                     const std::vector<NamedParameter>& parameters) const {
+void ModelFile::load(const std::vector<NamedParameter>& parameters) const {
   for (const auto& [name, parameter] : parameters) {
-    parameter.assign(tensor(prefix + name, parameter.value().shape(), parameter.value().dtype()));
+    parameter.assign(tensor(name, parameter.value().shape(), parameter.value().dtype()));
   }
 }
 
 std::shared_ptr<Model> ModelFile::read_model() const {
   const std::string& architecture = text("architecture");
-  if (architecture != "fc" && architecture != "lc") refuse("its architecture is neither fc nor lc");
+  if (architecture != "fc" && architecture != "lc")
+    refuse("{}: its architecture is neither fc nor lc", path());
   const std::vector<int64_t> widths = sizes("widths");
   const std::vector<int64_t> sample_shape = sizes("sample_shape");
   Schema schema{.class_names = names("class"),
                 .feature_names = names("feature"),
                 .label_name = text("label_name")};
   if (std::ssize(widths) > kMaxLayers) {
-    refuse(fmt::format("it has {} layers, and the limit is {}", widths.size(), kMaxLayers));
+    refuse("{}: it has {} layers, and the limit is {}", path(), widths.size(), kMaxLayers);
   }
   if (widths.empty() || widths.size() > file_.entries().size()) {
-    refuse(fmt::format("it has {} layers in {} tensors", widths.size(), file_.entries().size()));
+    refuse("{}: it has {} layers in {} tensors", path(), widths.size(), file_.entries().size());
   }
 
   std::shared_ptr<Model> model;
@@ -183,25 +166,25 @@ std::shared_ptr<Model> ModelFile::read_model() const {
         architecture == "fc" ? Architecture::fully_connected : Architecture::locally_connected);
     for (const int64_t width : widths) model->add_layer(width);
   } catch (const InputError& error) {
-    refuse(error.what());
+    refuse("{}: {}", path(), error.what());
   }
   if (!schema.feature_names.empty() &&
       schema.sample_shape != Shape{std::ssize(schema.feature_names)}) {
-    refuse("its feature names do not match its sample shape");
+    refuse("{}: its feature names do not match its sample shape", path());
   }
   const std::vector<NamedParameter> parameters = model->named_parameters();
-  load("", parameters);
+  load(parameters);
   for (int64_t index = 0; index < model->layer_count() && context_.holds_values(); ++index) {
     // A layer divides by it.
     const double scale = model->binary_layer(index).weight_scale().value().item();
     if (scale <= 0) {
-      refuse(fmt::format("tensor 'layer{}.weight_scale' is {}, but a scale must be above 0", index,
-                         scale));
+      refuse("{}: tensor 'layer{}.weight_scale' is {}, but a scale must be above 0", path(), index,
+             scale);
     }
   }
   if (!is_checkpoint_ && parameters.size() != file_.entries().size()) {
-    refuse(fmt::format("it has {} tensors, but its architecture uses only {}",
-                       file_.entries().size(), parameters.size()));
+    refuse("{}: it has {} tensors, but its architecture uses only {}", path(),
+           file_.entries().size(), parameters.size());
   }
   return model;
 }

@@ -15,7 +15,7 @@ struct FileContents {
 
   /// `load` is called when the tensor's turn comes, so that only one need be in memory.
   void add(const std::string& name, const Shape& shape, DType dtype, std::function<Tensor()> load);
-  void add(const std::string& prefix, const std::vector<NamedParameter>& parameters);
+  void add(const std::vector<NamedParameter>& parameters);
   void write(const std::string& path) const;
 };
 
@@ -24,17 +24,17 @@ FileContents contents_of(const Model& model, std::string_view format);
 /// Reads one of the two formats, and names the file in every complaint.
 class ModelFile {
  public:
-  ModelFile(const Context& context, const std::string& path, std::string_view format);
+  ModelFile(const Context& context, const std::string& file, std::string_view format);
 
   const std::string& text(const std::string& key) const;
   int64_t integer(const std::string& key, int64_t min, int64_t max) const;
   double real(const std::string& key) const;
   /// A copy, read through a short-lived mapping so that the file's pages do not stay resident.
   Tensor tensor(const std::string& name, const Shape& shape, DType dtype) const;
-  void load(const std::string& prefix, const std::vector<NamedParameter>& parameters) const;
+  void load(const std::vector<NamedParameter>& parameters) const;
 
   std::shared_ptr<Model> read_model() const;
-  [[noreturn]] void refuse(const std::string& reason) const;
+  const std::string& path() const { return file_.path(); }
 
  private:
   std::vector<int64_t> sizes(const std::string& key) const;
@@ -49,7 +49,5 @@ class ModelFile {
 
 /// "fc" or "lc"
 std::string architecture_name(Architecture architecture);
-/// "16,32"
-std::string comma_separated(std::span<const int64_t> numbers);
 
 }  // namespace ferrule::tinyfoa

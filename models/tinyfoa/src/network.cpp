@@ -1,4 +1,4 @@
-#include "data/batches.hpp"
+#include "conformed.hpp"
 #include "model_file.hpp"
 
 namespace ferrule::tinyfoa {
@@ -22,16 +22,15 @@ Evaluation evaluate(const Network& network, const Dataset& data) {
   const Conformed conformed(data, network.schema());
   Evaluation result{.samples = data.size()};
   int64_t correct = 0;
-  for_each_batch(network.context(), conformed, Order(data.size()), Model::kInferenceRows,
-                 [&](const Batch& batch) {
-                   const auto predicted =
-                       argmax(network.logits(batch.samples), -1).to_vector<int32_t>();
-                   const auto labels = batch.labels.to_vector<int32_t>();
-                   for (size_t index = 0; index < labels.size(); ++index) {
-                     ++result.confusion[{labels[index], predicted[index]}];
-                     correct += labels[index] == predicted[index] ? 1 : 0;
-                   }
-                 });
+  for (const Batch& batch : data::Batches(network.context(), conformed,
+                                          {.size = Model::kInferenceRows, .shuffle = false})) {
+    const auto predicted = argmax(network.logits(batch.samples), -1).to_vector<int32_t>();
+    const auto labels = batch.labels.to_vector<int32_t>();
+    for (size_t index = 0; index < labels.size(); ++index) {
+      ++result.confusion[{labels[index], predicted[index]}];
+      correct += labels[index] == predicted[index] ? 1 : 0;
+    }
+  }
   result.accuracy = static_cast<double>(correct) / static_cast<double>(result.samples);
   return result;
 }

@@ -1,6 +1,6 @@
 #include "added_tokens.hpp"
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {

@@ -1,6 +1,6 @@
 #include "definition.hpp"
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {

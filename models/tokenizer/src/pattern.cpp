@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {

@@ -2,11 +2,11 @@
 #include <array>
 #include <cmath>
 
+#include "base/refuse.hpp"
 #include "definition.hpp"
 #include "ferrule/context.hpp"
 #include "ferrule/gguf.hpp"
 #include "ferrule/plan.hpp"
-#include "refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/refuse.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
+#include "bpe_tables.hpp"
 #include "read_steps.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::tokenizer {
 namespace {
@@ -11,72 +14,60 @@ namespace {
 constexpr int64_t kMostUnusedIds = 100'000;
 constexpr size_t kMostEndTokens = 1'024;
 
-/// A broken link counts, so that opening it reports the cause.
-bool is_listed(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
-}
-
 /// A file beside tokenizer.json. A missing one has no settings.
 struct Settings {
   std::string path;
-  Json root{.type = Json::Type::kObject};
+  Json tree = is_present(path) ? read_json(path, kLargestFile) : Json::object();
 
-  explicit Settings(const std::filesystem::path& file) : path(file) {
-    if (!is_listed(file)) return;
-    naming_file(path, [&] {
-      root = read_json(path);
-      root.members();
-    });
-  }
+  Field root() const { return {&tree}; }
 };
 
 struct AddedEntry {
   int64_t id;
-  const Json* settings;
+  Field settings;
 };
 
-void check_settings(const Json& root) {
+void check_settings(const Field& root) {
   // Training leaves its padding and truncation in the file, and transformers turns both off.
   root.allow_only({"version", "padding", "truncation", "added_tokens", "normalizer",
                    "pre_tokenizer", "post_processor", "decoder", "model"});
-  const Json& model = root.at("model");
-  if (const Json* type = model.find("type"); type && type->text() != "BPE") {
+  const Field& model = root.at("model");
+  if (const auto type = model.find("type"); type && type->text() != "BPE") {
     type->refuse_as_unsupported();
   }
   model.allow_only({"type", "dropout", "unk_token", "continuing_subword_prefix",
                     "end_of_word_suffix", "fuse_unk", "byte_fallback", "ignore_merges", "vocab",
                     "merges"});
   for (const char* name : {"continuing_subword_prefix", "end_of_word_suffix"}) {
-    if (const Json* affix = model.find(name); affix && !affix->text().empty()) {
+    if (const auto affix = model.find(name); affix && !affix->text().empty()) {
       affix->refuse_as_unsupported();
     }
   }
-  if (const Json* dropout = model.find("dropout"); dropout && !dropout->is_zero()) {
+  if (const auto dropout = model.find("dropout"); dropout && *dropout->json != 0) {
     dropout->refuse_as_unsupported();
   }
   model.at("vocab").members();
   model.at("merges").elements();
 }
 
-std::vector<AddedEntry> listed_added_tokens(const Json& root) {
+std::vector<AddedEntry> listed_added_tokens(const Field& root) {
   std::vector<AddedEntry> entries;
-  if (const Json* list = root.find("added_tokens")) {
-    for (const Json& entry : list->elements())
-      entries.push_back({entry.at("id").integer(), &entry});
+  if (const auto list = root.find("added_tokens")) {
+    for (const Field& entry : list->elements())
+      entries.push_back({entry.at("id").integer(), entry});
   }
   return entries;
 }
 
 /// tokenizer_config.json repeats the added tokens, and sometimes has more.
-std::vector<AddedEntry> configured_added_tokens(const Json& configuration) {
+std::vector<AddedEntry> configured_added_tokens(const Field& configuration) {
   std::vector<AddedEntry> entries;
-  if (const Json* table = configuration.find("added_tokens_decoder")) {
-    for (const Json& entry : table->members()) {
-      const bool is_id = !entry.key.empty() && entry.key.size() < 10 &&
-                         entry.key.find_first_not_of("0123456789") == std::string::npos;
-      if (!is_id) refuse("{} is not named by a token id", entry.place);
-      entries.push_back({std::stoi(entry.key), &entry});
+  if (const auto table = configuration.find("added_tokens_decoder")) {
+    for (const auto& [key, value] : table->members()) {
+      const Field entry = table->child(key, value);
+      const std::optional<uint32_t> id = parse_number<uint32_t>(key);
+      if (!id || key.size() >= 10) refuse("{} is not named by a token id", entry.place);
+      entries.push_back({*id, entry});
     }
   }
   return entries;
@@ -108,7 +99,7 @@ Vocabulary make_vocabulary(const BpeTables& tables, const std::vector<AddedEntry
 }
 
 void add_token(const AddedEntry& entry, Definition& definition) {
-  const Json& settings = *entry.settings;
+  const Field& settings = entry.settings;
   settings.allow_only(
       {"__type", "id", "content", "single_word", "lstrip", "rstrip", "normalized", "special"});
   const std::string& content = settings.at("content").text();
@@ -133,7 +124,7 @@ void add_token(const AddedEntry& entry, Definition& definition) {
   }
 }
 
-Bpe read_bpe(const Json& model, const TextList& merge_parts, const Vocabulary& vocabulary) {
+Bpe read_bpe(const Field& model, const TextList& merge_parts, const Vocabulary& vocabulary) {
   Bpe bpe{.merges = MergeTable(merge_parts.size() / 2),
           .ignore_merges = model.flag("ignore_merges"),
           .fuse_unknown = model.flag("fuse_unk")};
@@ -141,7 +132,7 @@ Bpe read_bpe(const Json& model, const TextList& merge_parts, const Vocabulary& v
     bpe.merges.add(vocabulary, merge_parts[index], merge_parts[index + 1]);
   }
   if (model.flag("byte_fallback")) bpe.byte_tokens = find_byte_tokens(vocabulary);
-  if (const Json* unknown = model.find("unk_token")) {
+  if (const auto unknown = model.find("unk_token")) {
     bpe.unknown = vocabulary.checked(unknown->text(), unknown->place);
   }
   return bpe;
@@ -151,7 +142,8 @@ Bpe read_bpe(const Json& model, const TextList& merge_parts, const Vocabulary& v
 bool read_tokenizer_json(const std::string& path, const std::vector<AddedEntry>& configured,
                          Definition& definition) {
   BpeTables tables;
-  const Json root = read_json(path, &tables);
+  const Json tree = read_tokenizer_tree(path, tables);
+  const Field root{&tree};
   check_settings(root);
   read_steps(root, definition);
 
@@ -169,24 +161,24 @@ bool read_tokenizer_json(const std::string& path, const std::vector<AddedEntry>&
 }
 
 /// A token is named by its spelling, or by an object that holds it.
-std::optional<Token> named_token(const Json& root, std::string_view key,
+std::optional<Token> named_token(const Field& root, std::string_view key,
                                  const Vocabulary& vocabulary) {
-  const Json* name = root.find(key);
+  const auto name = root.find(key);
   if (!name) return {};
-  const Json& spelling = name->type == Json::Type::kObject ? name->at("content") : *name;
+  const Field spelling = name->json->is_object() ? name->at("content") : *name;
   return vocabulary.checked(spelling.text(), name->place);
 }
 
 /// One template, or a list of named ones.
-std::string default_chat_template(const Json& templates) {
-  if (templates.type != Json::Type::kArray) return templates.text();
-  for (const Json& entry : templates.elements()) {
+std::string default_chat_template(const Field& templates) {
+  if (!templates.json->is_array()) return templates.text();
+  for (const Field& entry : templates.elements()) {
     if (entry.at("name").text() == "default") return entry.at("template").text();
   }
   refuse("{} has no template named \"default\"", templates.place);
 }
 
-void read_configuration(const Json& root, bool has_template, Definition& definition) {
+void read_configuration(const Field& root, bool has_template, Definition& definition) {
   definition.begin_token = named_token(root, "bos_token", definition.vocabulary);
   const std::optional<Token> end = named_token(root, "eos_token", definition.vocabulary);
   if (end) definition.end_tokens.push_back(*end);
@@ -198,28 +190,27 @@ void read_configuration(const Json& root, bool has_template, Definition& definit
     if (!end) refuse("add_eos_token is set, but there is no eos_token");
     definition.suffix = {*end};
   }
-  if (const Json* templates = root.find("chat_template")) {
+  if (const auto templates = root.find("chat_template")) {
     definition.set_chat_template(default_chat_template(*templates));
   }
 }
 
-void read_token_ids(const Json& root, bool wants_begin, Definition& definition) {
-  const auto token = [&](const Json& id) {
+void read_token_ids(const Field& root, bool wants_begin, Definition& definition) {
+  const auto token = [&](const Field& id) {
     return definition.vocabulary.checked(id.integer(), id.place);
   };
-  if (const Json* begin = root.find("bos_token_id"); begin && wants_begin) {
+  if (const auto begin = root.find("bos_token_id"); begin && wants_begin) {
     if (!definition.begin_token) definition.begin_token = token(*begin);
   }
-  if (const Json* end = root.find("eos_token_id")) {
-    const bool is_list = end->type == Json::Type::kArray;
-    for (const Json& id : is_list ? std::span(end->elements()) : std::span(end, 1)) {
+  if (const auto end = root.find("eos_token_id")) {
+    for (const Field& id : end->json->is_array() ? end->elements() : std::vector{*end}) {
       if (definition.end_tokens.size() == kMostEndTokens) {
         refuse("{} is past the limit of {} end tokens", id.place, kMostEndTokens);
       }
       definition.end_tokens.push_back(token(id));
     }
   }
-  if (const Json* text_model = root.find("text_config")) {
+  if (const auto text_model = root.find("text_config")) {
     read_token_ids(*text_model, wants_begin, definition);
   }
 }
@@ -228,28 +219,29 @@ void read_token_ids(const Json& root, bool wants_begin, Definition& definition) 
 
 Definition read_hugging_face(const std::string& path) {
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  const Settings configuration(folder / "tokenizer_config.json");
+  const Settings configuration{folder / "tokenizer_config.json"};
   const std::vector<AddedEntry> configured =
-      naming_file(configuration.path, [&] { return configured_added_tokens(configuration.root); });
+      blame(configuration.path, [&] { return configured_added_tokens(configuration.root()); });
 
   Definition definition;
   definition.path = path;
   const bool has_template =
-      naming_file(path, [&] { return read_tokenizer_json(path, configured, definition); });
-  naming_file(configuration.path,
-              [&] { read_configuration(configuration.root, has_template, definition); });
+      blame(path, [&] { return read_tokenizer_json(path, configured, definition); });
+  blame(configuration.path,
+        [&] { read_configuration(configuration.root(), has_template, definition); });
 
   // A bos_token of null says that the model has none, whatever id the other files give.
-  const bool wants_begin = !configuration.root.contains("bos_token");
+  const bool wants_begin = !configuration.tree.contains("bos_token");
   if (wants_begin && !definition.prefix.empty()) definition.begin_token = definition.prefix.front();
   for (const char* name : {"generation_config.json", "config.json"}) {
-    const Settings settings(folder / name);
-    naming_file(settings.path, [&] { read_token_ids(settings.root, wants_begin, definition); });
+    const Settings settings{folder / name};
+    blame(settings.path, [&] { read_token_ids(settings.root(), wants_begin, definition); });
   }
 
   const std::string jinja = folder / "chat_template.jinja";
-  if (is_listed(jinja)) {
-    naming_file(jinja, [&] { definition.set_chat_template(read_text_file(jinja)); });
+  if (is_present(jinja)) {
+    open_model_file(jinja, kLargestFile);
+    blame(jinja, [&] { definition.set_chat_template(read_text(jinja, kLargestFile)); });
   }
   return definition;
 }

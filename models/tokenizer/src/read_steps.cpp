@@ -1,7 +1,7 @@
 #include "read_steps.hpp"
 
-#include "refuse.hpp"
-#include "unicode.hpp"
+#include "base/refuse.hpp"
+#include "base/unicode.hpp"
 
 namespace ferrule::tokenizer {
 namespace {
@@ -11,50 +11,50 @@ constexpr size_t kLongestInsertion = 64;
 constexpr size_t kLongestPattern = 16'384;
 constexpr size_t kLongestTemplate = 256;
 
-const std::string& text_within(const Json& value, size_t most_bytes) {
+const std::string& text_within(const Field& value, size_t most_bytes) {
   if (value.text().size() <= most_bytes) return value.text();
   refuse("{} has {} bytes, and the limit is {}", value.place, value.text().size(), most_bytes);
 }
 
 /// What a step may put into a text at every character.
-const std::string& insertion(const Json& value) { return text_within(value, kLongestInsertion); }
+const std::string& insertion(const Field& value) { return text_within(value, kLongestInsertion); }
 
 /// The steps of a stage, with every Sequence opened.
-void flatten(const Json* step, std::string_view list, std::vector<const Json*>& steps) {
+void flatten(const std::optional<Field>& step, std::string_view list, std::vector<Field>& steps) {
   if (!step) return;
   if (step->at("type").text() != "Sequence") {
     if (steps.size() == kMostSteps) refuse("more than {} {} are not supported", kMostSteps, list);
-    steps.push_back(step);
+    steps.push_back(*step);
     return;
   }
   step->allow_only({"type", list});
-  for (const Json& inner : step->at(list).elements()) flatten(&inner, list, steps);
+  for (const Field& inner : step->at(list).elements()) flatten(inner, list, steps);
 }
 
-std::vector<const Json*> steps_of(const Json& root, std::string_view stage, std::string_view list) {
-  std::vector<const Json*> steps;
+std::vector<Field> steps_of(const Field& root, std::string_view stage, std::string_view list) {
+  std::vector<Field> steps;
   flatten(root.find(stage), list, steps);
   return steps;
 }
 
 template <class Value>
-Value choose(const Json& name, std::initializer_list<std::pair<std::string_view, Value>> choices) {
+Value choose(const Field& name, std::initializer_list<std::pair<std::string_view, Value>> choices) {
   for (const auto& [spelling, value] : choices) {
     if (name.text() == spelling) return value;
   }
   name.refuse_as_unsupported();
 }
 
-Pattern read_pattern(const Json& step) {
-  const Json& pattern = step.at("pattern");
+Pattern read_pattern(const Field& step) {
+  const Field& pattern = step.at("pattern");
   pattern.allow_only({"String", "Regex"});
-  if (const Json* literal = pattern.find("String")) {
+  if (const auto literal = pattern.find("String")) {
     return Pattern::literal(text_within(*literal, kLongestPattern));
   }
   return Pattern::regex(text_within(pattern.at("Regex"), kLongestPattern));
 }
 
-void check_byte_level(const Json& step) {
+void check_byte_level(const Field& step) {
   step.allow_only({"type", "add_prefix_space", "trim_offsets", "use_regex"});
 }
 
@@ -63,12 +63,12 @@ struct Metaspace {
   PrependScheme scheme = PrependScheme::kAlways;
 };
 
-Metaspace read_metaspace(const Json& step) {
+Metaspace read_metaspace(const Field& step) {
   step.allow_only(
       {"type", "replacement", "str_rep", "add_prefix_space", "prepend_scheme", "split"});
   Metaspace settings{insertion(step.at("replacement"))};
   if (settings.mark.empty()) step.at("replacement").refuse_as_unsupported();
-  if (const Json* scheme = step.find("prepend_scheme")) {
+  if (const auto scheme = step.find("prepend_scheme")) {
     settings.scheme = choose<PrependScheme>(*scheme, {{"always", PrependScheme::kAlways},
                                                       {"first", PrependScheme::kFirst},
                                                       {"never", PrependScheme::kNever}});
@@ -77,8 +77,8 @@ Metaspace read_metaspace(const Json& step) {
   return settings;
 }
 
-Normalizer read_normalizer(const Json& step) {
-  const Json& type = step.at("type");
+Normalizer read_normalizer(const Field& step) {
+  const Field& type = step.at("type");
   if (type.text() == "NFC") {
     step.allow_only({"type"});
     return to_nfc;
@@ -94,8 +94,8 @@ Normalizer read_normalizer(const Json& step) {
   type.refuse_as_unsupported();
 }
 
-PreTokenizer read_pre_tokenizer(const Json& step) {
-  const Json& type = step.at("type");
+PreTokenizer read_pre_tokenizer(const Field& step) {
+  const Field& type = step.at("type");
   if (type.text() == "ByteLevel") {
     check_byte_level(step);
     return byte_level(step.at("add_prefix_space").boolean(), step.flag("use_regex", true));
@@ -123,21 +123,22 @@ PreTokenizer read_pre_tokenizer(const Json& step) {
 
 /// Takes the chains that can be decoded a token at a time: ByteLevel alone, or any of Replace or
 /// Metaspace, ByteFallback, Fuse and Strip in that order.
-Decoding read_decoding(const std::vector<const Json*>& steps) {
+Decoding read_decoding(const std::vector<Field>& steps) {
   Decoding decoding;
   auto next = steps.begin();
   const auto take = [&](std::string_view type) {
-    return next != steps.end() && (*next)->at("type").text() == type ? *next++ : nullptr;
+    return next != steps.end() && next->at("type").text() == type ? std::optional(*next++)
+                                                                  : std::nullopt;
   };
-  if (const Json* bytes = take("ByteLevel")) {
+  if (const auto bytes = take("ByteLevel")) {
     check_byte_level(*bytes);
     decoding.byte_level = true;
-  } else if (const Json* replace = take("Replace")) {
+  } else if (const auto replace = take("Replace")) {
     replace->allow_only({"type", "pattern", "content"});
     replace->at("pattern").allow_only({"String"});
     if (replace->at("content").text() != " ") replace->at("content").refuse_as_unsupported();
     decoding.space_mark = replace->at("pattern").at("String").text();
-  } else if (const Json* marks = take("Metaspace")) {
+  } else if (const auto marks = take("Metaspace")) {
     const Metaspace settings = read_metaspace(*marks);
     decoding.space_mark = settings.mark;
     if (settings.scheme != PrependScheme::kNever) {
@@ -146,7 +147,8 @@ Decoding read_decoding(const std::vector<const Json*>& steps) {
   }
   decoding.byte_fallback = !decoding.byte_level && take("ByteFallback");
   const bool fused = take("Fuse") || decoding.byte_level;
-  const Json* strip = fused && decoding.start == Decoding::Start::kKept ? take("Strip") : nullptr;
+  const auto strip =
+      fused && decoding.start == Decoding::Start::kKept ? take("Strip") : std::nullopt;
   if (strip) {
     strip->allow_only({"type", "content", "start", "stop"});
     if (strip->at("content").text() != " ") strip->at("content").refuse_as_unsupported();
@@ -155,27 +157,27 @@ Decoding read_decoding(const std::vector<const Json*>& steps) {
     if (spaces != 0 && spaces != 1) strip->at("start").refuse_as_unsupported();
     if (spaces == 1) decoding.start = Decoding::Start::kDropsOneSpace;
   }
-  if (next != steps.end()) (*next)->at("type").refuse_as_unsupported();
+  if (next != steps.end()) next->at("type").refuse_as_unsupported();
   return decoding;
 }
 
-void read_template_processing(const Json& step, Definition& definition) {
+void read_template_processing(const Field& step, Definition& definition) {
   step.allow_only({"type", "single", "pair", "special_tokens"});
-  const Json& single = step.at("single");
+  const Field& single = step.at("single");
   const auto check_length = [&](size_t length) {
     if (length <= kLongestTemplate) return;
     refuse("{} has more than {} tokens", single.place, kLongestTemplate);
   };
   check_length(single.elements().size());
   int texts = 0;
-  for (const Json& item : single.elements()) {
+  for (const Field& item : single.elements()) {
     item.allow_only({"Sequence", "SpecialToken"});
     if (item.find("Sequence")) {
       ++texts;
       continue;
     }
-    const Json& special = step.at("special_tokens").at(item.at("SpecialToken").at("id").text());
-    for (const Json& id : special.at("ids").elements()) {
+    const Field& special = step.at("special_tokens").at(item.at("SpecialToken").at("id").text());
+    for (const Field& id : special.at("ids").elements()) {
       (texts == 0 ? definition.prefix : definition.suffix)
           .push_back(definition.vocabulary.checked(id.integer(), id.place));
     }
@@ -186,25 +188,25 @@ void read_template_processing(const Json& step, Definition& definition) {
 
 }  // namespace
 
-void read_steps(const Json& root, Definition& definition) {
-  for (const Json* step : steps_of(root, "normalizer", "normalizers")) {
-    definition.normalizers.push_back(read_normalizer(*step));
+void read_steps(const Field& root, Definition& definition) {
+  for (const Field& step : steps_of(root, "normalizer", "normalizers")) {
+    definition.normalizers.push_back(read_normalizer(step));
   }
-  for (const Json* step : steps_of(root, "pre_tokenizer", "pretokenizers")) {
-    definition.pre_tokenizers.push_back(read_pre_tokenizer(*step));
+  for (const Field& step : steps_of(root, "pre_tokenizer", "pretokenizers")) {
+    definition.pre_tokenizers.push_back(read_pre_tokenizer(step));
   }
   definition.decoding = read_decoding(steps_of(root, "decoder", "decoders"));
   if (!root.find("decoder")) definition.decoding.separator = " ";
 }
 
-bool read_template(const Json& root, Definition& definition) {
+bool read_template(const Field& root, Definition& definition) {
   bool found = false;
-  for (const Json* step : steps_of(root, "post_processor", "processors")) {
-    const Json& type = step->at("type");
+  for (const Field& step : steps_of(root, "post_processor", "processors")) {
+    const Field& type = step.at("type");
     if (type.text() == "ByteLevel") {
-      check_byte_level(*step);  // It changes offsets alone.
+      check_byte_level(step);  // It changes offsets alone.
     } else if (type.text() == "TemplateProcessing" && !found) {
-      read_template_processing(*step, definition);
+      read_template_processing(step, definition);
       found = true;
     } else {
       type.refuse_as_unsupported();

@@ -5,9 +5,9 @@
 #include <charconv>
 #include <filesystem>
 
+#include "base/refuse.hpp"
 #include "definition.hpp"
 #include "ferrule/gguf.hpp"
-#include "refuse.hpp"
 #include "unicode.hpp"
 
 namespace ferrule {
@@ -45,7 +45,7 @@ Definition read_definition(const std::string& path) {
     return read_hugging_face(std::filesystem::path(path) / "tokenizer.json");
   }
   if (path.ends_with(".json") && !is_gguf(path)) return read_hugging_face(path);
-  return naming_file(path, [&] { return read_gguf(path); });
+  return blame(path, [&] { return read_gguf(path); });
 }
 
 void pre_tokenize(std::span<const PreTokenizer> steps, Piece piece, GrowthLimit& growth,
@@ -120,8 +120,7 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   const Definition& definition = *state_;
   std::vector<Token> tokens;
   if (options.add_special) tokens = definition.prefix;
-  naming_file(definition.path,
-              [&] { append_tokens(definition, text, options.parse_special, tokens); });
+  blame(definition.path, [&] { append_tokens(definition, text, options.parse_special, tokens); });
   if (options.add_special) {
     tokens.insert(tokens.end(), definition.suffix.begin(), definition.suffix.end());
   }

@@ -4,50 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <list>
-#include <span>
-#include <vector>
 
 namespace ferrule::tokenizer {
 namespace {
 
-struct Sequence {
-  /// The bytes of a character, or of the longest start of one, and at least 1.
-  size_t size;
-  enum { kWhole, kCutShort, kInvalid } state;
-};
-
-// utf8proc does not tell a character that is cut short from one that is wrong.
-Sequence first_sequence(std::string_view bytes) {
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80) return {1, Sequence::kWhole};
-  if (lead < 0xC2 || lead > 0xF4) return {1, Sequence::kInvalid};
-  const size_t size = character_size(bytes, 0);
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  uint8_t lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  uint8_t highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  for (size_t index = 1; index < size; ++index) {
-    if (index == bytes.size()) return {index, Sequence::kCutShort};
-    const auto byte = static_cast<uint8_t>(bytes[index]);
-    if (byte < lowest || byte > highest) return {index, Sequence::kInvalid};
-    lowest = 0x80;
-    highest = 0xBF;
-  }
-  return {size, Sequence::kWhole};
-}
-
-/// -1 if no character starts at the offset.
 int32_t code_point_at(std::string_view text, size_t offset) {
-  int32_t code_point = -1;
-  utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()) + offset, text.size() - offset,
-                   &code_point);
-  return code_point;
+  return first_character(text.substr(offset)).code_point;
 }
 
-void append_code_point(std::string& text, int32_t code_point) {
-  std::array<uint8_t, 4> bytes;
-  const size_t size = utf8proc_encode_char(code_point, bytes.data());
-  for (size_t index = 0; index < size; ++index) text.push_back(static_cast<char>(bytes[index]));
+/// Whether more bytes could make these a character. Each lead allows 0x80 or 0xBF to follow.
+bool begins_character(std::string_view bytes) {
+  return std::ranges::any_of(std::array{"\x80\x80\x80", "\xBF\xBF\xBF"}, [&](const char* rest) {
+    return first_character(std::string(bytes) + rest).size > bytes.size();
+  });
 }
 
 size_t start_of_character_before(std::string_view text, size_t offset) {
@@ -70,17 +39,6 @@ bool is_word_character(int32_t code_point) {
          category == UTF8PROC_CATEGORY_PC || code_point == 0x200C || code_point == 0x200D;
 }
 
-int combining_class(int32_t code_point) {
-  return utf8proc_get_property(code_point)->combining_class;
-}
-
-// A list's sort is stable. With GCC 12's library, Clang warns about std::stable_sort.
-void order_marks(std::span<int32_t> marks) {
-  std::list<int32_t> ordered(marks.begin(), marks.end());
-  ordered.sort([](int32_t a, int32_t b) { return combining_class(a) < combining_class(b); });
-  std::ranges::copy(ordered, marks.begin());
-}
-
 /// Printable bytes stand for themselves, and the others follow U+00FF in order.
 struct ByteAlphabet {
   std::array<int16_t, 256> code_points{};
@@ -100,31 +58,21 @@ constexpr ByteAlphabet kAlphabet;
 
 }  // namespace
 
-std::optional<size_t> find_invalid_utf8(std::string_view bytes) {
-  for (size_t offset = 0; offset < bytes.size();) {
-    const Sequence sequence = first_sequence(bytes.substr(offset));
-    if (sequence.state != Sequence::kWhole) return offset;
-    offset += sequence.size;
-  }
-  return std::nullopt;
-}
-
 std::string take_text(std::string& bytes, bool last) {
   std::string text;
   std::string_view rest = bytes;
   while (!rest.empty()) {
-    const Sequence sequence = first_sequence(rest);
-    if (sequence.state == Sequence::kCutShort && !last) break;
-    text += sequence.state == Sequence::kWhole ? rest.substr(0, sequence.size) : "\uFFFD";
-    rest.remove_prefix(sequence.size);
+    auto [code_point, size] = first_character(rest);
+    if (code_point < 0) {
+      if (!last && begins_character(rest.substr(0, 4))) break;
+      // As Unicode advises, one replacement stands for the longest start of a character.
+      while (size < rest.size() && begins_character(rest.substr(0, size + 1))) ++size;
+    }
+    text += code_point < 0 ? "\uFFFD" : rest.substr(0, size);
+    rest.remove_prefix(size);
   }
   bytes.erase(0, bytes.size() - rest.size());
   return text;
-}
-
-size_t character_size(std::string_view text, size_t offset) {
-  const auto lead = static_cast<uint8_t>(text[offset]);
-  return lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
 }
 
 size_t leading_whitespace(std::string_view text) {
@@ -154,35 +102,10 @@ bool ends_with_word_character(std::string_view text) {
          is_word_character(code_point_at(text, start_of_character_before(text, text.size())));
 }
 
-// utf8proc_NFC would take quadratic time to order a long run of marks, so its steps are run here.
-std::string to_nfc(std::string_view text) {
-  if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; })) {
-    return std::string(text);
-  }
-  std::vector<int32_t> code_points;
-  for (size_t offset = 0; offset < text.size(); offset += character_size(text, offset)) {
-    std::array<int32_t, 4> parts;  // No canonical decomposition is longer.
-    const auto count = utf8proc_decompose_char(code_point_at(text, offset), parts.data(),
-                                               parts.size(), UTF8PROC_DECOMPOSE, nullptr);
-    code_points.insert(code_points.end(), parts.begin(), parts.begin() + count);
-  }
-  for (auto marks = code_points.begin(); marks != code_points.end();) {
-    const auto starter = std::ranges::find(marks, code_points.end(), 0, combining_class);
-    if (starter - marks > 1) order_marks({marks, starter});
-    marks = starter == code_points.end() ? starter : starter + 1;
-  }
-  code_points.resize(
-      utf8proc_normalize_utf32(code_points.data(), code_points.size(),
-                               static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE)));
-  std::string composed;
-  for (const int32_t code_point : code_points) append_code_point(composed, code_point);
-  return composed;
-}
-
 std::string spell_bytes(std::string_view bytes) {
   std::string spelling;
   for (const char byte : bytes) {
-    append_code_point(spelling, kAlphabet.code_points[static_cast<uint8_t>(byte)]);
+    append_character(spelling, kAlphabet.code_points[static_cast<uint8_t>(byte)]);
   }
   return spelling;
 }

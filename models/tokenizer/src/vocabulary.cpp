@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::tokenizer {
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 /// A backend that the registry knows. Nothing is loaded yet.
@@ -43,3 +44,4 @@ struct Registry {
 };
 
 }  // namespace ferrule
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/private_api.hpp"
 #include "ferrule/registry.hpp"
 
 namespace ferrule::registry {
@@ -25,7 +26,7 @@ struct Layers {
 };
 
 /// Lays one file, given by its absolute path, over the ones before.
-void read_layer(const std::filesystem::path& file, Layers& layers);
+FERRULE_PRIVATE_API void read_layer(const std::filesystem::path& file, Layers& layers);
 
 /// Registry::load, for the installation in the given directory.
 Registry load_registry(const std::filesystem::path& installed, const std::filesystem::path& config,

@@ -5,13 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/private_api.hpp"
+
 namespace ferrule::registry {
 
 /// A variable's value; empty if it is unset, or if the program runs with raised privileges.
 std::string environment(const char* name);
 
 /// `ferrule/` beside the binary that holds this code: the installed registry and plugins.
-const std::filesystem::path& installed_directory();
+FERRULE_PRIVATE_API const std::filesystem::path& installed_directory();
 
 /// The user's own registry file, which need not exist; empty if there is no home directory.
 std::filesystem::path user_registry_file();
@@ -27,8 +29,5 @@ bool is_library_path(std::string_view item);
 std::vector<std::filesystem::path> library_candidates(const std::string& library,
                                                       const std::filesystem::path& base,
                                                       const std::filesystem::path& installed);
-
-/// Whether anything, even a dangling link, has this name.
-bool is_present(const std::filesystem::path& path);
 
 }  // namespace ferrule::registry

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#pragma GCC visibility push(default)
 // What Tensor and Context are made of; no part of the API. An op copies and drops several handles,
 // and with the count inside the object each of those is one instruction.
 namespace ferrule::detail {
@@ -71,3 +72,4 @@ class Handle {
 };
 
 }  // namespace ferrule::detail
+#pragma GCC visibility pop

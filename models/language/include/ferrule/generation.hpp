@@ -13,6 +13,7 @@
 #include "ferrule/language_model.hpp"
 #include "ferrule/tokenizer.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule::language {
 
 struct SamplingOptions {
@@ -143,3 +144,4 @@ class Conversation {
 };
 
 }  // namespace ferrule::language
+#pragma GCC visibility pop

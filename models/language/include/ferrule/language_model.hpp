@@ -5,6 +5,7 @@
 
 #include "ferrule/nn.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule::language {
 
 struct ModelOptions {
@@ -73,3 +74,4 @@ struct ModelPlan {
 ModelPlan plan(const std::string& path, const ModelOptions& options = {});
 
 }  // namespace ferrule::language
+#pragma GCC visibility pop

@@ -80,7 +80,7 @@ DecoderBlock::DecoderBlock(const Context& context, const Description& model,
 
 Tensor DecoderBlock::run(const Tensor& x, const Step& step, int64_t wanted) {
   Tensor normed = attention_norm_(x);
-  remember(normed, step);
+  update_kv_cache(normed, step);
   if (wanted == 0) return {};
   const Tensor attended =
       last_rows(x, wanted) + post_attention_norm_(attend(last_rows(normed, wanted), step));
@@ -95,15 +95,15 @@ Tensor DecoderBlock::split_heads(const Tensor& x) const {
   return x.reshape({1, x.shape(0), x.shape(1) / head_size_, head_size_}).transpose(1, 2);
 }
 
-Tensor DecoderBlock::turn(const Tensor& heads, const Step& step) const {
+Tensor DecoderBlock::apply_rope(const Tensor& heads, const Step& step) const {
   return rope(heads, last_rows(step.positions, heads.shape(2)),
               sliding_ ? step.sliding_frequencies : step.frequencies,
               {.interleaved = interleaved_rope_});
 }
 
-void DecoderBlock::remember(const Tensor& normed, const Step& step) {
+void DecoderBlock::update_kv_cache(const Tensor& normed, const Step& step) {
   const Dims place{0, 0, step.start, 0};
-  const Tensor keys = turn(key_norm_(split_heads(key_(normed))), step);
+  const Tensor keys = apply_rope(key_norm_(split_heads(key_(normed))), step);
   slice_write_in_place(keys_, keys.cast(keys_.dtype()), place);
   slice_write_in_place(values_, split_heads(value_(normed).cast(values_.dtype())), place);
 }
@@ -112,7 +112,7 @@ Tensor DecoderBlock::attend(const Tensor& normed, const Step& step) const {
   const int64_t count = normed.shape(0);
   const int64_t end = step.start + step.positions.shape(0);
   const int64_t first = sliding_ ? std::max<int64_t>(end - count + 1 - attention_.window, 0) : 0;
-  const Tensor queries = turn(query_norm_(split_heads(query_(normed))), step);
+  const Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
   const Tensor mixed =
       attention(queries, keys_.slice(2, first, end), values_.slice(2, first, end), attention_);
   return attention_output_(mixed.transpose(1, 2).reshape({count, -1}));

@@ -45,8 +45,8 @@ class DecoderBlock final : public DescribedModule {
  private:
   /// From [tokens, heads * head size] to [1, heads, tokens, head size].
   Tensor split_heads(const Tensor& x) const;
-  Tensor turn(const Tensor& heads, const Step& step) const;
-  void remember(const Tensor& normed, const Step& step);
+  Tensor apply_rope(const Tensor& heads, const Step& step) const;
+  void update_kv_cache(const Tensor& normed, const Step& step);
   Tensor attend(const Tensor& normed, const Step& step) const;
 
   int64_t head_size_;

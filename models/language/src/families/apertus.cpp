@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "base/refuse.hpp"
 #include "families/family.hpp"
 #include "families/rope.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -27,18 +27,19 @@ double read_xielu_tensor(const Source& source, size_t layer, std::string_view wh
     if (!file.contains(name)) continue;
     const Tensor tensor = file.tensor(name);
     if (tensor.element_count() != 1 || !is_float(tensor.dtype())) {
-      refuse("{}: the tensor '{}' is {}, but must be one float", file.path(), name,
-             to_string(tensor));
+      refuse("{}: the tensor {} is {}, but must be one float", file.path(), in_quotes(name),
+             tensor);
     }
     // A plan has no values, and needs none.
     const double value = tensor.context().holds_values() ? tensor.item() : 0;
-    if (!std::isfinite(value)) refuse("{}: the tensor '{}' is {}", file.path(), name, value);
+    if (!std::isfinite(value))
+      refuse("{}: the tensor {} is {}", file.path(), in_quotes(name), value);
     return value;
   }
-  refuse("{}: the tensor '{}' is missing", source.files.front().path(), name);
+  refuse("{}: the tensor {} is missing", source.files.front().path(), in_quotes(name));
 }
 
-Description from_config(const Source& source) {
+Description apertus_from_config(const Source& source) {
   Settings& config = source.settings;
   Description model = describe_config(source, {.vocabulary_size = 131072,
                                                .feed_forward_size = 14336,
@@ -63,7 +64,7 @@ Description from_config(const Source& source) {
   return model;
 }
 
-Description from_gguf(const Source& source) {
+Description apertus_from_gguf(const Source& source) {
   Description model = describe_gguf(source, kRopeBase);
   model.head_norms = true;
   model.activation = Activation::xielu;
@@ -87,8 +88,8 @@ Family apertus_family() {
   return {
       .model_type = "apertus",
       .architecture = "apertus",
-      .from_config = from_config,
-      .from_gguf = from_gguf,
+      .from_config = apertus_from_config,
+      .from_gguf = apertus_from_gguf,
       .folder_names = {{"attn_norm", "attention_layernorm"}, {"ffn_norm", "feedforward_layernorm"}},
       .other_tensors = {"model.layers.#.mlp.act_fn.alpha_p", "model.layers.#.mlp.act_fn.alpha_n",
                         "model.layers.#.mlp.act_fn.beta", "model.layers.#.mlp.act_fn.eps"}};

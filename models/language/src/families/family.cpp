@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "base/refuse.hpp"
 #include "families/rope.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -58,7 +58,7 @@ int64_t embedding_rows(const Source& source) {
   if (table == nullptr) refuse("{}: the tensor 'token_embd.weight' is missing", path);
   if (table->shape.size() != 2 || table->shape[0] < 1 || table->shape[0] > kMostRows) {
     refuse("{}: the tensor 'token_embd.weight' is {}, which is no table of embeddings", path,
-           to_string(table->shape));
+           table->shape);
   }
   return table->shape[0];
 }

@@ -13,7 +13,8 @@ void add_gemma_traits(Description& model) {
   model.sandwich_norms = true;
 }
 
-Description from_config(const Source& source, int64_t vocabulary_size, int64_t max_context_length) {
+Description gemma_from_config(const Source& source, int64_t vocabulary_size,
+                              int64_t max_context_length) {
   Settings& config = source.settings;
   Description model = describe_config(source, {.vocabulary_size = vocabulary_size,
                                                .hidden_size = 2304,
@@ -36,7 +37,7 @@ Description from_config(const Source& source, int64_t vocabulary_size, int64_t m
 
 /// GGUF has no key for query_pre_attn_scalar. It is the head size in all but the 27B models, which
 /// are known by their number of layers.
-Description from_gguf(const Source& source, size_t layers_of_27b, double default_rope_base) {
+Description gemma_from_gguf(const Source& source, size_t layers_of_27b, double default_rope_base) {
   Description model = describe_gguf(source, default_rope_base);
   add_gemma_traits(model);
   model.activation = Activation::gelu_tanh;
@@ -49,7 +50,7 @@ Description from_gguf(const Source& source, size_t layers_of_27b, double default
 
 Description gemma2_from_config(const Source& source) {
   Settings& config = source.settings;
-  Description model = from_config(source, 256000, 8192);
+  Description model = gemma_from_config(source, 256000, 8192);
   model.rope = read_config_rope(config, model);
   model.attention_softcap = config.positive_or_none("attn_logit_softcapping", 50);
   model.logit_softcap = config.positive_or_none("final_logit_softcapping", 30);
@@ -61,7 +62,7 @@ Description gemma2_from_config(const Source& source) {
 
 Description gemma2_from_gguf(const Source& source) {
   Settings& metadata = source.settings;
-  Description model = from_gguf(source, 46, 10000);
+  Description model = gemma_from_gguf(source, 46, 10000);
   model.attention_softcap = metadata.positive_or_none("attn_logit_softcapping", 50);
   model.logit_softcap = metadata.positive_or_none("final_logit_softcapping", 30);
   read_gguf_window(metadata, model, 4096, 2);
@@ -70,7 +71,7 @@ Description gemma2_from_gguf(const Source& source) {
 
 Description gemma3_from_config(const Source& source) {
   Settings& config = source.settings;
-  Description model = from_config(source, 262208, 131072);
+  Description model = gemma_from_config(source, 262208, 131072);
   model.head_norms = true;
   model.logit_softcap = config.positive_or_none("final_logit_softcapping", 0);
   config.ignore("_sliding_window_pattern");  // saved beside layer_types, which follows from it
@@ -88,7 +89,7 @@ Description gemma3_from_config(const Source& source) {
 
 Description gemma3_from_gguf(const Source& source) {
   Settings& metadata = source.settings;
-  Description model = from_gguf(source, 62, 1e6);
+  Description model = gemma_from_gguf(source, 62, 1e6);
   model.head_norms = true;
   model.logit_softcap = metadata.positive_or_none("final_logit_softcapping", 0);
   read_gguf_window(metadata, model, 0, 6);

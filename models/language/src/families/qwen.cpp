@@ -6,7 +6,7 @@
 namespace ferrule::language {
 namespace {
 
-Description from_config(const Source& source, int64_t default_head_size) {
+Description qwen_from_config(const Source& source, int64_t default_head_size) {
   Settings& config = source.settings;
   Description model = describe_config(source, {.vocabulary_size = 151936,
                                                .feed_forward_size = 22016,
@@ -24,21 +24,21 @@ Description from_config(const Source& source, int64_t default_head_size) {
   return model;
 }
 
-Description from_gguf(const Source& source) {
+Description qwen_from_gguf(const Source& source) {
   Description model = describe_gguf(source);
   read_gguf_window(source.settings, model, 0, 0);
   return model;
 }
 
 Description qwen2_from_config(const Source& source) {
-  Description model = from_config(source, 0);
+  Description model = qwen_from_config(source, 0);
   model.query_key_value_bias = true;
   source.settings.ignore("attention_bias");
   return model;
 }
 
 Description qwen2_from_gguf(const Source& source) {
-  Description model = from_gguf(source);
+  Description model = qwen_from_gguf(source);
   model.query_key_value_bias = true;
   // Early converters set this, though no Qwen has such residuals. Some also left out the rope's
   // base, which is not the default one, so their files must state it.
@@ -47,14 +47,14 @@ Description qwen2_from_gguf(const Source& source) {
 }
 
 Description qwen3_from_config(const Source& source) {
-  Description model = from_config(source, 128);
+  Description model = qwen_from_config(source, 128);
   model.head_norms = true;
   read_attention_bias(source.settings, model);
   return model;
 }
 
 Description qwen3_from_gguf(const Source& source) {
-  Description model = from_gguf(source);
+  Description model = qwen_from_gguf(source);
   model.head_norms = true;
   return model;
 }

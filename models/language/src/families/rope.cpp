@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "refuse.hpp"
+#include "base/quoting.hpp"
 
 namespace ferrule::language {
 namespace {

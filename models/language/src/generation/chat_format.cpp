@@ -1,8 +1,7 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/generation.hpp"
 #include "generation/chat_layout.hpp"
 
@@ -37,8 +36,7 @@ class Transcript {
       : markers_(std::move(markers)) {
     const size_t count = chat.messages.size();
     if (count % 2 == 0) {
-      throw InputError(fmt::format(
-          "a chat must end with the user's message, so their number is odd, not {}", count));
+      refuse("a chat must end with the user's message, so their number is odd, not {}", count);
     }
     const std::optional<std::string>& system = chat.system ? chat.system : layout.default_system;
     const bool has_own_turn = layout.system_place == SystemPlace::own_turn;
@@ -104,7 +102,7 @@ std::vector<Token> encode_passage(const Tokenizer& tokenizer, const Passage& pas
 
 const std::string& template_of(const Tokenizer& tokenizer) {
   if (!tokenizer.chat_template()) {
-    throw InputError(
+    refuse(
         "the model has no chat template, so its chat format is unknown; a base model takes a plain "
         "prompt");
   }

@@ -1,11 +1,9 @@
 #include "generation/chat_layout.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <ctime>
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
 #include "generation/jinja_source.hpp"
 
 namespace ferrule::language {
@@ -171,9 +169,9 @@ ChatLayout layout_of(const JinjaSource& source, Date today) {
   if (source.has("[INST]") && source.has("[/INST]")) {
     return source.has("<<SYS>>") ? llama2() : mistral(source, today);
   }
-  throw InputError(
-      "the model's chat template has an unknown format; the known ones are ChatML, Llama 2, "
-      "Llama 3, Mistral, Gemma and Apertus. Write the markup in a plain prompt instead");
+  refuse(
+      "the model's chat template has an unknown format; the known ones are ChatML, Llama 2, Llama "
+      "3, Mistral, Gemma and Apertus. Write the markup in a plain prompt instead");
 }
 
 }  // namespace
@@ -187,7 +185,7 @@ Date Date::today() {
 
 ChatLayout recognize_chat_layout(std::string_view jinja, Date today) {
   if (today.month < 1 || today.month > 12) {
-    throw InputError(fmt::format("a date's month must be from 1 to 12, not {}", today.month));
+    refuse("a date's month must be from 1 to 12, not {}", today.month);
   }
   const JinjaSource source(jinja);
   ChatLayout layout = layout_of(source, today);

@@ -1,9 +1,8 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/generation.hpp"
 
 namespace ferrule::language {
@@ -18,22 +17,21 @@ double rate(size_t tokens, Clock::time_point start) {
 
 void check(const Model& model, std::span<const Token> prompt, const GenerateOptions& options) {
   if (!model.context().holds_values()) {
-    throw InputError("generate: this backend holds no values; a dry run is what plan is for");
+    refuse("generate: this backend holds no values; a dry run is what plan is for");
   }
   if (options.max_tokens < 0) {
-    throw InputError(fmt::format("max_tokens must be at least 0, not {}", options.max_tokens));
+    refuse("max_tokens must be at least 0, not {}", options.max_tokens);
   }
-  if (prompt.empty()) throw InputError("the prompt is empty");
+  if (prompt.empty()) refuse("the prompt is empty");
   const int64_t length = model.position() + std::ssize(prompt);
   if (length > model.context_length()) {
-    throw InputError(fmt::format(
-        "the prompt has {} tokens but the context holds {}; shorten it, or use a longer context",
-        length, model.context_length()));
+    refuse("the prompt has {} tokens but the context holds {}; shorten it, or use a longer context",
+           length, model.context_length());
   }
   for (const Token token : prompt) {
     if (token < 0 || token >= model.vocabulary_size()) {
-      throw InputError(fmt::format("the prompt holds token {} but the model's vocabulary has {}",
-                                   token, model.vocabulary_size()));
+      refuse("the prompt holds token {} but the model's vocabulary has {}", token,
+             model.vocabulary_size());
     }
   }
 }
@@ -56,7 +54,7 @@ Token draw(Sampler& sampler, std::span<const float> logits, const Model& model) 
   try {
     return sampler.sample(logits);
   } catch (const Error& error) {
-    throw InputError(fmt::format("{}: {}", model.path(), error.what()));
+    refuse("{}: {}", model.path(), error.what());
   }
 }
 

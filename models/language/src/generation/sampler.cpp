@@ -1,9 +1,8 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "ferrule/error.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/generation.hpp"
 
 namespace ferrule::language {
@@ -20,7 +19,7 @@ double next_uniform(uint64_t& state) {
 }
 
 Token likeliest(std::span<const float> logits) {
-  if (logits.empty()) throw InputError("sample: there are no logits");
+  if (logits.empty()) refuse("sample: there are no logits");
   size_t best = 0;
   float highest = -INFINITY;
   for (size_t token = 0; token < logits.size(); ++token) {
@@ -68,14 +67,13 @@ void keep_likeliest(Candidates& candidates, std::span<const float> logits, size_
 
 Sampler::Sampler(const SamplingOptions& options) : options_(options), state_(options.seed) {
   if (!std::isfinite(options.temperature) || options.temperature < 0) {
-    throw InputError(
-        fmt::format("temperature must be finite and at least 0, not {}", options.temperature));
+    refuse("temperature must be finite and at least 0, not {}", options.temperature);
   }
   if (options.top_k < 0) {
-    throw InputError(fmt::format("top_k must be at least 0, not {}", options.top_k));
+    refuse("top_k must be at least 0, not {}", options.top_k);
   }
   if (std::isnan(options.top_p) || options.top_p < 0 || options.top_p > 1) {
-    throw InputError(fmt::format("top_p must be from 0 to 1, not {}", options.top_p));
+    refuse("top_p must be from 0 to 1, not {}", options.top_p);
   }
 }
 

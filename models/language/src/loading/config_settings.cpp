@@ -1,17 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "io/json.hpp"
-#include "io/text_file.hpp"
+#include "base/json.hpp"
+#include "base/refuse.hpp"
 #include "loading/settings.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::language {
 namespace {
-
-using Json = nlohmann::json;
 
 // Tools leave all sorts of notes in a config, so no list of harmless keys can be complete. An
 // unknown key counts if it is switched on and speaks of a part of the computation.
@@ -30,44 +26,20 @@ bool mentions(const std::string& key, std::span<const char* const> words) {
 }
 
 constexpr uintmax_t kLargestFile = 4'000'000;
-constexpr int kDeepestNesting = 64;
 /// Of an object whose members' names repeat it.
 constexpr size_t kLongestObjectKey = 256;
-
-/// Asked before parsing, since the library takes memory for each level and copies by recursion.
-bool nests_too_deep(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t index = 0; index < text.size() && depth <= kDeepestNesting; ++index) {
-    const char byte = text[index];
-    if (byte == '\\') ++index;
-    if (byte == '"') in_string = !in_string;
-    if (in_string) continue;
-    if (byte == '[' || byte == '{') ++depth;
-    if (byte == ']' || byte == '}') --depth;
-  }
-  return depth > kDeepestNesting;
-}
-
-Json parse(const std::string& path) {
-  const std::string text = detail::read_text_file(path, kLargestFile);
-  if (nests_too_deep(text)) refuse("{}: its values nest more than {} deep", path, kDeepestNesting);
-  try {
-    Json root = Json::parse(text);
-    if (!root.is_object()) refuse("{}: it is not a JSON object", path);
-    return root;
-  } catch (const Json::exception& error) {
-    refuse("{}: it is not valid JSON: {}", path, detail::json_fault(error));
-  }
-}
 
 class ConfigSettings final : public Settings {
  public:
   ConfigSettings(const std::string& path, const std::string& section)
-      : Settings(path), prefix_(section.empty() ? "" : section + "."), root_(parse(path)) {
+      : Settings(path),
+        prefix_(section.empty() ? "" : section + "."),
+        root_(read_json(path, kLargestFile)) {
+    if (!root_.is_object()) refuse("{}: it is not a JSON object", path);
     if (!section.empty()) {
       root_ = root_.value(section, Json());
-      if (!root_.is_object()) refuse("{}: the setting '{}' must be an object", path, section);
+      if (!root_.is_object())
+        refuse("{}: the setting {} must be an object", path, in_quotes(section));
     }
     for (const auto& [key, value] : root_.items()) {
       values_.emplace(key, &value);

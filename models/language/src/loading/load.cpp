@@ -4,10 +4,10 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/refuse.hpp"
 #include "decoder/decoder.hpp"
 #include "ferrule/tape.hpp"
 #include "loading/weights.hpp"
-#include "refuse.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -107,7 +107,7 @@ LoadedModel load_model(const Context& context, const std::string& path,
     refuse("the context length is {}, but cannot be negative", options.context_length);
   }
   if (!is_float(options.cache_dtype)) {
-    refuse("the cache's dtype is {}, but must be a float", to_string(options.cache_dtype));
+    refuse("the cache's dtype is {}, but must be a float", options.cache_dtype);
   }
   const Tape::Pause pause;
   std::error_code unreadable;  // the GGUF reader names the cause

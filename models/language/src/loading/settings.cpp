@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::language {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "refuse.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::language {
 namespace {

@@ -18,7 +18,13 @@ class Model;
 struct NetworkAccess;
 }  // namespace detail
 
+#pragma GCC visibility push(default)
+
 enum class Architecture { fully_connected, locally_connected };
+
+inline constexpr int64_t kMaxLayers = 1024;
+/// Two such layers already have a trillion weights.
+inline constexpr int64_t kMaxWidth = 1 << 20;
 
 /// A network from train() or load(), whose layers hold only bits, scales and biases. It is a cheap
 /// handle, and never changes.
@@ -156,4 +162,5 @@ struct Evaluation {
 /// Classes are matched by name, and one that the network lacks is an InputError.
 Evaluation evaluate(const Network& network, const Dataset& data);
 
+#pragma GCC visibility pop
 }  // namespace ferrule::tinyfoa

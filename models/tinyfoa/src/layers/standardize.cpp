@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "data/batches.hpp"
+#include "base/refuse.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -64,7 +64,7 @@ void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t bat
   const Context context = layer.parameter("mean").value().context();
   const int64_t groups = group_count(data.sample_shape());
   std::vector<Moments> moments(groups);
-  for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& chunk) {
+  for (const Batch& chunk : data::Batches(context, data, {.size = batch, .shuffle = false})) {
     Tensor x = grouped(chunk.samples, groups);
     // Measured from one of its own values, a group's mean is not rounded at its distance from zero,
     // and a constant has no spread at all.
@@ -73,7 +73,7 @@ void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t bat
     const Tensor centre = mean(x, {0, 2}, true);
     x = x - centre;
     const Tensor squared = sum(x * x, {0, 2});
-    if (!context.holds_values()) return;
+    if (!context.holds_values()) continue;
     const std::vector<float> origins = origin.to_vector();
     const std::vector<float> centres = centre.to_vector();
     const std::vector<float> squares = squared.to_vector();
@@ -81,13 +81,13 @@ void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t bat
       moments[group].add(static_cast<double>(x.shape(0) * x.shape(2)),
                          static_cast<double>(origins[group]) + centres[group], squares[group]);
     }
-  });
+  }
 
   std::vector<float> means;
   std::vector<float> deviations;
   for (const Moments& group : moments) {
     if (!std::isfinite(group.squares)) {
-      throw InputError(data.name() + ": its values are not finite, or too large to standardize");
+      refuse("{}: its values are not finite, or too large to standardize", data.name());
     }
     means.push_back(static_cast<float>(group.mean));
     deviations.push_back(static_cast<float>(group.deviation()));

@@ -1,12 +1,9 @@
 #include "training/checkpoint.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <system_error>
-
-#include "data/batches.hpp"
+#include "base/refuse.hpp"
+#include "base/text.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -33,10 +30,10 @@ std::string fingerprint_of(const Context& context, const Dataset& data, int64_t 
   fingerprint.add(to_string(data.sample_shape()));
   for (const std::string& name : data.schema().class_names) fingerprint.add(name + '\n');
   for (const std::string& name : data.schema().feature_names) fingerprint.add(name + '\n');
-  for_each_batch(context, data, Order(data.size()), batch, [&](const Batch& part) {
+  for (const Batch& part : data::Batches(context, data, {.size = batch, .shuffle = false})) {
     fingerprint.add(part.samples);
     fingerprint.add(part.labels);
-  });
+  }
   return fmt::format("{} samples with checksum {}", data.size(), fingerprint.text());
 }
 
@@ -52,7 +49,7 @@ std::string fingerprint_of(const std::optional<Network>& network) {
 Metadata settings_of(const Context& context, const Dataset& training, const Blueprint& blueprint,
                      const TrainOptions& options, const TrainingPlan& plan) {
   return {{"arch", architecture_name(blueprint.architecture)},
-          {"widths", comma_separated(blueprint.widths)},
+          {"widths", join(blueprint.widths, ",")},
           {"epochs", std::to_string(plan.epochs)},
           {"schedule", options.schedule == Schedule::slice ? "slice" : "freeze"},
           {"slices", std::to_string(plan.slices)},
@@ -69,8 +66,7 @@ Metadata settings_of(const Context& context, const Dataset& training, const Blue
 void require_writable_checkpoint(const std::string& path) {
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   if (access(folder.c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("{}: cannot write a checkpoint there: {}", path,
-                                 std::generic_category().message(errno)));
+    refuse("{}: cannot write a checkpoint there: {}", path, last_error());
   }
 }
 
@@ -95,9 +91,10 @@ Position read_position(const ModelFile& checkpoint, const Metadata& settings, in
   for (const auto& [key, value] : settings) {
     const std::string& saved = checkpoint.text("setting." + key);
     if (saved == value) continue;
-    checkpoint.refuse(fmt::format(
-        "its run had {} = {}, but this one has {}; repeat the settings, or start without --resume",
-        key, saved, value));
+    refuse(
+        "{}: its run had {} = {}, but this one has {}; repeat the settings, or start without "
+        "--resume",
+        checkpoint.path(), key, saved, value);
   }
   Position position{.epochs_done = checkpoint.integer("epochs_done", 1, epochs),
                     .seconds = checkpoint.real("seconds")};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/scratch_file.hpp"
+#include "base/scratch_file.hpp"
 #include "training/timetable.hpp"
 
 namespace ferrule::tinyfoa {

@@ -1,16 +1,14 @@
 #include "training/layer_inputs.hpp"
 
-#include "data/batches.hpp"
-
 namespace ferrule::tinyfoa {
 
 void LayerInputs::advance_to(int64_t layer) {
   const Context& context = model_.context();
   for (; layer_ < layer; ++layer_) {
     const Schema outputs{.sample_shape = {model_.binary_layer(layer_).output_features()}};
-    auto next = std::make_unique<Spool>(name(), outputs, DType::bits, scratch_);
+    auto next = std::make_unique<data::Spool>(name(), outputs, DType::bits, scratch_);
     std::vector<std::byte> bytes;
-    for_each_batch(context, *this, Order(size()), batch_, [&](const Batch& batch) {
+    for (const Batch& batch : data::Batches(context, *this, {.size = batch_, .shuffle = false})) {
       const Tensor bits = model_.layer(layer_)(batch.samples);
       bytes.resize(bits.byte_size());
       std::vector<int32_t> labels(batch.labels.shape(0));
@@ -19,17 +17,18 @@ void LayerInputs::advance_to(int64_t layer) {
         labels = batch.labels.to_vector<int32_t>();
       }
       next->append(bytes, labels);
-    });
+    }
     spool_ = std::move(next);
   }
 }
 
 Tensor LayerInputs::mean() const {
   Tensor total;
-  for_each_batch(model_.context(), *this, Order(size()), batch_, [&](const Batch& batch) {
+  for (const Batch& batch :
+       data::Batches(model_.context(), *this, {.size = batch_, .shuffle = false})) {
     const Tensor part = sum(spool_ ? unpack_bits(batch.samples) : batch.samples, {0}, true);
     total = total.defined() ? total + part : part;
-  });
+  }
   return total / static_cast<double>(size());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/spool.hpp"
+#include "ferrule/tinyfoa.hpp"
 #include "model.hpp"
 
 namespace ferrule::tinyfoa {
@@ -29,7 +29,7 @@ class LayerInputs : public Dataset {
   int64_t batch_;
   std::string scratch_;
   int64_t layer_ = 0;
-  std::unique_ptr<Spool> spool_;
+  std::unique_ptr<data::Spool> spool_;
 };
 
 }  // namespace ferrule::tinyfoa

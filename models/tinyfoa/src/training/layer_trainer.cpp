@@ -31,9 +31,7 @@ LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const Model
   slice_write_in_place(magnitudes, checkpoint.tensor("magnitudes", magnitudes.shape(), DType::f32));
   weights_.update_scale();
   begin_turn(timetable_.turn(steps_done - 1));
-  for_each_optimizer([&](const std::string& prefix, const std::vector<NamedParameter>& state) {
-    checkpoint.load(prefix, state);
-  });
+  checkpoint.load(optimizer_state());
 }
 
 void LayerTrainer::save(FileContents& contents) const {
@@ -43,18 +41,20 @@ void LayerTrainer::save(FileContents& contents) const {
   }
   contents.add("magnitudes", weights_.magnitudes().shape(), DType::f32,
                [this] { return weights_.magnitudes(); });
-  for_each_optimizer([&](const std::string& prefix, const std::vector<NamedParameter>& state) {
-    contents.add(prefix, state);
-  });
+  contents.add(optimizer_state());
 }
 
-void LayerTrainer::for_each_optimizer(
-    const std::function<void(const std::string&, const std::vector<NamedParameter>&)>& visit)
-    const {
+std::vector<NamedParameter> LayerTrainer::optimizer_state() const {
+  std::vector<NamedParameter> all;
+  const auto add = [&](const auto& owner, const std::vector<NamedParameter>& state) {
+    for (const auto& [name, value] : state)
+      all.push_back({fmt::format("adam.{}.{}", owner, name), value});
+  };
   for (size_t index = 0; index < optimizers_.size(); ++index) {
-    if (const auto& adam = optimizers_[index]) visit(fmt::format("adam.{}.", index), adam->state());
+    if (optimizers_[index]) add(index, optimizers_[index]->state());
   }
-  if (bias_optimizer_) visit("adam.bias.", bias_optimizer_->state());
+  if (bias_optimizer_) add("bias", bias_optimizer_->state());
+  return all;
 }
 
 void LayerTrainer::begin_turn(int64_t turn) {

@@ -25,9 +25,7 @@ class LayerTrainer {
  private:
   void begin_turn(int64_t turn);
   void update_weights(const Tensor& x, const Tensor& dz, int64_t step);
-  void for_each_optimizer(
-      const std::function<void(const std::string& prefix,
-                               const std::vector<NamedParameter>& state)>& visit) const;
+  std::vector<NamedParameter> optimizer_state() const;
 
   BinaryLayer& layer_;
   Schedule schedule_;

@@ -1,13 +1,10 @@
 #include "training/options.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "data/batches.hpp"
-#include "data/limits.hpp"
-#include "data/table_text.hpp"
+#include "base/refuse.hpp"
+#include "base/unicode.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -17,18 +14,16 @@ constexpr int64_t kMaxCount = 1'000'000'000;
 
 void require_between(const char* name, int64_t value, int64_t min, int64_t max) {
   if (value < min || value > max) {
-    throw InputError(
-        fmt::format("tinyfoa: {} must be from {} to {}, not {}", name, min, max, value));
+    refuse("tinyfoa: {} must be from {} to {}, not {}", name, min, max, value);
   }
 }
 
 // A model file could not hold them, which would show only once the training is done.
 void require_utf8_names(const Dataset& data) {
   const Schema& schema = data.schema();
-  if (!std::ranges::all_of(schema.class_names, table::is_utf8) ||
-      !std::ranges::all_of(schema.feature_names, table::is_utf8) ||
-      !table::is_utf8(schema.label_name)) {
-    throw InputError(data.name() + ": the name of a class or column is not UTF-8; rename it");
+  if (!std::ranges::all_of(schema.class_names, is_utf8) ||
+      !std::ranges::all_of(schema.feature_names, is_utf8) || !is_utf8(schema.label_name)) {
+    refuse("{}: the name of a class or column is not UTF-8; rename it", data.name());
   }
 }
 
@@ -39,10 +34,9 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   require_between("slices", options.slices, 1, kMaxSlices);
   require_between("batch", options.batch, 1, kMaxCount);
   if (!std::isfinite(options.learning_rate) || options.learning_rate < 0) {
-    throw InputError(fmt::format("tinyfoa: the learning rate must be finite and above 0, not {}",
-                                 options.learning_rate));
+    refuse("tinyfoa: the learning rate must be finite and above 0, not {}", options.learning_rate);
   }
-  if (training.size() < 1) throw InputError(training.name() + ": it holds no data to learn from");
+  if (training.size() < 1) refuse("{}: it holds no data to learn from", training.name());
   if (options.from) {
     return {options.from->architecture(), options.from->schema(), options.from->widths()};
   }
@@ -55,8 +49,7 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   for (const int64_t width : widths)
     require_between(is_dense ? "width" : "channels", width, 1, kMaxWidth);
   if (training.class_count() < 2) {
-    throw InputError(training.name() +
-                     ": all its samples have one class, so there is nothing to learn");
+    refuse("{}: all its samples have one class, so there is nothing to learn", training.name());
   }
   require_utf8_names(training);
   return {options.architecture, training.schema(), widths};

@@ -1,11 +1,10 @@
 #include "training/plan.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <fstream>
 
-#include "data/batches.hpp"
+#include "base/refuse.hpp"
 #include "ferrule/plan.hpp"
 #include "layers/standardize.hpp"
 #include "training/layer_trainer.hpp"
@@ -45,8 +44,7 @@ class Blank : public Dataset {
   int64_t size() const override { return count_; }
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
     const int64_t count = std::ssize(indices);
-    return {context.ones(batch_shape(count, schema_.sample_shape), dtype_),
-            context.ones({count}, DType::i32)};
+    return {context.ones(schema_.batch_shape(count), dtype_), context.ones({count}, DType::i32)};
   }
 
  private:
@@ -80,10 +78,9 @@ class Planner {
       }
       if (batch / 2 < kSmallestBatch) break;
     }
-    throw InputError(fmt::format(
-        "tinyfoa: a memory budget of {:.4g}M cannot be met; the smallest that can is {}M{}",
-        static_cast<double>(options_.memory_budget) / kMiB, (smallest + kMiB - 1) / kMiB,
-        options_.schedule == Schedule::freeze ? ", or less with --schedule slice" : ""));
+    refuse("tinyfoa: a memory budget of {:.4g}M cannot be met; the smallest that can is {}M{}",
+           static_cast<double>(options_.memory_budget) / kMiB, (smallest + kMiB - 1) / kMiB,
+           options_.schedule == Schedule::freeze ? ", or less with --schedule slice" : "");
   }
 
  private:
@@ -120,7 +117,7 @@ class Planner {
     }
     plan.tensor_bytes = shapes_.memory_statistics().peak_bytes;
     // A data set gathers each batch in a buffer of its own.
-    const size_t gathered = byte_size(batch_shape(batch, blueprint_.schema.sample_shape), dtype_);
+    const size_t gathered = byte_size(blueprint_.schema.batch_shape(batch), dtype_);
     plan.peak_bytes = fixed_bytes_ + buffer_allowance(plan) + gathered + tiles * kTileBytes;
     return plan;
   }

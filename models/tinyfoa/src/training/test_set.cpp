@@ -1,5 +1,7 @@
 #include "training/test_set.hpp"
 
+#include "training/options.hpp"
+
 namespace ferrule::tinyfoa {
 
 int64_t TestSet::Padded::size() const {
@@ -23,17 +25,16 @@ double TestSet::accuracy(bool is_final) {
   inputs_.advance_to(is_final ? last : last + 1);
   int64_t seen = 0;
   int64_t correct = 0;
-  for_each_batch(model_.context(), inputs_, Order(inputs_.size()), Model::kInferenceRows,
-                 [&](const Batch& batch) {
-                   const Tensor bits = is_final ? model_.layer(last)(batch.samples) : batch.samples;
-                   const auto predicted =
-                       argmax(model_.binary_layer(last).classify(bits), -1).to_vector<int32_t>();
-                   const auto labels = batch.labels.to_vector<int32_t>();
-                   for (size_t index = 0; index < labels.size() && seen < samples_;
-                        ++index, ++seen) {
-                     correct += labels[index] == predicted[index] ? 1 : 0;
-                   }
-                 });
+  for (const Batch& batch : data::Batches(model_.context(), inputs_,
+                                          {.size = Model::kInferenceRows, .shuffle = false})) {
+    const Tensor bits = is_final ? model_.layer(last)(batch.samples) : batch.samples;
+    const auto predicted =
+        argmax(model_.binary_layer(last).classify(bits), -1).to_vector<int32_t>();
+    const auto labels = batch.labels.to_vector<int32_t>();
+    for (size_t index = 0; index < labels.size() && seen < samples_; ++index, ++seen) {
+      correct += labels[index] == predicted[index] ? 1 : 0;
+    }
+  }
   return static_cast<double>(correct) / static_cast<double>(samples_);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/batches.hpp"
+#include "conformed.hpp"
 #include "training/layer_inputs.hpp"
 
 namespace ferrule::tinyfoa {

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "data/batches.hpp"
-
 namespace ferrule::tinyfoa {
 namespace {
 

@@ -1,9 +1,11 @@
-#include <fmt/core.h>
 
-#include <chrono>
 #include <cmath>
+#include <utility>
 
-#include "data/batches.hpp"
+#include "base/machine.hpp"
+#include "base/refuse.hpp"
+#include "base/scratch_file.hpp"
+#include "conformed.hpp"
 #include "layers/standardize.hpp"
 #include "training/checkpoint.hpp"
 #include "training/layer_inputs.hpp"
@@ -12,8 +14,6 @@
 
 namespace ferrule::tinyfoa {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 void advance(Progress& progress, int64_t samples, const Tensor& loss) {
   progress.samples_done += samples;
@@ -44,7 +44,7 @@ class Run {
     // So is a folder that could not take the first layer's outputs.
     if (blueprint_.widths.size() > 1) const ScratchFile usable(options.scratch);
     if (options.resume && options.checkpoint.empty()) {
-      throw InputError("tinyfoa: there is no checkpoint to resume from");
+      refuse("tinyfoa: there is no checkpoint to resume from");
     }
     if (!options.checkpoint.empty()) {
       require_writable_checkpoint(options.checkpoint);
@@ -96,7 +96,7 @@ class Run {
         model_->architecture() != blueprint_.architecture ||
         schema.sample_shape != blueprint_.schema.sample_shape ||
         schema.class_names != blueprint_.schema.class_names) {
-      file.refuse("its network does not match its own settings");
+      refuse("{}: its network does not match its own settings", file.path());
     }
     if (callbacks_.on_layer) std::ranges::for_each(position_.finished, callbacks_.on_layer);
   }
@@ -128,15 +128,16 @@ class Run {
     LayerTrainer trainer = trainer_for(layer, inputs);
     while (position_.epochs_done < plan_.epochs) {
       const int64_t epoch = position_.epochs_done;
-      const Order order = options_.shuffle
-                              ? Order(inputs.size(), options_.seed, (layer << 32) + epoch)
-                              : Order(inputs.size());
+      const data::BatchOptions order{.size = plan_.batch,
+                                     .shuffle = options_.shuffle,
+                                     .seed = options_.seed,
+                                     .epoch = static_cast<uint64_t>((layer << 32) + epoch)};
       Progress progress{.layer = layer, .epoch = epoch, .samples = inputs.size()};
       int64_t step = epoch * recipe_.steps_per_epoch;
-      for_each_batch(context_, inputs, order, plan_.batch, [&](const Batch& batch) {
+      for (const Batch& batch : data::Batches(context_, inputs, order)) {
         advance(progress, batch.labels.shape(0), trainer.step(batch.samples, batch.labels, step++));
         if (callbacks_.on_step) callbacks_.on_step(progress);
-      });
+      }
       ++position_.epochs_done;
       if (options_.checkpoint.empty()) continue;
       count_time();
@@ -156,16 +157,12 @@ class Run {
     position_.epochs_done = 0;
     position_.seconds = 0;
     if (callbacks_.on_layer) callbacks_.on_layer(result);
-    counted_until_ = Clock::now();
+    uncounted_ = {};
   }
 
-  void count_time() {
-    const Clock::time_point now = Clock::now();
-    position_.seconds += std::chrono::duration<double>(now - counted_until_).count();
-    counted_until_ = now;
-  }
+  void count_time() { position_.seconds += std::exchange(uncounted_, {}).seconds(); }
 
-  Clock::time_point counted_until_ = Clock::now();
+  Stopwatch uncounted_;
   const Context& context_;
   const TrainOptions& options_;
   const Callbacks& callbacks_;

@@ -10,6 +10,7 @@
 
 #include "ferrule/error.hpp"
 
+#pragma GCC visibility push(default)
 namespace ferrule {
 
 using Token = int32_t;
@@ -69,3 +70,4 @@ class Tokenizer {
 };
 
 }  // namespace ferrule
+#pragma GCC visibility pop

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ferrule {
+
+/// A file that appears whole or not at all. Bytes go to a temporary file in the same folder, which
+/// commit() renames. Without that, the destructor removes it, and an earlier file is untouched.
+class AtomicFile {
+ public:
+  /// A symbolic link is followed, and an earlier file's permissions are kept.
+  explicit AtomicFile(std::string path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  /// Not buffered, so write large pieces.
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string target_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+}  // namespace ferrule

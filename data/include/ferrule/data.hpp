@@ -1,0 +1,186 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ferrule/context.hpp"
+
+#pragma GCC visibility push(default)
+// Data sets and batches, for any training loop.
+namespace ferrule::data {
+
+/// What samples and labels mean. A network keeps that of its training data.
+struct Schema {
+  /// [features] for a table's row, [height, width] for a grey image, and [channels, height, width]
+  /// for a colour one.
+  Shape sample_shape;
+  /// A label is an index into these.
+  std::vector<std::string> class_names;
+  /// For a table with a header: the columns of a sample, in order, and the column of labels.
+  std::vector<std::string> feature_names;
+  std::string label_name;
+
+  int64_t class_count() const { return std::ssize(class_names); }
+  /// [count, sample shape...]
+  Shape batch_shape(int64_t count) const;
+};
+
+struct Batch {
+  /// [count, sample shape...], in the dtype that the data is stored in.
+  Tensor samples;
+  /// i32 [count]
+  Tensor labels;
+};
+
+/// Labelled samples of one shape. Implement it to train on data from any source.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+
+  /// For messages, such as a file's path.
+  virtual std::string name() const = 0;
+  virtual const Schema& schema() const = 0;
+  virtual int64_t size() const = 0;
+  /// The samples at these indices, in this order.
+  virtual Batch read(const Context& context, std::span<const int64_t> indices) const = 0;
+
+  /// Where a sample came from, for people: by default "NAME[index]".
+  virtual std::string describe(int64_t index) const {
+    return name() + "[" + std::to_string(index) + "]";
+  }
+
+  const Shape& sample_shape() const { return schema().sample_shape; }
+  int64_t class_count() const { return schema().class_count(); }
+};
+
+/// The most classes that a data set may have, so that a stray label cannot size a layer.
+inline constexpr int32_t kMaxClasses = 65536;
+/// The most values in a sample, since samples are held whole, a batch at a time.
+inline constexpr int64_t kMaxSampleValues = int64_t{1} << 24;
+
+/// Keeps row-major samples of a float or integer dtype as they are, with one label for each. The
+/// classes are named by their numbers.
+std::unique_ptr<Dataset> dataset_in_memory(std::string name, const Shape& sample_shape, DType dtype,
+                                           std::vector<std::byte> samples,
+                                           std::vector<int32_t> labels);
+
+/// The first `count` samples, or all if there are fewer. The classes stay the same.
+std::unique_ptr<Dataset> first_samples(std::unique_ptr<Dataset> data, int64_t count);
+
+struct HeldOut {
+  std::unique_ptr<Dataset> training;
+  std::unique_ptr<Dataset> test;
+};
+/// Sets a random share of the samples, and at least one, aside for testing.
+HeldOut hold_out(std::unique_ptr<Dataset> data, double share, uint64_t seed);
+
+enum class Split { train, test };
+
+struct DataOptions {
+  /// Which set to read from a folder that holds both.
+  Split split = Split::train;
+  /// A table's column of labels, by its name or its number from 1.
+  std::string label_column;
+  /// A table's columns to leave out, by their names or their numbers from 1.
+  std::vector<std::string> ignored_columns;
+  /// A table's decimal mark, '.' or ',', for when its numbers leave that open.
+  std::optional<char> decimal_mark;
+  /// The file of labels for an IDX or .npy file, if it is not beside that under a usual name.
+  std::string labels_file;
+  /// That of the network, or of the training set, that the data is for. A table's columns are then
+  /// found by name, and images are brought to its shape.
+  std::optional<Schema> schema;
+  /// False to read samples for prediction, which needs a schema. Labels are then not looked for,
+  /// every label is 0, and the path may also be one image.
+  bool labelled = true;
+  /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
+  std::string scratch;
+  /// Is told of each guess that a reader makes, such as a table's column of labels.
+  std::function<void(const std::string&)> on_note;
+  /// A table's encoding, by a name that iconv knows, such as "windows-1251". Empty: UTF-8.
+  std::string encoding;
+};
+
+/// Opens IDX files, CIFAR binary batches, .npy arrays, folders of images by class, or a CSV or TSV
+/// table. Memory does not grow with the data: what cannot be read in place is decoded once into a
+/// scratch file. Bad data is an InputError that names the file, the place and the cause.
+std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions& options = {});
+
+/// Whether the path is a folder that holds a test set beside its training set.
+bool has_test_split(const std::string& path);
+
+struct BatchOptions {
+  /// The last batch has what is left.
+  int64_t size = 64;
+  bool shuffle = true;
+  /// Each pair of these gives another order, which is the same on every platform.
+  uint64_t seed = 0;
+  uint64_t epoch = 0;
+};
+
+/// One pass over a data set, which must outlive it. A batch is read when the loop reaches it, and
+/// the order is computed and not stored, so memory does not grow with the data.
+class Batches {
+ public:
+  Batches(Context context, const Dataset& data, const BatchOptions& options = {});
+  Batches(Context context, const Dataset&& data, const BatchOptions& options = {}) = delete;
+
+  int64_t size() const;
+  /// Which samples a batch holds.
+  std::vector<int64_t> indices(int64_t position) const;
+  Batch operator[](int64_t position) const { return data_->read(context_, indices(position)); }
+
+  struct Iterator {
+    const Batches* batches;
+    int64_t position;
+
+    Batch operator*() const { return (*batches)[position]; }
+    void operator++() { ++position; }
+    bool operator==(const Iterator&) const = default;
+  };
+  Iterator begin() const { return {this, 0}; }
+  Iterator end() const { return {this, size()}; }
+
+ private:
+  Context context_;
+  const Dataset* data_;
+  BatchOptions options_;
+};
+
+/// Samples that are appended once to a scratch file, and then read in any order: for what is too
+/// slow to compute again and too large to hold.
+class Spool : public Dataset {
+ public:
+  /// An empty folder means $TMPDIR, or else /var/tmp.
+  Spool(std::string name, Schema schema, DType dtype, const std::string& scratch_folder = {});
+  ~Spool() override;
+
+  /// Takes the bytes of as many samples as there are labels.
+  void append(std::span<const std::byte> samples, std::span<const int32_t> labels);
+  /// For a reader that learns the classes as it goes: each stored label l now means `meaning[l]`.
+  void set_classes(std::vector<std::string> names, std::vector<int32_t> meaning);
+
+  std::string name() const override { return name_; }
+  const Schema& schema() const override { return schema_; }
+  int64_t size() const override { return size_; }
+  Batch read(const Context& context, std::span<const int64_t> indices) const override;
+
+ private:
+  struct File;
+  size_t record_bytes() const { return sample_bytes_ + sizeof(int32_t); }
+
+  std::string name_;
+  Schema schema_;
+  DType dtype_;
+  size_t sample_bytes_;
+  std::unique_ptr<File> file_;
+  int64_t size_ = 0;
+  std::vector<int32_t> meaning_;
+};
+
+}  // namespace ferrule::data
+#pragma GCC visibility pop
