@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "command.hpp"
+#include "cut_files.hpp"
 #include "ferrule/conformance.hpp"
 #include "json_output.hpp"
 #include "parser.hpp"
@@ -108,6 +109,7 @@ ExitStatus run_and_catch(std::span<const char* const> arguments) {
 
 int main(int argc, char** argv) {
   ferrule::cli::reserve_standard_streams();
+  ferrule::cli::report_cut_files();
   // A limit on the size of files then fails a write, as a full disk does, and does not kill us.
   std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(ferrule::cli::run_and_catch({argv, static_cast<size_t>(argc)}));

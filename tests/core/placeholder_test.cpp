@@ -125,12 +125,17 @@ BOOST_AUTO_TEST_CASE(a_custom_factory_falls_back_to_its_zeros) {
 }
 
 BOOST_AUTO_TEST_CASE(substitution_never_materializes) {
-  const nn::Layer network = nn::sequential(context, nn::input({2}), nn::dense(1).named("head"));
+  // Only a tensor of a few bytes is copied when it is assigned.
+  constexpr int64_t kWidth = 40;
+  const nn::Layer network =
+      nn::sequential(context, nn::input({2}), nn::dense(kWidth).named("head"));
   BOOST_TEST(allocations() == 0U);
-  network.parameter("head.weight").assign(context.from_data({1, 2}, {2, 3}));
-  network.parameter("head.bias").assign(context.from_data({1}, {1}));
+  network.parameter("head.weight")
+      .assign(context.from_data({kWidth, 2}, std::vector(2 * kWidth, 2.0F)));
+  network.parameter("head.bias").assign(context.from_data({kWidth}, std::vector(kWidth, 1.0F)));
   BOOST_TEST(allocations() == 2U);
-  CHECK_VALUES(network(context.from_data({1, 2}, {10, 100})), {321});
+  BOOST_TEST(network(context.from_data({1, 2}, {10, 100})).to_vector() ==
+             std::vector(kWidth, 221.0F));
   BOOST_TEST(materialized() == 0U);
 }
 

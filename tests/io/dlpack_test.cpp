@@ -100,7 +100,8 @@ BOOST_AUTO_TEST_CASE(an_export_outlives_its_tensor) {
   const DLTensor& view = exported->dl_tensor;
   BOOST_TEST(view.data == weight.value().data());
   weight.assign(context.zeros({2, 2}));
-  BOOST_TEST(context.memory_statistics().live_bytes == 24);
+  // The parameter holds the five floats that its view spans.
+  BOOST_TEST(context.memory_statistics().live_bytes == 20);
   BOOST_CHECK(view.device.device_type == kDLCPU && view.ndim == 2 && view.byte_offset == 0);
   BOOST_CHECK(view.shape[0] == 2 && view.shape[1] == 2);
   BOOST_CHECK(view.strides[0] == 1 && view.strides[1] == 3);

@@ -44,7 +44,7 @@ BOOST_FIXTURE_TEST_SUITE(modules_test, test::OnReference)
 BOOST_AUTO_TEST_CASE(a_module_with_its_own_methods_is_built_once_its_children_are) {
   const auto decoder = nn::make<Decoder>();
   CHECK_ERROR(InputError, decoder.parameters(),
-              "its dense layer 'project' does not know its input yet");
+              "its dense layer \"project\" does not know its input yet");
   nn::infer_shapes([&] { decoder.as<Decoder>().step(context.zeros({3}), context.zeros({2})); });
   BOOST_TEST(decoder.parameter_count() == 8);
   BOOST_TEST(context.memory_statistics().allocations == 0);
@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(reshape_sizes_the_samples_of_an_empty_batch) {
 BOOST_AUTO_TEST_CASE(a_first_call_that_throws_leaves_the_list_refused) {
   const auto net = nn::sequential(nn::dense(2), nn::reshape({3}), nn::sequential(nn::dense(1)));
   BOOST_CHECK_THROW(net(context.zeros({1, 4})), InputError);
-  CHECK_ERROR(InputError, net.parameters(), "its dense layer '2.0' does not know its input yet");
+  CHECK_ERROR(InputError, net.parameters(), "its dense layer \"2.0\" does not know its input yet");
 }
 
 BOOST_AUTO_TEST_CASE(modes_and_freezing_reach_every_descendant) {
@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(modes_and_freezing_reach_every_descendant) {
   net.train();
   BOOST_TEST(norm.training());
   CHECK_ERROR(InputError, net.child("body"),
-              "no child 'body'; it has block, block.body, block.body.0");
+              "no child \"body\"; it has block, block.body, block.body.0");
 
   const auto gradient_count = [&] {
     const Tape tape;
@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(ties_are_checked) {
   BOOST_CHECK(tied.build(context, nn::input({3})).parameter("weight") == shared);
   CHECK_ERROR(InputError, tied.tie("bias", shared), "before that is built");
   CHECK_ERROR(InputError, nn::dense(2).tie("kernel", shared).build(context, nn::input({3})),
-              "no parameter 'kernel'");
+              "no parameter \"kernel\"");
 }
 
 BOOST_AUTO_TEST_CASE(a_summary_lists_every_layer_and_allocates_nothing) {
@@ -132,15 +132,16 @@ BOOST_AUTO_TEST_CASE(a_summary_lists_every_layer_and_allocates_nothing) {
   BOOST_TEST(context.memory_statistics().allocations == 0);
 }
 
-BOOST_AUTO_TEST_CASE(a_parameter_that_a_custom_gradient_captures_gets_no_gradient) {
+BOOST_AUTO_TEST_CASE(a_parameter_that_a_custom_gradient_captures_is_refused) {
   const Parameter captured(floats({3}));
   const Tensor x = variable({2});
   const Tape tape;
-  const Gradients gradients = tape.gradients(custom_gradient(
+  const Tensor loss = custom_gradient(
       {x}, [&](const auto& inputs) { return inputs[0] * captured; },
-      [](const Tensor& upstream, const auto&, const Tensor&) { return std::vector{upstream}; }));
+      [](const Tensor& upstream, const auto&, const Tensor&) { return std::vector{upstream}; });
+  const Gradients gradients = tape.gradients(loss);
   CHECK_VALUES(gradients[x], {1});
-  BOOST_TEST(!gradients.find(captured).defined());
+  CHECK_ERROR(InputError, gradients.find(captured), "in a custom_gradient that does not list it");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

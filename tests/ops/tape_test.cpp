@@ -217,7 +217,7 @@ BOOST_AUTO_TEST_CASE(nested_tapes_each_see_their_own_scope) {
   const Tensor square = x * x;
   Tape inner;
   const Tensor cube = square * x;
-  CHECK_VALUES(inner.gradients(cube)[x], {9});
+  CHECK_ERROR(InputError, inner.gradients(cube)[x], "would be partial");
   CHECK_VALUES(outer.gradients(cube)[x], {27});
   outer.stop();
   abs(x);

@@ -160,7 +160,7 @@ std::string slot_row(const OpDefinition& op) {
                               field.count == 1 ? "" : fmt::format("[{}]", field.count));
   }
   return fmt::format("| {} | `{}` | {} | {} | {} | {} |\n", op.slot, op.name, inputs, attributes,
-                     op.gradient != nullptr ? "yes" : "no", op.compose != nullptr ? "yes" : "no");
+                     op.has_gradient() ? "yes" : "no", op.compose != nullptr ? "yes" : "no");
 }
 
 std::string page(const std::string& header) {

@@ -23,7 +23,7 @@ extern "C" {
 #endif
 
 #define FERRULE_ABI_MAJOR 1
-#define FERRULE_ABI_MINOR 0
+#define FERRULE_ABI_MINOR 1
 
 /* Errors */
 
@@ -46,26 +46,40 @@ typedef struct FerruleError {
 
 /* X(name, NAME, elements per block, bytes per block, alignment). Append-only.
  * Bits are lowest first, and each row is padded with zeros to a whole block.
- * The types from q4_0 on are GGUF's, byte for byte. */
-#define FERRULE_DTYPES(X)      \
-  X(f32, F32, 1, 4, 4)         \
-  X(f16, F16, 1, 2, 2)         \
-  X(bf16, BF16, 1, 2, 2)       \
-  X(i32, I32, 1, 4, 4)         \
-  X(i8, I8, 1, 1, 1)           \
-  X(u8, U8, 1, 1, 1)           \
-  X(bits, BITS, 64, 8, 8)      \
-  X(q4_0, Q4_0, 32, 18, 2)     \
-  X(q4_1, Q4_1, 32, 20, 2)     \
-  X(q5_0, Q5_0, 32, 22, 2)     \
-  X(q5_1, Q5_1, 32, 24, 2)     \
-  X(q8_0, Q8_0, 32, 34, 2)     \
-  X(iq4_nl, IQ4_NL, 32, 18, 2) \
-  X(q2_k, Q2_K, 256, 84, 2)    \
-  X(q3_k, Q3_K, 256, 110, 2)   \
-  X(q4_k, Q4_K, 256, 144, 2)   \
-  X(q5_k, Q5_K, 256, 176, 2)   \
-  X(q6_k, Q6_K, 256, 210, 2)
+ * The types from q4_0 on are GGUF's, byte for byte.
+ * The host never shows a plugin a dtype that is newer than its abi_minor, even in `supports`. */
+#define FERRULE_DTYPES(X)         \
+  X(f32, F32, 1, 4, 4)            \
+  X(f16, F16, 1, 2, 2)            \
+  X(bf16, BF16, 1, 2, 2)          \
+  X(i32, I32, 1, 4, 4)            \
+  X(i8, I8, 1, 1, 1)              \
+  X(u8, U8, 1, 1, 1)              \
+  X(bits, BITS, 64, 8, 8)         \
+  X(q4_0, Q4_0, 32, 18, 2)        \
+  X(q4_1, Q4_1, 32, 20, 2)        \
+  X(q5_0, Q5_0, 32, 22, 2)        \
+  X(q5_1, Q5_1, 32, 24, 2)        \
+  X(q8_0, Q8_0, 32, 34, 2)        \
+  X(iq4_nl, IQ4_NL, 32, 18, 2)    \
+  X(q2_k, Q2_K, 256, 84, 2)       \
+  X(q3_k, Q3_K, 256, 110, 2)      \
+  X(q4_k, Q4_K, 256, 144, 2)      \
+  X(q5_k, Q5_K, 256, 176, 2)      \
+  X(q6_k, Q6_K, 256, 210, 2)      \
+  /* Since ABI 1.1 */             \
+  X(iq4_xs, IQ4_XS, 256, 136, 2)  \
+  X(iq3_s, IQ3_S, 256, 110, 2)    \
+  X(iq3_xxs, IQ3_XXS, 256, 98, 2) \
+  X(iq2_s, IQ2_S, 256, 82, 2)     \
+  X(iq2_xs, IQ2_XS, 256, 74, 2)   \
+  X(iq2_xxs, IQ2_XXS, 256, 66, 2) \
+  X(iq1_m, IQ1_M, 256, 56, 1)     \
+  X(iq1_s, IQ1_S, 256, 50, 2)     \
+  X(tq2_0, TQ2_0, 256, 66, 2)     \
+  X(tq1_0, TQ1_0, 256, 54, 2)     \
+  X(mxfp4, MXFP4, 32, 17, 1)      \
+  X(nvfp4, NVFP4, 64, 36, 1)
 
 #define FERRULE_DTYPE_ID_(name, NAME, elements, bytes, alignment) FERRULE_##NAME,
 enum { FERRULE_DTYPES(FERRULE_DTYPE_ID_) FERRULE_DTYPE_COUNT };

@@ -136,5 +136,12 @@ void save_weights(const nn::Layer& network, const std::string& path, const Metad
 void save_weights(const std::vector<NamedParameter>& parameters, const std::string& path,
                   const Metadata& metadata = {});
 
+/// Throws an InputError that names a file which is still mapped, and has been rewritten in place or
+/// cut short. Call it after computing with mapped weights, before trusting the result.
+void check_mapped_files();
+/// For a handler of SIGBUS, which reading a file that was cut short raises: the path of the file
+/// that is mapped at an address, or null.
+const char* mapped_file_at(const void* address) noexcept;
+
 }  // namespace ferrule
 #pragma GCC visibility pop

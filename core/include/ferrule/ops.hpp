@@ -12,19 +12,26 @@
 // broadcast. A bad argument throws InputError.
 namespace ferrule {
 
-/// A tensor, a Parameter, or a number that takes the other operand's dtype.
+/// A tensor, a Parameter, or a number. A number takes the other operand's dtype, except that a
+/// floating-point one makes an integer tensor f32.
 class Operand {
  public:
   template <std::convertible_to<const Tensor&> T>
-  Operand(const T& tensor) : tensor_(&static_cast<const Tensor&>(tensor)) {}
-  Operand(double number) : number_(number) {}
+  Operand(const T& tensor) : tensor_(static_cast<const Tensor&>(tensor)), kind_(Kind::tensor) {}
+  Operand(double number) : number_(number), kind_(Kind::real) {}
+  template <std::integral T>
+  Operand(T number) : number_(static_cast<double>(number)), kind_(Kind::integer) {}
 
-  const Tensor* tensor() const { return tensor_; }
+  const Tensor* tensor() const { return kind_ == Kind::tensor ? &tensor_ : nullptr; }
   double number() const { return number_; }
+  bool is_real() const { return kind_ == Kind::real; }
 
  private:
-  const Tensor* tensor_ = nullptr;
+  enum class Kind { tensor, integer, real };
+
+  Tensor tensor_;
   double number_ = 0;
+  Kind kind_;
 };
 
 /// One number for every spatial dimension, or one each: `3` or `{3, 5}`.
@@ -52,7 +59,7 @@ Tensor lt(const Tensor& x, double value);
 /// 1 where x >= value and 0 elsewhere, in x's dtype.
 Tensor ge(const Tensor& x, double value);
 
-// Arithmetic. Integers wrap, and divide toward zero.
+// Arithmetic. Integers with integers wrap, and divide toward zero.
 
 Tensor neg(const Tensor& x);
 Tensor add(const Operand& a, const Operand& b);
@@ -116,6 +123,7 @@ struct VarOptions {
   double correction = 1;
 };
 
+/// The sum of an 8-bit tensor is i32.
 Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 Tensor var(const Tensor& x, const Dims& dims = {}, const VarOptions& options = {});

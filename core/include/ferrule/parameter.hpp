@@ -21,7 +21,7 @@ class Parameter {
  public:
   /// An undefined parameter, such as an absent bias.
   Parameter();
-  /// Shares the tensor's storage, and requires a gradient if it is a float.
+  /// Takes the tensor's values as assign() does, and requires a gradient if it is a float.
   explicit Parameter(const Tensor& initial);
   /// State that is saved and loaded with a network but never trained, such as a running mean.
   static Parameter buffer(const Tensor& initial);
@@ -31,8 +31,9 @@ class Parameter {
   const Tensor& value() const;
   operator const Tensor&() const { return value(); }
 
-  /// Shares the storage of a tensor of the same shape, and drops the old value unread. The dtype
-  /// may differ, as for quantized weights.
+  /// Takes the values of a tensor of the same shape, and drops the old ones unread. The dtype may
+  /// differ, as for quantized weights. The two share their bytes until either is written, but
+  /// memory that was borrowed or exported is copied at once. Layer::tie is how to share for good.
   void assign(const Tensor& replacement) const;
 
   void freeze() const;

@@ -15,7 +15,7 @@
 #pragma GCC visibility push(default)
 namespace ferrule {
 
-/// f32, f16, bf16, i32, i8, u8, bits, and the GGUF block types q4_0 to q6_k.
+/// f32, f16, bf16, i32, i8, u8, bits, and from q4_0 on, the GGUF block types.
 enum class DType : int32_t {
 #define FERRULE_ENUMERATOR_(name, NAME, elements, bytes, alignment) name = FERRULE_##NAME,
   FERRULE_DTYPES(FERRULE_ENUMERATOR_)

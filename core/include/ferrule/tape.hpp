@@ -11,12 +11,14 @@
 namespace ferrule {
 
 namespace detail {
+struct Lineage;
 class Recording;
-}
+}  // namespace detail
 
 #pragma GCC visibility push(default)
 
-/// The gradient of each tensor that requires one and that the loss depends on.
+/// The gradient of each tensor that requires one and that the loss depends on. Asking for one that
+/// the tape saw only a part of is an error.
 class Gradients {
  public:
   struct Entry {
@@ -31,10 +33,17 @@ class Gradients {
   Tensor find(const Tensor& source) const;
   /// An error if there is none.
   Tensor operator[](const Tensor& source) const;
-  const std::vector<Entry>& entries() const { return entries_; }
+  const std::vector<Entry>& entries() const;
+  /// With `change` applied to each gradient.
+  Gradients transformed(const std::function<Tensor(const Tensor&)>& change) const;
 
  private:
+  friend class Tape;
+  [[noreturn]] static void refuse_partial(const Tensor& source);
+
   std::vector<Entry> entries_;
+  std::vector<Tensor> partial_;
+  detail::Handle<detail::Lineage> unrecorded_;
 };
 
 /// Records every op that this thread runs, from construction until stop() or destruction. It keeps
@@ -62,7 +71,8 @@ class Tape {
   };
   /// Runs the recorded ops again in any context, and returns the new values of `outputs`. Tensors
   /// from outside that are not bound, such as parameters, are used as they are now. Recorded
-  /// in-place ops are repeated too.
+  /// in-place ops are repeated too. It is an error to replay ops that came after the program read a
+  /// value which may now differ.
   std::vector<Tensor> replay(const Context& context, const std::vector<Binding>& inputs,
                              const std::vector<Tensor>& outputs) const;
 
@@ -75,7 +85,7 @@ class Tape {
   /// Tensors from outside are ellipses, and those that get a gradient are filled.
   std::string to_graphviz(const std::vector<Label>& labels = {}) const;
 
-  /// Hides the ops of its scope from all of this thread's tapes.
+  /// Hides the ops of its scope from all of this thread's tapes. Their results are constants.
   class Pause {
    public:
     Pause();
@@ -85,7 +95,7 @@ class Tape {
   };
 
  private:
-  std::unique_ptr<detail::Recording> recording_;
+  detail::Handle<detail::Recording> recording_;
 };
 
 using ForwardFunction = std::function<Tensor(const std::vector<Tensor>& inputs)>;
@@ -93,7 +103,8 @@ using ForwardFunction = std::function<Tensor(const std::vector<Tensor>& inputs)>
 using BackwardFunction = std::function<std::vector<Tensor>(
     const Tensor& upstream, const std::vector<Tensor>& inputs, const Tensor& output)>;
 
-/// Computes forward(inputs), with `backward` in place of that computation's own gradient.
+/// Computes forward(inputs), with `backward` in place of that computation's own gradient. If
+/// `forward` reads values, as with data(), a replay calls it again.
 Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction& forward,
                        const BackwardFunction& backward);
 

@@ -70,9 +70,10 @@ class Tensor {
   /// Copies byte_size() raw bytes out or in, in row-major order.
   void read_bytes(std::span<std::byte> destination) const;
   void write_bytes(std::span<const std::byte> source) const;
-  /// The address of the first element, for a tensor in host memory.
+  /// The address of the first element, for a tensor in host memory. It holds until the next write.
   const void* data() const;
-  /// As data(), but counts as a write: read-only storage is copied first.
+  /// As data(), but counts as a write: storage that is read-only, or shared with a parameter, is
+  /// copied first. Call it anew for each change.
   void* mutable_data() const;
 
   /// The same values in another context. Host memory is shared, not copied.

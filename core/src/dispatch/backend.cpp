@@ -64,9 +64,19 @@ Host::Host(int threads)
       services_{.struct_size = sizeof(FerruleHost),
                 .thread_count = static_cast<uint32_t>(threads),
                 .pool = pool_.get(),
-                .parallel_for = [](void* pool, uint64_t count, FerruleTask task, void* argument) {
-                  static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
-                }} {}
+                .parallel_for =
+                    [](void* pool, uint64_t count, FerruleTask task, void* argument) {
+                      static_cast<ThreadPool*>(pool)->parallel_for(count, task, argument);
+                    }},
+      fork_guard_(ForkGuard::Rank::context, {.lock = [this] { mutex_.lock(); },
+                                             .unlock = [this] { mutex_.unlock(); },
+                                             .forget_threads =
+                                                 [this, threads] {
+                                                   mutex_.forget_waiters();
+                                                   // Destroying the old pool would wait for threads
+                                                   // that the child lacks.
+                                                   std::construct_at(pool_.get(), threads);
+                                                 }}) {}
 
 Host::~Host() = default;
 

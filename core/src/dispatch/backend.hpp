@@ -28,6 +28,7 @@ class Host {
   std::unique_ptr<ThreadPool> pool_;
   FerruleHost services_;
   ContextLock mutex_;
+  ForkGuard fork_guard_;
 };
 
 /// Room for a plugin to say why it failed.

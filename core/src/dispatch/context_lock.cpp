@@ -1,5 +1,7 @@
 #include "dispatch/context_lock.hpp"
 
+#include <memory>
+
 namespace ferrule::detail {
 
 void ContextLock::lock_again_or_wait() {
@@ -13,6 +15,12 @@ void ContextLock::lock_again_or_wait() {
   ++waiters_;
   released_.wait(lock, [&] { return try_take(); });
   --waiters_;
+}
+
+void ContextLock::forget_waiters() {
+  waiters_ = 0;
+  std::construct_at(&waiting_);
+  std::construct_at(&released_);
 }
 
 void ContextLock::wake_one() {

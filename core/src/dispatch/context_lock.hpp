@@ -25,6 +25,9 @@ class ContextLock {
     if (waiters_.load() != 0) wake_one();
   }
 
+  /// For a forked child, which lacks the threads that were waiting.
+  void forget_waiters();
+
  private:
   bool try_take() {
     const ThreadState* nobody = nullptr;

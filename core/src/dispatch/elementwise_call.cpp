@@ -3,13 +3,15 @@
 #include "base/text.hpp"
 #include "dispatch/kernel_call.hpp"
 #include "ops/common.hpp"
+#include "tape/lineage.hpp"
 
 namespace ferrule::detail {
 namespace {
 
 bool is_ready(const TensorState& tensor) {
   const Storage& storage = *tensor.storage;
-  return tensor.is_packed() && storage.memory().is_host() && !storage.is_placeholder();
+  return tensor.is_packed() && storage.memory().is_host() && !storage.is_placeholder() &&
+         !has_lineage(tensor);
 }
 
 /// The backend that a call on x and tensors like it can go straight to, or null.

@@ -6,6 +6,7 @@
 #include "dispatch/launch.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ferrule/tape.hpp"
+#include "tape/custom_gradient.hpp"
 #include "tape/recording.hpp"
 
 namespace ferrule::detail {
@@ -69,8 +70,15 @@ Tensor evaluate_and_record(const OpCall& call, const TensorSpec& result) {
   for (Recording* recording : active_recordings()) {
     pending.emplace_back(recording, recording->prepare(call));
   }
-  const Tape::Pause pause;
-  Tensor output = evaluate(call, result);
+  Tensor output = [&] {
+    const Tape::Pause pause;
+    return evaluate(call, result);
+  }();
+  if (!call.inputs.empty()) pass_lineage(call, output);
+  if (CustomForward* forward = thread_state.custom_forward;
+      forward != nullptr && &call.op != &detach_op) {
+    for (const Tensor& input : call.inputs) forward->note_use(input);
+  }
   for (auto& [recording, node] : pending) recording->commit(std::move(node), call, output);
   return output;
 }
@@ -99,7 +107,11 @@ Tensor run(const OpCall& call) {
   const TensorSpec result = infer(call);
   const ThreadState& thread = thread_state;
   if (thread.shapes_only) return without_values(call, result);
-  return thread.recordings == nullptr ? evaluate(call, result) : evaluate_and_record(call, result);
+  const bool is_watched =
+      thread.recordings != nullptr || std::ranges::any_of(call.inputs, [](const Tensor& input) {
+        return has_lineage(state_of(input));
+      });
+  return is_watched ? evaluate_and_record(call, result) : evaluate(call, result);
 }
 
 }  // namespace ferrule::detail

@@ -55,10 +55,15 @@ struct OpDefinition {
   std::array<uint8_t, 5> saves{};
   /// The gradient of one float input, or an undefined tensor if it has none.
   Tensor (*gradient)(const Backward& backward, size_t input) = nullptr;
+  /// In place of `gradient`, for a view whose elements are apart: the same view of `whole`, to
+  /// which the upstream gradient is added. Backward through many slices then takes linear time.
+  Tensor (*gradient_region)(const Backward& backward, const Tensor& whole) = nullptr;
   /// The op in terms of others. With a slot, it is for calls that no backend accepts.
   Tensor (*compose)(const OpCall& call, const TensorSpec& result) = nullptr;
   /// Null: one for each element of the first input or the output, whichever is larger.
   double (*flops)(const FerruleCall& call) = nullptr;
+
+  bool has_gradient() const { return gradient != nullptr || gradient_region != nullptr; }
 };
 
 inline uint32_t OpCall::updated_inputs() const {

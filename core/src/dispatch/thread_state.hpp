@@ -6,6 +6,7 @@
 
 namespace ferrule::detail {
 
+class CustomForward;
 class Recording;
 
 struct ThreadState {
@@ -13,10 +14,26 @@ struct ThreadState {
   Recording* recordings = nullptr;
   /// A tape records only at the depth of pauses at which it began.
   int pause_depth = 0;
+  /// How many of those pauses are Unrecorded.
+  int unrecorded_depth = 0;
   bool shapes_only = false;
+  CustomForward* custom_forward = nullptr;
+
+  bool makes_constants() const {
+    return pause_depth > unrecorded_depth || custom_forward != nullptr;
+  }
 };
 
 extern FERRULE_THREAD_LOCAL ThreadState thread_state;
+
+/// Hides ops from tapes as Tape::Pause does, but their results still depend on their inputs.
+class Unrecorded {
+ public:
+  Unrecorded() { ++thread_state.pause_depth, ++thread_state.unrecorded_depth; }
+  ~Unrecorded() { --thread_state.pause_depth, --thread_state.unrecorded_depth; }
+  Unrecorded(const Unrecorded&) = delete;
+  Unrecorded& operator=(const Unrecorded&) = delete;
+};
 
 /// While this is on, ops check their arguments and return tensors that hold no values.
 class ShapesOnly {

@@ -130,7 +130,7 @@ Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
 DLManagedTensor* to_dlpack(const Tensor& tensor) {
   const auto* type = std::ranges::find(kSharedTypes, tensor.dtype(), &SharedType::dtype);
   if (type == kSharedTypes.end()) refuse("{}: DLPack has no dtype for {}", kExport, tensor);
-  const detail::Storage& storage = detail::storage_of(tensor);
+  detail::Storage& storage = detail::storage_of(tensor);
   if (!storage.memory().is_host()) {
     refuse("{}: {} is not in host memory; move it to a context on the CPU first", kExport, tensor);
   }
@@ -143,8 +143,9 @@ DLManagedTensor* to_dlpack(const Tensor& tensor) {
   });
   exported->managed = {
       // An export that copies nothing is no write, so tapes that saved the tensor stay valid.
-      .dl_tensor = {.data = storage.is_read_only() ? tensor.mutable_data()
-                                                   : const_cast<void*>(tensor.data()),
+      .dl_tensor = {.data = storage.is_read_only() || storage.is_shared()
+                                ? tensor.mutable_data()
+                                : const_cast<void*>(tensor.data()),
                     .device = {kDLCPU, 0},
                     .ndim = tensor.rank(),
                     .dtype = {static_cast<uint8_t>(type->code), type->bits(), 1},
@@ -153,6 +154,7 @@ DLManagedTensor* to_dlpack(const Tensor& tensor) {
                     .byte_offset = 0},
       .manager_ctx = exported.get(),
       .deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); }};
+  storage.mark_exported();
   return &exported.release()->managed;
 }
 

@@ -26,7 +26,7 @@ void Module::build_once(const Tensor& x) {
   if (built_) return;
   // What build() computes is kept, so it must be real even while shapes are being inferred.
   const detail::ShapesOnly compute_values(false);
-  const Tape::Pause pause;
+  const detail::Unrecorded unrecorded;
   const size_t parameter_count = parameters_.size();
   const auto child_count = std::ssize(children_);
   try {

@@ -4,7 +4,7 @@
 
 #include "base/refuse.hpp"
 #include "ferrule/tape.hpp"
-#include "tensor/state.hpp"
+#include "tape/lineage.hpp"
 
 namespace ferrule {
 
@@ -17,21 +17,23 @@ struct Parameter::State {
   std::optional<Block> frozen_block;
 
   void update_requires_grad() const {
-    state_of(value).requires_grad = !is_buffer && !is_frozen && is_float(value.dtype());
+    // A frozen parameter is a source too, since it may be unfrozen while its views live.
+    const bool can_learn = !is_buffer && is_float(value.dtype());
+    if (can_learn) detail::make_source(state_of(value));
+    state_of(value).requires_grad = can_learn && !is_frozen;
   }
 };
 
 Parameter::Parameter() : state_(std::make_shared<State>()) {}
 
 Parameter::Parameter(const Tensor& initial) : Parameter() {
-  state_->value = detail::strided_view(initial, initial.shape(), initial.strides());
+  state_->value = detail::lazy_copy(initial);
   state_->update_requires_grad();
 }
 
 Parameter Parameter::buffer(const Tensor& initial) {
-  Parameter parameter(initial);
-  parameter.state_->is_buffer = true;
-  parameter.state_->update_requires_grad();
+  Parameter parameter;
+  *parameter.state_ = {.value = detail::lazy_copy(initial), .is_buffer = true};
   return parameter;
 }
 
@@ -42,8 +44,9 @@ void Parameter::assign(const Tensor& replacement) const {
   if (replacement.shape() != value().shape()) {
     refuse("assign: the parameter is {}, but the new value is {}", value(), replacement);
   }
+  if (detail::same_tensor(replacement, value())) return;
   const Tape::Pause pause;
-  const Tensor moved = replacement.to(value().context());
+  const Tensor moved = detail::lazy_copy(replacement.to(value().context()));
   // The tensor keeps its identity, by which tapes and gradients know it.
   state_of(value()).become(state_of(moved));
   state_->update_requires_grad();

@@ -36,14 +36,23 @@ Tensor as_tensor(std::string_view op, const Operand& operand, const Context& con
   return composed(op, [&] { return scalar(context, operand.number(), dtype); });
 }
 
+bool becomes_f32(const Tensor& x, const Operand& other) {
+  return other.is_real() && is_integer(x.dtype());
+}
+
 [[gnu::always_inline]] inline Tensor run_operands(const OpDefinition& op, const Operand& a,
                                                   const Operand& b) {
-  if (a.tensor() != nullptr) {
-    return b.tensor() != nullptr ? run_binary(op, *a.tensor(), *b.tensor())
-                                 : run_with_number(op, *a.tensor(), b.number(), 1);
+  if (a.tensor() != nullptr && b.tensor() != nullptr)
+    return run_binary(op, *a.tensor(), *b.tensor());
+  const size_t number_input = a.tensor() != nullptr ? 1 : 0;
+  const Tensor* x = number_input == 1 ? a.tensor() : b.tensor();
+  const Operand& number = number_input == 1 ? b : a;
+  if (x == nullptr) refuse("{}: at least one operand must be a tensor", op.name);
+  // eq is no arithmetic, and f32 would make large integers equal.
+  if (&op != &eq_op && becomes_f32(*x, number)) {
+    return run_with_number(op, cast(*x, DType::f32), number.number(), number_input);
   }
-  if (b.tensor() == nullptr) refuse("{}: at least one operand must be a tensor", op.name);
-  return run_with_number(op, *b.tensor(), a.number(), 0);
+  return run_with_number(op, *x, number.number(), number_input);
 }
 
 }  // namespace
@@ -121,6 +130,10 @@ Tensor pow(const Operand& base, const Operand& exponent) {
 }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+  if (a.tensor() != nullptr && becomes_f32(*a.tensor(), b))
+    return where(condition, cast(*a.tensor(), DType::f32), b);
+  if (b.tensor() != nullptr && becomes_f32(*b.tensor(), a))
+    return where(condition, a, cast(*b.tensor(), DType::f32));
   const Tensor* given = a.tensor() != nullptr ? a.tensor() : b.tensor();
   const DType dtype = given != nullptr ? given->dtype() : DType::f32;
   return run(where_op, {condition, as_tensor("where", a, condition.context(), dtype),

@@ -124,7 +124,8 @@ constexpr OpDefinition argmax_op{
 using namespace detail;
 
 Tensor sum(const Tensor& x, const Dims& dims, bool keepdim) {
-  return reduce(sum_op, x, dims, keepdim);
+  const bool would_wrap = x.dtype() == DType::u8 || x.dtype() == DType::i8;
+  return reduce(sum_op, would_wrap ? cast(x, DType::i32) : x, dims, keepdim);
 }
 
 Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {

@@ -133,6 +133,7 @@ Tensor binarize(const Tensor& x) { return run(binarize_op, {x}); }
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
   require_float("cross_entropy", logits);
   require_indices("cross_entropy", labels);
+  constexpr int kIgnoredLabel = -100;
   const int classes = logits.rank() == 1 ? 0 : 1;
   Shape expected;
   for (int dim = 0; dim < logits.rank(); ++dim) {
@@ -144,8 +145,10 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
   }
   return composed("cross_entropy", [&] {
     const Tensor log_probabilities = log_softmax(widened(logits), classes);
-    const Tensor of_labels = gather(log_probabilities, unsqueeze(labels, classes), classes);
-    return cast(-mean(of_labels), logits.dtype());
+    const Tensor index = unsqueeze(labels, classes);
+    const Tensor counts = 1 - eq(index, kIgnoredLabel);
+    const Tensor of_labels = where(counts, gather(log_probabilities, index * counts, classes), 0);
+    return cast(-sum(of_labels) / cast(sum(counts), DType::f32), logits.dtype());
   });
 }
 

@@ -135,12 +135,9 @@ Tensor sliced(const Tensor& x, const SliceAttrs& attrs, const Shape& shape) {
 constexpr OpDefinition kSlice{
     .name = "slice",
     .infer = requested_view,
-    .gradient =
-        [](const Backward& b, size_t) {
-          Tensor gradient = filled(b.upstream().context(), b.input_spec(0), 0);
-          copy_into(sliced(gradient, b.attrs().as<SliceAttrs>(), b.upstream().shape()),
-                    b.upstream());
-          return gradient;
+    .gradient_region =
+        [](const Backward& b, const Tensor& whole) {
+          return sliced(whole, b.attrs().as<SliceAttrs>(), b.upstream().shape());
         },
     .compose =
         [](const OpCall& call, const TensorSpec& result) {

@@ -4,11 +4,32 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <filesystem>
+#include <mutex>
+#include <set>
+
 #include "base/file.hpp"
 #include "base/refuse.hpp"
+#include "ferrule/io.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail {
+namespace {
+
+struct Mappings {
+  std::mutex mutex;
+  std::set<const MappedFile*> files;
+  ForkGuard fork_guard{ForkGuard::Rank::memory,
+                       {.lock = [this] { mutex.lock(); }, .unlock = [this] { mutex.unlock(); }}};
+};
+
+// Never destroyed, since tensors may live past main.
+Mappings& mappings() {
+  static auto* const all = new Mappings;
+  return *all;
+}
+
+}  // namespace
 
 MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   // O_NONBLOCK: opening a named pipe must not hang.
@@ -27,10 +48,27 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
     throw Error(fmt::format("{}: cannot map its {} bytes: {}", path_, size, last_error()));
   }
   bytes_ = {static_cast<std::byte*>(start), size};
+  status_ = status;
+  std::error_code ignored;
+  real_path_ = std::filesystem::canonical(path_, ignored);
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().files.insert(this);
+}
+
+bool MappedFile::was_rewritten() const {
+  // Another file under the same name leaves the mapped one as it was.
+  struct stat now{};
+  return stat(real_path_.c_str(), &now) == 0 && now.st_dev == status_.st_dev &&
+         now.st_ino == status_.st_ino &&
+         (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
+          now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
 }
 
 MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+  if (bytes_.empty()) return;
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().files.erase(this);
+  munmap(bytes_.data(), bytes_.size());
 }
 
 Tensor MappedFile::tensor(const Context& context, const Shape& shape, DType dtype,
@@ -50,3 +88,24 @@ Tensor MappedFile::tensor(const Context& context, const Shape& shape, DType dtyp
 }
 
 }  // namespace ferrule::detail
+
+void ferrule::check_mapped_files() {
+  const std::scoped_lock lock(detail::mappings().mutex);
+  for (const detail::MappedFile* file : detail::mappings().files) {
+    if (!file->was_rewritten()) continue;
+    refuse(
+        "{}: it was changed while it was in use; start again, and to replace such a file, write a "
+        "new one and rename it",
+        file->path());
+  }
+}
+
+// A signal handler may not lock, and the fault that calls for this ends the program anyway.
+const char* ferrule::mapped_file_at(const void* address) noexcept {
+  for (const detail::MappedFile* file : detail::mappings().files) {
+    const auto offset =
+        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(file->bytes().data());
+    if (offset < file->bytes().size()) return file->path().c_str();
+  }
+  return nullptr;
+}

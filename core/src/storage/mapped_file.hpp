@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <memory>
 #include <span>
 #include <string>
@@ -20,12 +22,16 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
   const std::string& path() const { return path_; }
   std::span<const std::byte> bytes() const { return bytes_; }
 
+  bool was_rewritten() const;
+
   /// A view of the file. Kernels need aligned elements, so a misaligned tensor is instead a
   /// placeholder for a copy.
   Tensor tensor(const Context& context, const Shape& shape, DType dtype, uint64_t byte_offset);
 
  private:
   std::string path_;
+  std::string real_path_;
+  struct stat status_{};
   std::span<std::byte> bytes_;
 };
 

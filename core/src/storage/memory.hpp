@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "dispatch/fork_guard.hpp"
 #include "ferrule/detail/handle.hpp"
 #include "ferrule/plugin.h"
 
@@ -84,6 +85,8 @@ class HostMemory final : public Memory {
   std::vector<Region> cache_;  // oldest first
   size_t cached_bytes_ = 0;
   size_t cache_limit_ = SIZE_MAX;
+  ForkGuard fork_guard_{ForkGuard::Rank::memory,
+                        {.lock = [this] { mutex_.lock(); }, .unlock = [this] { mutex_.unlock(); }}};
 };
 
 }  // namespace ferrule::detail

@@ -1,6 +1,16 @@
 #include "storage/storage.hpp"
 
 namespace ferrule::detail {
+namespace {
+
+void copy_bytes(Memory& memory, void* from, void* to, size_t bytes) {
+  if (memory.is_host()) return memory.write(to, 0, from, bytes);
+  std::vector<std::byte> bounce(bytes);
+  memory.read(from, 0, bounce.data(), bytes);
+  memory.write(to, 0, bounce.data(), bytes);
+}
+
+}  // namespace
 
 Storage::Storage(Handle<Memory> memory, size_t bytes, Maker make)
     : source_(std::make_unique<Source>()),
@@ -13,7 +23,11 @@ Storage::Storage(Handle<Memory> memory, size_t bytes, Maker make)
 
 Storage::Storage(Handle<Memory> memory, size_t bytes, void* start, std::shared_ptr<void> owner,
                  bool read_only)
-    : read_only_(read_only), bytes_(bytes), buffer_(start), memory_(std::move(memory)) {
+    : exported_(!read_only),
+      read_only_(read_only),
+      bytes_(bytes),
+      buffer_(start),
+      memory_(std::move(memory)) {
   if (owner.use_count() == 0 && !read_only) return;
   source_ = std::make_unique<Source>();
   source_->owner = std::move(owner);
@@ -25,29 +39,75 @@ Storage::Storage(Handle<Memory> memory, size_t bytes, void* start, std::shared_p
   memory_->counters().count_release(bytes_);
 }
 
+bool Storage::is_unmade() const {
+  if (!is_placeholder()) return false;
+  const std::scoped_lock lock(source_->mutex);
+  return !source_->taken_over || source_->taken_over->is_placeholder();
+}
+
+void Storage::mark_exported() {
+  if (!is_exported() && saved_.load()) checksum_at_export_ = checksum(0, bytes_);
+  exported_ = true;
+}
+
+size_t Storage::checksum(size_t offset, size_t bytes) {
+  return std::hash<std::string_view>()({static_cast<const char*>(buffer()) + offset, bytes});
+}
+
 void Storage::materialize() {
   const std::scoped_lock lock(source_->mutex);
   if (!is_placeholder()) return;
-  take_over(source_->make());
+  if (source_->make) source_->taken_over = source_->make();
+  buffer_ = static_cast<std::byte*>(source_->taken_over->buffer()) + source_->offset;
   source_->make = nullptr;
   placeholder_.store(false, std::memory_order_release);
 }
 
 void Storage::begin_write() {
-  const void* current = buffer();
-  if (read_only_) {
-    auto writable = Handle<Storage>::make(memory_, bytes_);
-    if (bytes_ != 0) memory_->write(writable->buffer(), 0, current, bytes_);
-    take_over(std::move(writable));
+  void* current = buffer();
+  if (read_only_ || is_shared()) {
+    auto own = Handle<Storage>::make(memory_, bytes_);
+    if (bytes_ != 0 && memory_->holds_bytes()) copy_bytes(*memory_, current, own->buffer(), bytes_);
+    buffer_ = own->buffer();
+    source_->taken_over = std::move(own);
+    source_->offset = 0;
+    source_->owner = nullptr;
     read_only_ = false;
   }
   version_.fetch_add(1, std::memory_order_relaxed);
 }
 
-void Storage::take_over(Handle<Storage> other) {
-  buffer_ = other->buffer();
-  source_->taken_over = std::move(other);
-  source_->owner = nullptr;
+// The bytes move to a third storage that no tensor views, and that both sharers have taken over. So
+// a write changes the writer alone, while other threads go on reading the other.
+Handle<Storage> Storage::share(size_t offset, size_t bytes) {
+  const bool has_addresses = memory_->is_host() || !memory_->holds_bytes();
+  if (is_exported() || (bytes != bytes_ && !has_addresses)) return {};
+  if (!memory_->holds_bytes()) offset = 0;
+  if (read_only_) {
+    return Handle<Storage>::make(memory_, bytes, static_cast<std::byte*>(buffer_) + offset,
+                                 source_->owner, true);
+  }
+  {
+    // Sharing counts as reading, so several threads may be here.
+    static std::mutex first_sharer;
+    const std::scoped_lock lock(first_sharer);
+    if (owns_buffer_) {
+      if (bytes_ <= inline_bytes_.size()) return {};
+      source_ = std::make_unique<Source>();
+      source_->taken_over = Handle<Storage>::make(memory_, bytes_, buffer_, nullptr, false);
+      source_->taken_over->owns_buffer_ = std::exchange(owns_buffer_, false);
+    }
+  }
+  const std::scoped_lock lock(source_->mutex);
+  if (source_->make) {
+    source_->taken_over =
+        Handle<Storage>::make(memory_, bytes_, std::exchange(source_->make, nullptr));
+  }
+  auto sharer = Handle<Storage>::make(memory_, bytes, Maker());
+  sharer->source_->taken_over = source_->taken_over;
+  sharer->source_->offset = source_->offset + offset;
+  if (!source_->taken_over->is_placeholder()) sharer->materialize();
+  return sharer;
 }
 
 }  // namespace ferrule::detail

@@ -10,6 +10,8 @@
 
 namespace ferrule::detail {
 
+struct Lineage;
+
 /// The bytes that tensors view: allocated, borrowed, or not there until first needed.
 class Storage final : public Counted, public Recycled {
  public:
@@ -37,13 +39,32 @@ class Storage final : public Counted, public Recycled {
     if (is_placeholder()) materialize();
     return buffer_;
   }
-  /// Call before each write. Read-only memory is replaced with a copy.
+  /// Call before each write. Memory that is read-only or shared is replaced with a copy.
   void begin_write();
+  /// Another storage over some of these bytes, until either is written. Null if they must be copied
+  /// now, since they are tiny, a part of a device's buffer, or open to writes that go unseen.
+  Handle<Storage> share(size_t offset, size_t bytes);
+  bool is_shared() const {
+    return source_ && source_->taken_over && !source_->taken_over.is_sole();
+  }
+  /// Another library may write to the buffer from now on.
+  void mark_exported();
+  bool is_exported() const { return exported_.load(); }
+  /// A tape has saved these bytes, so an export must note what they were.
+  void mark_saved() { saved_.store(true, std::memory_order_relaxed); }
+  bool has_changed_since_export() { return checksum(0, bytes_) != checksum_at_export_.load(); }
+  size_t checksum(size_t offset, size_t bytes);
+
+  /// The lineage of what ops have written here in place, which every view may see.
+  const Handle<Lineage>& written_from() const { return written_from_; }
+  void set_written_from(Handle<Lineage> lineage) { written_from_ = std::move(lineage); }
 
   Memory& memory() const { return *memory_; }
   const Handle<Memory>& shared_memory() const { return memory_; }
   size_t bytes() const { return bytes_; }
   bool is_placeholder() const { return placeholder_.load(std::memory_order_acquire); }
+  /// Whether reading would make values, which a sharer of the placeholder may have made already.
+  bool is_unmade() const;
   bool is_read_only() const { return read_only_; }
   bool owns_buffer() const { return owns_buffer_; }
   /// The number of writes so far, by which a tape notices that a saved tensor has changed.
@@ -57,19 +78,24 @@ class Storage final : public Counted, public Recycled {
     Maker make;
     std::shared_ptr<void> owner;
     Handle<Storage> taken_over;
+    /// Where this storage starts in that one.
+    size_t offset = 0;
   };
   void materialize();
-  void take_over(Handle<Storage> other);
 
   std::atomic<uint64_t> version_{0};
   Identity identity_;
   std::unique_ptr<Source> source_;
   std::atomic<bool> placeholder_{false};
+  std::atomic<bool> exported_{false};
+  std::atomic<bool> saved_{false};
   bool read_only_ = false;
   bool owns_buffer_ = false;
   size_t bytes_;
   void* buffer_;
   Handle<Memory> memory_;
+  Handle<Lineage> written_from_;
+  std::atomic<size_t> checksum_at_export_;
   // Scalars and other tiny tensors live here, which saves them an allocation.
   alignas(16) std::array<std::byte, 128> inline_bytes_;
 };

@@ -1,4 +1,5 @@
 #include "base/refuse.hpp"
+#include "dispatch/thread_state.hpp"
 #include "ops/common.hpp"
 #include "tape/recording.hpp"
 
@@ -40,7 +41,7 @@ class NodeBackward final : public Backward {
       throw Error(fmt::format("{}: its gradient reads a value that it does not save", name()));
     }
     const Saved& kept = node_.saved[index];
-    if (state_of(kept.tensor).storage != kept.storage || kept.storage->version() != kept.version) {
+    if (kept.has_changed()) {
       refuse("gradients: {} needs {}, which has been changed in place since; change a copy", name(),
              kept.tensor);
     }
@@ -87,6 +88,47 @@ Tensor starting_gradient(const Tensor& loss, const Tensor& upstream) {
   return scalar(loss.context(), 1, loss.dtype()).reshape(loss.shape());
 }
 
+/// The gradient of each value so far.
+class Flow {
+ public:
+  explicit Flow(const std::vector<Value>& values)
+      : values_(values), sums_(values.size()), is_own_(values.size()) {}
+
+  Tensor& operator[](size_t index) { return sums_[index]; }
+
+  void add(size_t index, const Tensor& gradient) {
+    if (!gradient.defined() || !wants(index)) return;
+    const Tensor moved = gradient.to(values_[index].context);
+    is_own_[index] = sums_[index].defined();
+    sums_[index] = sums_[index].defined() ? sums_[index] + moved : moved;
+  }
+
+  void add_to_region(size_t index, const OpDefinition& op, const Backward& backward) {
+    if (!wants(index)) return;
+    Tensor& sum = sums_[index];
+    const bool is_first = !sum.defined();
+    if (!is_own_[index])
+      sum = is_first ? filled(values_[index].context, values_[index].spec, 0) : copy(sum);
+    is_own_[index] = true;
+    (is_first ? copy_into : accumulate)(op.gradient_region(backward, sum), backward.upstream());
+  }
+
+ private:
+  bool wants(size_t index) const {
+    const Value& value = values_[index];
+    if (!value.tracked || !value.untraceable) return value.tracked;
+    refuse(
+        "gradients: {}{} was changed in place through another view or while it required a "
+        "gradient, which backward cannot follow; use slice_write, or write before the tape begins",
+        value.spec.dtype, value.spec.shape);
+  }
+
+  const std::vector<Value>& values_;
+  std::vector<Tensor> sums_;
+  /// Whether nothing else can see the sum, so that it may be added to in place.
+  std::vector<bool> is_own_;
+};
+
 // Ops such as add hand one tensor to several inputs, but callers may change a gradient in place.
 Tensor unshared(const Tensor& gradient) {
   return is_sole_view(gradient) ? contiguous(gradient) : copy(gradient);
@@ -103,50 +145,54 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
            loss);
   }
 
+  // Gradients are functions of all that the loss came from, though no tape records how.
+  detail::Handle<detail::Lineage> origins;
+  if (!detail::thread_state.makes_constants()) {
+    origins = detail::origins_of(detail::state_of(loss));
+    if (upstream.defined())
+      origins = merged(origins, detail::origins_of(detail::state_of(upstream)));
+  }
+
   const Pause pause;
   const std::vector<detail::Value>& values = recording_->values();
-  std::vector<Tensor> flowing(values.size());
-  const auto accumulate = [&](size_t index, const Tensor& gradient) {
-    const detail::Value& value = values[index];
-    if (!gradient.defined() || !value.tracked) return;
-    if (value.untraceable) {
-      refuse(
-          "gradients: {}{} was changed in place through another view or while it required a "
-          "gradient, which backward cannot follow; use slice_write, or write before the tape "
-          "begins",
-          value.spec.dtype, value.spec.shape);
-    }
-    const Tensor moved = gradient.to(value.context);
-    flowing[index] = flowing[index].defined() ? flowing[index] + moved : moved;
-  };
-  accumulate(*root, detail::starting_gradient(loss, upstream));
+  detail::Flow flowing(values);
+  flowing.add(*root, detail::starting_gradient(loss, upstream));
 
   for (size_t position = recording_->nodes().size(); position-- > 0;) {
     const detail::Node& node = recording_->nodes()[position];
     if (!flowing[node.output].defined()) continue;
     Tensor gradient = std::exchange(flowing[node.output], Tensor());
     if (values[node.output].source.defined()) flowing[node.output] = gradient;
-    if (node.op->gradient == nullptr) continue;
-    const std::vector<Tensor> gradients =
-        detail::NodeBackward(node, values, std::move(gradient)).gradients();
+    if (!node.op->has_gradient()) continue;
+    const detail::NodeBackward backward(node, values, std::move(gradient));
+    if (node.op->gradient_region != nullptr) {
+      flowing.add_to_region(node.inputs[0], *node.op, backward);
+      continue;
+    }
+    const std::vector<Tensor> gradients = backward.gradients();
     for (size_t index = 0; index < gradients.size(); ++index) {
-      accumulate(node.inputs[index], gradients[index]);
+      flowing.add(node.inputs[index], gradients[index]);
     }
   }
 
-  std::vector<Gradients::Entry> entries;
+  Gradients result;
+  result.unrecorded_ = values[*root].unrecorded;
   for (size_t index = 0; index < values.size(); ++index) {
-    if (values[index].source.defined() && flowing[index].defined()) {
-      entries.push_back(
-          {values[index].source, detail::unshared(std::exchange(flowing[index], {}))});
+    const Tensor& source = values[index].source;
+    if (!source.defined() || !flowing[index].defined()) continue;
+    if (depends_on(result.unrecorded_, detail::state_of(source))) {
+      result.partial_.push_back(source);
+      continue;
     }
+    result.entries_.push_back({source, detail::unshared(std::exchange(flowing[index], {}))});
+    set_origins(result.entries_.back().gradient, origins);
   }
-  if (entries.empty()) {
-    refuse(
-        "gradients: the loss reaches no parameter, nor any tensor that requires a gradient; ops "
-        "such as sign, lt, ge and argmax have none");
-  }
-  return Gradients(std::move(entries));
+  if (!result.entries_.empty()) return result;
+  if (!result.partial_.empty()) Gradients::refuse_partial(result.partial_.front());
+  refuse("gradients: the loss reaches no parameter, nor any tensor that requires a gradient; {}",
+         result.unrecorded_ ? "compute it from them inside the tape and on its thread, and list "
+                              "those of a custom_gradient with its inputs"
+                            : "ops such as sign, lt, ge and argmax have none");
 }
 
 }  // namespace ferrule

@@ -1,13 +1,20 @@
 #include "tape/recording.hpp"
 
-#include "dispatch/thread_state.hpp"
+#include "tape/custom_gradient.hpp"
 
 namespace ferrule::detail {
 namespace {
 
+size_t checksum_of(const Tensor& tensor) {
+  const TensorState& state = state_of(tensor);
+  return state.storage->checksum(state.byte_offset, spanned_bytes(state));
+}
+
 Saved save(const Tensor& tensor) {
   const Handle<Storage>& storage = state_of(tensor).storage;
-  return {tensor, storage, storage->version()};
+  storage->mark_saved();
+  return {tensor, storage, storage->version(),
+          storage->is_exported() ? std::optional(checksum_of(tensor)) : std::nullopt};
 }
 
 uint8_t needed_by_gradients(const Node& node, const std::vector<Value>& values) {
@@ -20,20 +27,49 @@ uint8_t needed_by_gradients(const Node& node, const std::vector<Value>& values) 
 
 }  // namespace
 
-Recording::Recording()
-    : older_(std::exchange(thread_state.recordings, this)),
-      pause_depth_(thread_state.pause_depth) {}
+bool Saved::has_changed() const {
+  if (state_of(tensor).storage != storage || storage->version() != version) return true;
+  if (checksum) return checksum != checksum_of(tensor);
+  return storage->is_exported() && storage->has_changed_since_export();
+}
+
+Handle<Recording> Recording::start() {
+  thread_local const struct Keeper {
+    ~Keeper() { release(true); }
+  } keeper;
+  auto recording = Handle<Recording>::make();
+  recording->kept_by_thread_ = recording;
+  recording->older_ = std::exchange(thread_state.recordings, &*recording);
+  recording->pause_depth_ = thread_state.pause_depth;
+  return recording;
+}
 
 void Recording::stop() {
-  for (Recording** link = &thread_state.recordings; *link != nullptr; link = &(*link)->older_) {
-    if (*link == this) {
-      *link = older_;
-      return;
+  stopped_.store(true);
+  release(false);
+}
+
+void Recording::release(bool all) {
+  // Freed last, since what a recording keeps may run ops as it goes.
+  std::vector<Handle<Recording>> released;
+  for (Recording** link = &thread_state.recordings; *link != nullptr;) {
+    Recording& recording = **link;
+    if (all || recording.stopped_.load()) {
+      *link = recording.older_;
+      released.push_back(std::move(recording.kept_by_thread_));
+    } else {
+      link = &recording.older_;
     }
   }
 }
 
+void note_host_read(const Tensor& tensor) {
+  if (thread_state.custom_forward != nullptr) return thread_state.custom_forward->note_read(tensor);
+  for (Recording* recording : active_recordings()) recording->note_read(tensor);
+}
+
 std::vector<Recording*> active_recordings() {
+  Recording::release(false);
   std::vector<Recording*> active;
   for (Recording* tape = thread_state.recordings; tape != nullptr; tape = tape->older_) {
     if (tape->pause_depth_ == thread_state.pause_depth && !tape->suspended_) active.push_back(tape);
@@ -51,6 +87,20 @@ Recording::SeenTensor& Recording::define(const Tensor& tensor, Value value) {
   return seen;
 }
 
+// A view of a source has no values of its own, so it can be recorded whenever it was made.
+Recording::SeenTensor* Recording::rederive(const Tensor& tensor) {
+  const TensorState& state = state_of(tensor);
+  const Lineage::View* view = live_view(state);
+  if (view == nullptr) return nullptr;
+  const size_t base = use(view->base);
+  nodes_.push_back(
+      {.op = view->op, .attrs = view->attrs, .inputs = {base}, .output = values_.size()});
+  return &define(tensor, {.spec = state.spec,
+                          .context = state.context,
+                          .tracked = values_[base].tracked,
+                          .unrecorded = values_[base].unrecorded});
+}
+
 size_t Recording::use(const Tensor& tensor) {
   const TensorState& state = state_of(tensor);
   const uint64_t version = state.storage->version();
@@ -59,13 +109,17 @@ size_t Recording::use(const Tensor& tensor) {
 
   const auto found = seen_.find(state.identity.get());
   SeenTensor* seen = found != seen_.end() ? &found->second : nullptr;
-  if (seen == nullptr) {
+  const bool is_current = seen != nullptr && seen->version == version;
+  if (SeenTensor* view = is_current ? nullptr : rederive(tensor)) {
+    seen = view;
+  } else if (seen == nullptr) {
     seen = &define(tensor, {.spec = state.spec,
                             .context = state.context,
                             .external = tensor,
                             .tracked = holds_tracked,
-                            .untraceable = holds_tracked});
-  } else if (seen->version != version) {
+                            .untraceable = holds_tracked,
+                            .unrecorded = ancestors_of(state)});
+  } else if (!is_current) {
     // The tensor has changed, but not as the result of a recorded op.
     Value& value = values_[seen->latest];
     const bool computed = !value.external.defined();
@@ -84,6 +138,8 @@ size_t Recording::use(const Tensor& tensor) {
       define(tensor, std::move(changed));
     }
     seen->version = version;
+    Handle<Lineage>& unrecorded = values_[seen->latest].unrecorded;
+    unrecorded = merged(unrecorded, ancestors_of(state));
   }
 
   if (state.requires_grad && !seen->is_source) {
@@ -107,9 +163,14 @@ Node Recording::prepare(const OpCall& call) {
 }
 
 void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
-  const bool tracked =
-      call.op.gradient != nullptr && is_float(output.dtype()) &&
-      std::ranges::any_of(node.inputs, [&](size_t input) { return values_[input].tracked; });
+  bool tracked = false;
+  Handle<Lineage> unrecorded;
+  if (call.op.has_gradient() && is_float(output.dtype())) {
+    for (const size_t input : node.inputs) {
+      tracked = tracked || values_[input].tracked;
+      unrecorded = merged(unrecorded, values_[input].unrecorded);
+    }
+  }
   if (!tracked) {
     node.saved.clear();
   } else if ((needed_by_gradients(node, values_) & kOutput) != 0) {
@@ -125,16 +186,20 @@ void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
   node.output = define(output, {.spec = spec_of(output),
                                 .context = output.context(),
                                 .tracked = tracked || overwrites_source,
-                                .untraceable = overwrites_source})
+                                .untraceable = overwrites_source,
+                                .unrecorded = unrecorded})
                     .latest;
   nodes_.push_back(std::move(node));
 }
 
-void Recording::override_gradient(BackwardFunction backward, std::span<const Tensor> inputs,
-                                  const Tensor& output) {
+void Recording::override_gradient(BackwardFunction backward, ForwardFunction forward,
+                                  std::span<const Tensor> inputs, const Tensor& output,
+                                  const Handle<Lineage>& captured) {
   Node& node = nodes_.back();
-  if (!values_[node.output].tracked) return;
+  values_[node.output].unrecorded = merged(values_[node.output].unrecorded, captured);
+  node.custom_forward = std::move(forward);
   node.custom_backward = std::move(backward);
+  if (!values_[node.output].tracked) return;
   for (const Tensor& input : inputs) node.saved.push_back(save(input));
   node.saved.push_back(save(output));
 }
@@ -145,7 +210,11 @@ std::optional<size_t> Recording::first_value(const Tensor& tensor) const {
 }
 
 std::optional<size_t> Recording::latest_value(const Tensor& tensor) const {
-  const auto found = seen_.find(state_of(tensor).identity.get());
+  return latest_value(state_of(tensor).identity.get());
+}
+
+std::optional<size_t> Recording::latest_value(uint64_t identity) const {
+  const auto found = seen_.find(identity);
   return found != seen_.end() ? std::optional(found->second.latest) : std::nullopt;
 }
 

@@ -81,7 +81,9 @@ class Replay {
       wanted.push_back(*index);
       last_use_[*index] = recording_.nodes().size();
     }
-    for (const size_t position : needed_nodes()) run_node(position);
+    const std::vector<size_t> needed = needed_nodes();
+    if (!needed.empty()) check_reads_before(needed.back());
+    for (const size_t position : needed) run_node(position);
 
     std::vector<Tensor> results;
     results.reserve(wanted.size());
@@ -106,14 +108,44 @@ class Replay {
     return needed;
   }
 
+  /// Whatever the program made of a value that it read was recorded as a constant.
+  void check_reads_before(size_t position) const {
+    const std::vector<Value>& values = recording_.values();
+    std::vector<bool> may_differ(values.size());
+    for (size_t index = 0; index < values.size(); ++index) {
+      may_differ[index] = tensors_[index].defined() || values[index].source.defined();
+    }
+    for (const Node& node : recording_.nodes()) {
+      for (const size_t input : node.inputs) {
+        if (may_differ[input]) may_differ[node.output] = true;
+      }
+    }
+    for (const auto& [identity, nodes_before] : recording_.reads()) {
+      const std::optional<size_t> index = recording_.latest_value(identity);
+      if (!index || !may_differ[*index] || nodes_before > position) continue;
+      refuse(
+          "replay: the program read the values of {}{} before it ran {}, and may have used them "
+          "there. Compute with ops or in a custom_gradient, or read under a Tape::Pause if that "
+          "was only to look",
+          values[*index].spec.dtype, values[*index].spec.shape,
+          recording_.nodes()[position].op->name);
+    }
+  }
+
   void run_node(size_t position) {
     const Node& node = recording_.nodes()[position];
     std::vector<Tensor> inputs;
     inputs.reserve(node.inputs.size());
     for (const size_t input : node.inputs) inputs.push_back(tensor(input));
-    tensors_[node.output] =
-        detail::run({*node.op, inputs, node.attrs, &recording_.values()[node.output].spec,
-                     &context_, node.in_place});
+    if (node.custom_forward) {
+      inputs.pop_back();  // the old result
+      tensors_[node.output] =
+          custom_gradient(inputs, node.custom_forward, node.custom_backward).to(context_);
+    } else {
+      tensors_[node.output] =
+          detail::run({*node.op, inputs, node.attrs, &recording_.values()[node.output].spec,
+                       &context_, node.in_place});
+    }
     if (node.writes_in_place()) mirrors_.propagate_writes();
     for (const size_t input : node.inputs) {
       if (last_use_[input] == position) tensors_[input] = {};

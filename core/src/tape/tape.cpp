@@ -6,8 +6,8 @@
 
 namespace ferrule {
 
-Tape::Tape() : recording_(std::make_unique<detail::Recording>()) {}
-Tape::~Tape() = default;
+Tape::Tape() : recording_(detail::Recording::start()) {}
+Tape::~Tape() { stop(); }
 
 void Tape::stop() { recording_->stop(); }
 
@@ -20,10 +20,35 @@ std::vector<std::string> Tape::ops() const {
 Tape::Pause::Pause() { ++detail::thread_state.pause_depth; }
 Tape::Pause::~Pause() { --detail::thread_state.pause_depth; }
 
+void Gradients::refuse_partial(const Tensor& source) {
+  refuse(
+      "gradients: the gradient of {} would be partial: the loss also depends on it through a value "
+      "that was computed before the tape, on another thread or by gradients(), through a view from "
+      "before it was assigned, or in a custom_gradient that does not list it. Compute that value "
+      "inside the tape, or detach() it to make it a constant",
+      source);
+}
+
+const std::vector<Gradients::Entry>& Gradients::entries() const {
+  if (!partial_.empty()) refuse_partial(partial_.front());
+  return entries_;
+}
+
+Gradients Gradients::transformed(const std::function<Tensor(const Tensor&)>& change) const {
+  Gradients result = *this;
+  for (Entry& entry : result.entries_) entry.gradient = change(entry.gradient);
+  return result;
+}
+
 Tensor Gradients::find(const Tensor& source) const {
+  const auto is_source = [&](const Tensor& other) { return detail::same_tensor(other, source); };
+  if (std::ranges::any_of(partial_, is_source)) refuse_partial(source);
   for (const Entry& entry : entries_) {
-    if (detail::same_tensor(entry.source, source)) return entry.gradient;
+    if (is_source(entry.source)) return entry.gradient;
   }
+  if (source.defined() && source.requires_grad() &&
+      detail::depends_on(unrecorded_, detail::state_of(source)))
+    refuse_partial(source);
   return {};
 }
 

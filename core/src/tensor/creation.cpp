@@ -85,6 +85,14 @@ Tensor borrowed(const Context& context, const TensorSpec& spec, void* start,
                             start, std::move(owner), read_only));
 }
 
+Tensor lazy_copy(const Tensor& tensor) {
+  const TensorState& state = state_of(tensor);
+  const size_t bytes = spanned_bytes(state);
+  Handle<Storage> storage = state.storage->share(state.byte_offset, bytes);
+  if (storage) return Access::make_tensor(state.context, state.spec, state.strides, storage, 0);
+  return copied_to(tensor, state.storage->shared_memory());
+}
+
 Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
                     int64_t block_offset) {
   const TensorState& state = state_of(base);

@@ -40,7 +40,6 @@ void TensorState::become(const TensorState& other) {
   packed_bytes = other.packed_bytes;
   storage = other.storage;
   byte_offset = other.byte_offset;
-  requires_grad = other.requires_grad;
 }
 
 }  // namespace ferrule::detail

@@ -41,6 +41,7 @@ struct TensorState final : Counted, Recycled {
   Handle<Storage> storage;
   size_t byte_offset = 0;
   Identity identity;
+  Handle<Lineage> lineage;
   bool requires_grad = false;
 };
 static_assert(sizeof(TensorState) <= Recycled::kBlockBytes);
@@ -104,6 +105,10 @@ Tensor borrowed(const Context& context, const TensorSpec& spec, void* start,
 /// The caller keeps the view within the storage. Tapes do not see this.
 FERRULE_PRIVATE_API Tensor strided_view(const Tensor& base, const Shape& shape, const Dims& strides,
                                         int64_t block_offset = 0);
+
+/// A tensor with the same values, which parts from this one at the first write to either. Until
+/// then they share their bytes, and a placeholder stays one.
+Tensor lazy_copy(const Tensor& tensor);
 
 /// Calls `values` out of sight of tapes, and checks what it returns.
 Tensor compute_deferred(const Deferred& values, const TensorSpec& spec);

@@ -4,6 +4,7 @@
 
 #include "ferrule/tape.hpp"
 #include "ops/common.hpp"
+#include "tape/recording.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule {
@@ -63,7 +64,7 @@ int64_t Tensor::element_count() const { return shape().element_count(); }
 DType Tensor::dtype() const { return spec_of(*this).dtype; }
 const Dims& Tensor::strides() const { return state_of(*this).strides; }
 size_t Tensor::byte_size() const { return ferrule::byte_size(shape(), dtype()); }
-bool Tensor::is_placeholder() const { return storage_of(*this).is_placeholder(); }
+bool Tensor::is_placeholder() const { return storage_of(*this).is_unmade(); }
 const Context& Tensor::context() const { return state_of(*this).context; }
 bool Tensor::requires_grad() const { return state_of(*this).requires_grad; }
 
@@ -83,11 +84,13 @@ Tensor Tensor::set_requires_grad(bool required) const {
   if (required && !is_float(dtype())) {
     refuse("set_requires_grad: only floats have gradients, but this is {}", *this);
   }
+  if (required) detail::make_source(state_of(*this));
   state_of(*this).requires_grad = required;
   return *this;
 }
 
 void Tensor::read_bytes(std::span<std::byte> destination) const {
+  detail::note_host_read(*this);
   detail::copy_through_host(over_bytes("read_bytes", *this, destination), *this);
 }
 
@@ -104,12 +107,14 @@ void Tensor::read_as(DType element, std::span<std::byte> destination) const {
   if (element != dtype() && (element != DType::f32 || is_integer(dtype()))) {
     refuse("read: {} cannot be read as {}; cast it first", *this, element);
   }
+  detail::note_host_read(*this);
   const Tape::Pause pause;
   cast(element).read_bytes(destination);
 }
 
 const void* Tensor::data() const {
   require_host_memory("data", *this);
+  detail::note_host_read(*this);
   return static_cast<const std::byte*>(storage_of(*this).buffer()) + state_->byte_offset;
 }
 

@@ -51,11 +51,14 @@ struct StridedCopy {
 }  // namespace
 
 Tensor resident_in(const Tensor& tensor, const Handle<Memory>& memory) {
+  return memory->reaches(storage_of(tensor).memory()) ? tensor : copied_to(tensor, memory);
+}
+
+Tensor copied_to(const Tensor& tensor, const Handle<Memory>& memory) {
   const TensorState& source = state_of(tensor);
-  if (memory->reaches(source.storage->memory())) return tensor;
   Tensor moved = Access::make_tensor(source.context, source.spec, source.strides,
                                      Handle<Storage>::make(memory, spanned_bytes(source)), 0);
-  copy_span(state_of(moved), source);
+  if (memory->holds_bytes()) copy_span(state_of(moved), source);
   return moved;
 }
 

@@ -26,8 +26,12 @@ const std::vector<Tensor>& Arguments::all() {
 }
 
 Operand Arguments::operand(size_t index, std::string_view attribute) {
-  if (index >= inputs_.size() && has(attribute)) return real(attribute);
-  return (*this)[index];
+  if (index < inputs_.size() || !has(attribute)) return (*this)[index];
+  // A whole number takes the tensor's dtype, however the JSON spells it.
+  const double number = real(attribute);
+  const bool is_whole = number == std::trunc(number) && number != 0 && std::abs(number) < 0x1p53;
+  if (is_whole || (number == 0 && !std::signbit(number))) return static_cast<int64_t>(number);
+  return number;
 }
 
 void Arguments::check_all_used() const {

@@ -107,6 +107,7 @@ Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
     bias_optimizer_->step(Gradients(std::move(small)));
   }
   clamp_in_place(bias_, -1, 1);
+  slice_write_in_place(layer_.bias(), bias_, {bias_rows_.start});
   return loss;
 }
 
