@@ -40,12 +40,6 @@ int64_t Order::operator[](int64_t position) const {
   return static_cast<int64_t>(index);
 }
 
-Shape Schema::batch_shape(int64_t count) const {
-  Shape shape{count};
-  for (const int64_t extent : sample_shape) shape.push_back(extent);
-  return shape;
-}
-
 void check_index(const Dataset& data, int64_t index) {
   if (index < 0 || index >= data.size()) {
     refuse("{}: there is no sample {} among its {}", data.name(), index, data.size());

@@ -13,6 +13,24 @@
 // Data sets and batches, for any training loop.
 namespace ferrule::data {
 
+/// A column of a table, and how it becomes values of a sample.
+struct Column {
+  /// A boolean is one value, 0 or 1. A category is one value for each of `categories`: 1 for the
+  /// row's own, and 0 for the others.
+  enum class Kind { unused, label, number, boolean, category };
+
+  /// Empty in a table without a header.
+  std::string name;
+  Kind kind = Kind::number;
+  /// In lower case, and sorted. The empty one stands for blank cells.
+  std::vector<std::string> categories;
+  /// What stands in for a blank among numbers. The column then has a second value: 1 for a blank.
+  std::optional<float> fill;
+
+  /// How many values of a sample it gives.
+  int64_t value_count() const;
+};
+
 /// What samples and labels mean. A network keeps that of its training data.
 struct Schema {
   /// [features] for a table's row, [height, width] for a grey image, and [channels, height, width]
@@ -20,13 +38,20 @@ struct Schema {
   Shape sample_shape;
   /// A label is an index into these.
   std::vector<std::string> class_names;
-  /// For a table with a header: the columns of a sample, in order, and the column of labels.
+  /// For a table with a header: a name for each value of a sample, which is its column's, or
+  /// "COLUMN=CATEGORY". Then the column of labels.
   std::vector<std::string> feature_names;
   std::string label_name;
+  /// Every column of the training table, in its order. Without them, all values are numbers.
+  std::vector<Column> columns;
+  /// 16 if some images have that depth. Samples are then f32, and still run from 0 to 255.
+  int pixel_bits = 8;
 
   int64_t class_count() const { return std::ssize(class_names); }
   /// [count, sample shape...]
   Shape batch_shape(int64_t count) const;
+  /// For each value of a sample, whether it is the 0 or 1 of a boolean, a category or a blank.
+  std::vector<bool> encoded_features() const;
 };
 
 struct Batch {
@@ -99,10 +124,14 @@ struct DataOptions {
   bool labelled = true;
   /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
   std::string scratch;
-  /// Is told of each guess that a reader makes, such as a table's column of labels.
+  /// Is told what a reader chose, such as a table's labels and the columns that it left out.
   std::function<void(const std::string&)> on_note;
   /// A table's encoding, by a name that iconv knows, such as "windows-1251". Empty: UTF-8.
   std::string encoding;
+  /// A table's columns that are features though they look like ids, clocks or free text.
+  std::vector<std::string> kept_columns;
+  /// Whether a blank among a table's numbers takes its column's mean, rather than being refused.
+  bool fill_blanks = false;
 };
 
 /// Opens IDX files, CIFAR binary batches, .npy arrays, folders of images by class, or a CSV or TSV

@@ -6,10 +6,29 @@
 #include "ferrule/ops.hpp"
 
 namespace ferrule::tinyfoa {
+namespace {
+
+/// How each column that gives values does so.
+auto encodings_of(const Schema& schema) {
+  std::vector<std::pair<std::vector<std::string>, std::optional<float>>> all;
+  for (const data::Column& column : schema.columns) {
+    if (column.value_count() > 0) all.emplace_back(column.categories, column.fill);
+  }
+  return all;
+}
+
+}  // namespace
 
 Conformed::Conformed(const Dataset& data, Schema schema) : data_(data), schema_(std::move(schema)) {
   const Schema& own = data.schema();
   if (data.size() < 1) refuse("{}: it has no samples", data.name());
+  if (!own.columns.empty() && !schema_.columns.empty() &&
+      encodings_of(own) != encodings_of(schema_)) {
+    refuse(
+        "{}: its columns are not encoded as the network's are; open it with the network's schema "
+        "in DataOptions::schema",
+        data.name());
+  }
   if (own.sample_shape != schema_.sample_shape) {
     refuse("{}: its samples have shape {}, but the network's have {}", data.name(),
            own.sample_shape, schema_.sample_shape);

@@ -5,7 +5,7 @@
 namespace ferrule::tinyfoa {
 
 /// The same samples, with each label turned into the class of that name in `schema`. Data that has
-/// no samples, another shape or a class that the schema lacks is an InputError.
+/// no samples, another shape, other columns or a class that the schema lacks is an InputError.
 class Conformed : public Dataset {
  public:
   Conformed(const Dataset& data, Schema schema);

@@ -1,5 +1,7 @@
 #include "model_file.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -9,7 +11,10 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kVersion = 2;
+/// In the order of Column::Kind.
+constexpr std::array<std::string_view, 5> kColumnKinds{"unused", "label", "number", "boolean",
+                                                       "category"};
 constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
 
 void add_names(Metadata& metadata, std::string_view prefix, const std::vector<std::string>& names) {
@@ -17,6 +22,26 @@ void add_names(Metadata& metadata, std::string_view prefix, const std::vector<st
   for (size_t index = 0; index < names.size(); ++index) {
     metadata[fmt::format("{}.{}", prefix, index)] = names[index];
   }
+}
+
+void add_columns(Metadata& metadata, const std::vector<data::Column>& columns) {
+  std::vector<std::string> kinds;
+  for (const data::Column& column : columns) {
+    const std::string key = fmt::format("column.{}", kinds.size());
+    metadata[key] = column.name;
+    if (!column.categories.empty()) add_names(metadata, key + ".category", column.categories);
+    if (column.fill) metadata[key + ".fill"] = fmt::format("{}", *column.fill);
+    kinds.emplace_back(kColumnKinds.at(static_cast<size_t>(column.kind)));
+  }
+  if (!kinds.empty()) metadata["column_kinds"] = join(kinds, ",");
+}
+
+/// The oldest version whose readers give the network the right samples.
+int64_t version_for(const Schema& schema) {
+  const bool encodes = std::ranges::any_of(schema.columns, [](const data::Column& column) {
+    return column.value_count() > 0 && (column.kind != data::Column::Kind::number || column.fill);
+  });
+  return encodes || schema.pixel_bits > 8 ? 2 : 1;
 }
 
 }  // namespace
@@ -45,13 +70,15 @@ FileContents contents_of(const Model& model, std::string_view format) {
   const Schema& schema = model.schema();
   FileContents contents;
   contents.metadata = {{"format", std::string(format)},
-                       {"version", std::to_string(kVersion)},
+                       {"version", std::to_string(version_for(schema))},
                        {"architecture", architecture_name(model.architecture())},
                        {"widths", join(model.widths(), ",")},
                        {"sample_shape", join(schema.sample_shape, ",")},
                        {"label_name", schema.label_name}};
   add_names(contents.metadata, "class", schema.class_names);
   add_names(contents.metadata, "feature", schema.feature_names);
+  add_columns(contents.metadata, schema.columns);
+  if (schema.pixel_bits > 8) contents.metadata["pixel_bits"] = std::to_string(schema.pixel_bits);
   contents.add(model.named_parameters());
   return contents;
 }
@@ -116,6 +143,25 @@ std::vector<std::string> ModelFile::names(const std::string& prefix) const {
   return all;
 }
 
+std::vector<data::Column> ModelFile::columns() const {
+  std::vector<data::Column> all;
+  if (!file_.metadata().contains("column_kinds")) return all;
+  for (const std::string& kind : split_text(text("column_kinds"), ',')) {
+    const size_t number = std::ranges::find(kColumnKinds, kind) - kColumnKinds.begin();
+    if (number == kColumnKinds.size()) {
+      refuse("{}: it has a column of the unknown kind {}", path(), in_quotes(kind));
+    }
+    const std::string key = fmt::format("column.{}", all.size());
+    all.push_back({.name = text(key), .kind = static_cast<data::Column::Kind>(number)});
+    if (kind == "category") all.back().categories = names(key + ".category");
+    if (!file_.metadata().contains(key + ".fill")) continue;
+    const std::optional<float> fill = parse_number<float>(text(key + ".fill"));
+    if (!fill || !std::isfinite(*fill)) refuse("{}: its {}.fill is not a number", path(), key);
+    all.back().fill = fill;
+  }
+  return all;
+}
+
 Tensor ModelFile::tensor(const std::string& name, const Shape& shape, DType dtype) const {
   // Mapping anew for each small tensor would parse a long header as many times.
   constexpr size_t kMostResidentBytes = size_t{256} << 10;
@@ -150,7 +196,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
   const std::vector<int64_t> sample_shape = sizes("sample_shape");
   Schema schema{.class_names = names("class"),
                 .feature_names = names("feature"),
-                .label_name = text("label_name")};
+                .label_name = text("label_name"),
+                .columns = columns()};
+  if (file_.metadata().contains("pixel_bits")) schema.pixel_bits = integer("pixel_bits", 8, 16);
   if (std::ssize(widths) > kMaxLayers) {
     refuse("{}: it has {} layers, and the limit is {}", path(), widths.size(), kMaxLayers);
   }
@@ -171,6 +219,11 @@ std::shared_ptr<Model> ModelFile::read_model() const {
   if (!schema.feature_names.empty() &&
       schema.sample_shape != Shape{std::ssize(schema.feature_names)}) {
     refuse("{}: its feature names do not match its sample shape", path());
+  }
+  int64_t values = 0;
+  for (const data::Column& column : schema.columns) values += column.value_count();
+  if (!schema.columns.empty() && values != schema.sample_shape.element_count()) {
+    refuse("{}: its columns do not match its sample shape", path());
   }
   const std::vector<NamedParameter> parameters = model->named_parameters();
   load(parameters);

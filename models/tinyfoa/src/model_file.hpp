@@ -39,6 +39,7 @@ class ModelFile {
  private:
   std::vector<int64_t> sizes(const std::string& key) const;
   std::vector<std::string> names(const std::string& prefix) const;
+  std::vector<data::Column> columns() const;
 
   Context context_;
   TensorFile file_;
