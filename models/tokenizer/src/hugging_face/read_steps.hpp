@@ -1,7 +1,7 @@
 #pragma once
 
 #include "definition.hpp"
-#include "json_field.hpp"
+#include "hugging_face/json_field.hpp"
 
 namespace ferrule::tokenizer {
 

@@ -1,4 +1,4 @@
-#include "read_steps.hpp"
+#include "hugging_face/read_steps.hpp"
 
 #include "base/refuse.hpp"
 #include "base/unicode.hpp"

@@ -4,8 +4,8 @@
 #include "base/refuse.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
-#include "bpe_tables.hpp"
-#include "read_steps.hpp"
+#include "hugging_face/bpe_tables.hpp"
+#include "hugging_face/read_steps.hpp"
 
 namespace ferrule::tokenizer {
 namespace {

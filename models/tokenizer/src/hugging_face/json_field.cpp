@@ -1,4 +1,4 @@
-#include "json_field.hpp"
+#include "hugging_face/json_field.hpp"
 
 #include <algorithm>
 

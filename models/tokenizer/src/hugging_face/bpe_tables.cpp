@@ -1,4 +1,4 @@
-#include "bpe_tables.hpp"
+#include "hugging_face/bpe_tables.hpp"
 
 #include <set>
 
