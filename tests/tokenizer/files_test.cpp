@@ -39,6 +39,8 @@ BOOST_AUTO_TEST_CASE(the_configuration_may_add_tokens) {
 
 BOOST_AUTO_TEST_CASE(chat_templates) {
   const std::string file = "tokenizer_config.json";
+  BOOST_CHECK(open_with("chat_template.json", R"({"chat_template": "old"})").chat_template() ==
+              "old");
   BOOST_CHECK(open_with(file, R"({"chat_template": "one"})").chat_template() == "one");
   const std::string list = R"({"chat_template": [{"name": "tools", "template": "other"},
                                                  {"name": "default", "template": "two"}]})";
@@ -73,7 +75,6 @@ BOOST_AUTO_TEST_CASE(unknown_settings_are_named) {
   CHECK_ERROR(InputError, open_edited_gguf("gpt2", "bert"),
               "edited.gguf: tokenizer.ggml.model is \"bert\"");
   CHECK_ERROR(InputError, open_edited_gguf("gpt-2", "novel"), "tokenizer.ggml.pre is \"novel\"");
-  CHECK_ERROR(InputError, open_edited_gguf("ggml.pre", "ggml.xxx"), "tokenizer.ggml.pre");
 
   const std::string split = R"({"type": "Split", "behavior": "Isolated", "pattern": {"Regex": )";
   CHECK_ERROR(InputError, open_stage("pre_tokenizer", split + R"("(a"}})"), "\"(a\" is not valid");
@@ -91,9 +92,13 @@ BOOST_AUTO_TEST_CASE(ids_and_merges_are_checked) {
   CHECK_ERROR(InputError, open_edited(": 2", ": []"), "id of \"ab\" must be an integer");
   CHECK_ERROR(InputError, open_edited(": 3", ": 0"), "which belongs to \"a\"");
   CHECK_ERROR(InputError, open_edited_gguf("h e", "h\te"), "not two tokens");
-  folder.write("tokenizer.json", kTiny);
-  CHECK_ERROR(InputError, open_with("config.json", R"({"eos_token_id": 6})"),
-              "config.json: eos_token_id is 6");
+}
+
+BOOST_AUTO_TEST_CASE(stale_ids_are_left_out) {
+  const Tokenizer tokenizer =
+      open_with("config.json", R"({"eos_token_id": [6, 1, -1], "bos_token_id": 128000})");
+  CHECK_TOKENS(tokenizer.end_tokens(), {1, 5, 4});
+  BOOST_CHECK(!tokenizer.begin_token());
 }
 
 BOOST_AUTO_TEST_CASE(damaged_files) {

@@ -14,6 +14,12 @@ std::string Definition::normalize(std::string_view text, GrowthLimit& growth) co
   return normalized;
 }
 
+void Definition::add_end_token(int64_t id, std::string_view source) {
+  constexpr size_t kMost = 1'024;
+  if (end_tokens.size() >= kMost) refuse("{} is past the limit of {} end tokens", source, kMost);
+  if (const std::optional<Token> token = vocabulary.if_present(id)) end_tokens.push_back(*token);
+}
+
 void Definition::set_chat_template(std::string_view jinja) {
   constexpr size_t kLongest = 1'000'000;
   if (jinja.size() > kLongest) {

@@ -45,6 +45,8 @@ struct Definition {
 
   /// `growth` belongs to the whole text of which this is a piece.
   std::string normalize(std::string_view text, GrowthLimit& growth) const;
+  /// Leaves out an id that the vocabulary lacks. `source` is named if there are too many.
+  void add_end_token(int64_t id, std::string_view source);
   /// Refuses one that is too long, or is not UTF-8.
   void set_chat_template(std::string_view jinja);
 };

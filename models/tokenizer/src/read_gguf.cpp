@@ -3,58 +3,16 @@
 #include <cmath>
 
 #include "base/refuse.hpp"
-#include "definition.hpp"
+#include "base/text.hpp"
+#include "end_tokens.hpp"
 #include "ferrule/context.hpp"
 #include "ferrule/gguf.hpp"
 #include "ferrule/plan.hpp"
+#include "splits.hpp"
 #include "unicode.hpp"
 
 namespace ferrule::tokenizer {
 namespace {
-
-constexpr std::string_view kLlama3Words =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3})"
-    R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-constexpr std::string_view kQwen2Words =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N})"
-    R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-constexpr std::string_view kTekkenWords =
-    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
-    R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
-    R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-
-/// What a name in tokenizer.ggml.pre stands for.
-struct Family {
-  std::array<std::string_view, 4> names;
-  /// GPT-2's if empty.
-  std::string_view words;
-  bool splits_digits = false;
-  bool nfc = false;
-  bool ignore_merges = false;
-  /// Unless the file says otherwise.
-  bool adds_begin = false;
-};
-
-constexpr std::array kFamilies{
-    Family{.names = {"gpt-2", "default", "phi-2"}},
-    Family{.names = {"smollm", "starcoder", "refact", "codeshell"}, .splits_digits = true},
-    Family{.names = {"llama-bpe", "llama3", "llama-v3"},
-           .words = kLlama3Words,
-           .ignore_merges = true,
-           .adds_begin = true},
-    Family{.names = {"smaug-bpe", "dbrx"}, .words = kLlama3Words},
-    Family{.names = {"qwen2", "deepseek-r1-qwen"}, .words = kQwen2Words, .nfc = true},
-    Family{.names = {"tekken"}, .words = kTekkenWords, .ignore_merges = true, .adds_begin = true},
-};
-
-const Family& family_named(std::string_view name) {
-  std::string known;
-  for (const Family& family : kFamilies) {
-    if (!name.empty() && std::ranges::count(family.names, name) > 0) return family;
-    known.append(known.empty() ? "" : ", ").append(family.names.front());
-  }
-  refuse("tokenizer.ggml.pre is {}, which is not supported; use one of {}", in_quotes(name), known);
-}
 
 std::string key(std::string_view name) { return std::string("tokenizer.ggml.").append(name); }
 
@@ -65,25 +23,34 @@ class Reader {
 
   Definition read() && {
     const std::string_view model = file_.text(key("model"));
-    if (model != "gpt2" && model != "llama") {
-      refuse("tokenizer.ggml.model is {}, which is not supported; use gpt2 or llama",
+    if (model != "gpt2" && model != "llama" && model != "gemma4") {
+      refuse("tokenizer.ggml.model is {}, which is not supported; these are: gemma4, gpt2, llama",
              in_quotes(model));
     }
-    for (const char* name : {"remove_extra_whitespaces", "add_sep_token"}) {
+    for (const char* name : {"remove_extra_whitespaces", "add_sep_token", "normalizer.lowercase",
+                             "normalizer.strip_accents"}) {
       if (flag(name, false)) refuse("{} is not supported", key(name));
     }
     if (file_.contains(key("precompiled_charsmap"))) {
       refuse("{} is not supported", key("precompiled_charsmap"));
     }
     read_vocabulary();
+    const Split split = model == "gpt2" ? find_split() : Split();
+    if (flag("normalizer.nfc", split.nfc)) definition_.normalizers.emplace_back(to_nfc);
     if (model == "llama") {
       read_sentencepiece();
       read_special_tokens(true);
+    } else if (model == "gemma4") {
+      mark_spaces(false);
+      read_merges();
+      read_special_tokens(true);
+      // Early files say that this model takes no begin token, but it needs one.
+      if (definition_.begin_token) definition_.prefix = {*definition_.begin_token};
     } else {
-      const Family& family = family_named(file_.text(key("pre")));
-      read_byte_level(family);
-      read_special_tokens(family.adds_begin);
+      read_byte_level(split);
+      read_special_tokens(split.adds_begin);
     }
+    read_end_tokens();
     if (file_.contains("tokenizer.chat_template")) {
       definition_.set_chat_template(file_.text("tokenizer.chat_template"));
     }
@@ -98,7 +65,40 @@ class Reader {
 
   std::optional<Token> token(std::string_view name) const {
     if (!file_.contains(key(name))) return {};
-    return definition_.vocabulary.checked(file_.integer(key(name)), key(name));
+    return definition_.vocabulary.if_present(file_.integer(key(name)));
+  }
+
+  std::string_view text_or_empty(const std::string& full_key) const {
+    return file_.contains(full_key) ? file_.text(full_key) : "";
+  }
+
+  std::string_view architecture() const { return text_or_empty("general.architecture"); }
+
+  Split find_split() const {
+    std::string_view name = text_or_empty(key("pre"));
+    if (name.empty() || name == "default") {
+      name = architecture() == "mistral3" ? "tekken" : recognize_split(definition_.vocabulary);
+    }
+    Split split = split_named(name);
+    // SmolLM3 goes by this name, which lacks the ignore_merges of its tokenizer.json.
+    if (name == "smaug-bpe" && architecture() == "smollm3") split.ignore_merges = true;
+    return split;
+  }
+
+  /// GGUF cannot say that Phi-3's markers take in the space after them, so llama.cpp goes by the
+  /// model's name.
+  bool is_phi3() const {
+    const std::string name = ascii_lower(text_or_empty("general.name"));
+    return name.find("phi-3") != std::string::npos || name.find("phi3") != std::string::npos;
+  }
+
+  void add_marker(Token id) {
+    const std::string_view spelling = definition_.vocabulary.spelling(id);
+    definition_.added.add(
+        spelling, {.token = id,
+                   .special = definition_.vocabulary.kind(id) == TokenKind::kSpecial,
+                   .strips_right = strips_right_ && spelling != "<unk>" && spelling != "<s>" &&
+                                   spelling != "<|endoftext|>"});
   }
 
   void check_one_for_each_token(std::string_view name, size_t count) const {
@@ -123,46 +123,65 @@ class Reader {
       }
       const TokenKind kind = kKinds[types[id] - 1];
       definition_.vocabulary.define(id, spellings[id], kind);
-      if (kind == TokenKind::kAdded || kind == TokenKind::kSpecial) {
-        definition_.added.add(spellings[id], {id, kind == TokenKind::kSpecial});
-      }
+      if (kind == TokenKind::kAdded || kind == TokenKind::kSpecial) add_marker(id);
     }
   }
 
-  void read_byte_level(const Family& family) {
-    if (family.nfc) definition_.normalizers.emplace_back(to_nfc);
-    std::vector<PreTokenizer>& steps = definition_.pre_tokenizers;
-    if (family.splits_digits) steps.push_back(splitting_digits(true));
-    if (!family.words.empty()) steps.push_back(splitting(Pattern::regex(family.words)));
-    steps.push_back(byte_level(flag("add_space_prefix", false), family.words.empty()));
-
+  void read_merges() {
     const std::vector<std::string_view> merges = file_.texts(key("merges"));
     definition_.bpe.merges = MergeTable(merges.size());
     for (const std::string_view merge : merges) {
       const auto [left, right] = split_merge(merge);
       definition_.bpe.merges.add(definition_.vocabulary, left, right);
     }
-    definition_.bpe.ignore_merges = family.ignore_merges;
+  }
+
+  void read_byte_level(const Split& split) {
+    if (flag("add_space_prefix", false)) definition_.pre_tokenizers.emplace_back(with_space_before);
+    for (const std::string_view pattern : split.patterns) {
+      if (!pattern.empty())
+        definition_.pre_tokenizers.push_back(splitting(Pattern::regex(pattern)));
+    }
+    definition_.pre_tokenizers.push_back(byte_level(false, false));
+    read_merges();
+    definition_.bpe.ignore_merges = split.ignore_merges;
     definition_.decoding.byte_level = true;
   }
 
-  void read_sentencepiece() {
+  /// SentencePiece's way with spaces, and with characters that have no token.
+  void mark_spaces(bool adds_space) {
     definition_.decoding = {.byte_fallback = true, .space_mark = std::string(kSpaceMark)};
-    if (flag("add_space_prefix", true)) {
-      definition_.normalizers.push_back(prepending(kSpaceMark));
+    const std::string scheme_key = key("metaspace.prepend_scheme");
+    const std::string_view scheme = text_or_empty(scheme_key);
+    if (!scheme.empty() && scheme != "always" && scheme != "first" && scheme != "never") {
+      refuse("{} is {}, which is not supported", scheme_key, in_quotes(scheme));
+    }
+    if (scheme != "never" && flag("add_space_prefix", adds_space || !scheme.empty())) {
       definition_.decoding.start = Decoding::Start::kDropsOneSpace;
+      if (scheme.empty()) {
+        definition_.normalizers.push_back(prepending(kSpaceMark));
+      } else {
+        definition_.pre_tokenizers.push_back(
+            metaspace(std::string(kSpaceMark),
+                      scheme == "first" ? PrependScheme::kFirst : PrependScheme::kAlways, false));
+      }
     }
     definition_.normalizers.push_back(replacing(Pattern::literal(" "), kSpaceMark));
+    Bpe& bpe = definition_.bpe;
+    bpe.byte_tokens = find_byte_tokens(definition_.vocabulary);
+    bpe.unknown = token("unknown_token_id").value_or(definition_.vocabulary.find("<unk>"));
+    bpe.fuse_unknown = true;
+  }
 
+  void read_sentencepiece() {
+    // No Gemma puts a space before a text, which Ollama's files do not say.
+    mark_spaces(!architecture().starts_with("gemma"));
     Bpe& bpe = definition_.bpe;
     bpe.scores = file_.reals(key("scores"));
     check_one_for_each_token("scores", bpe.scores.size());
     if (std::ranges::any_of(bpe.scores, [](double score) { return std::isnan(score); })) {
       refuse("{} holds a NaN", key("scores"));
     }
-    bpe.byte_tokens = find_byte_tokens(definition_.vocabulary);
-    bpe.unknown = token("unknown_token_id").value_or(definition_.vocabulary.find("<unk>"));
-    bpe.fuse_unknown = true;
   }
 
   /// Early files give no ids, and mean <s> and </s>.
@@ -189,12 +208,32 @@ class Reader {
       if (!end) refuse("{} is set, but there is no eos_token_id", key("add_eos_token"));
       definition_.suffix = {*end};
     }
-    for (const std::optional<Token>& id : {end, token("eot_token_id"), token("eom_token_id")}) {
-      if (id) definition_.end_tokens.push_back(*id);
+    if (end) definition_.end_tokens.push_back(*end);
+  }
+
+  void read_end_tokens() {
+    std::vector<Token>& ends = definition_.end_tokens;
+    for (const char* name : {"eot_token_id", "eom_token_id", "fim_pad_token_id", "fim_rep_token_id",
+                             "fim_sep_token_id"}) {
+      if (const std::optional<Token> id = token(name)) ends.push_back(*id);
+    }
+    // Ollama writes this list.
+    if (const std::string list = key("eos_token_ids"); file_.contains(list)) {
+      for (const int64_t id : file_.integers(list)) definition_.add_end_token(id, list);
+    }
+    // Converters often mistype these, and llama.cpp makes them control tokens again.
+    for (const std::vector<Token>& spelled :
+         {spelled_as_ends(definition_), spelled_as_infill_ends(definition_.vocabulary)}) {
+      for (const Token id : spelled) {
+        definition_.vocabulary.make_special(id);
+        add_marker(id);
+        ends.push_back(id);
+      }
     }
   }
 
   GgufFile file_;
+  bool strips_right_ = is_phi3();
   Definition definition_;
 };
 

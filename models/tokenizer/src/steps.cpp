@@ -6,9 +6,6 @@
 namespace ferrule::tokenizer {
 namespace {
 
-constexpr std::string_view kGpt2Words =
-    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
-
 bool joins_previous(SplitBehavior behavior, bool previous_is_delimiter, bool is_delimiter) {
   switch (behavior) {
     case SplitBehavior::kMergedWithPrevious:
@@ -69,14 +66,17 @@ PreTokenizer splitting_digits(bool individually) {
   return splitting(Pattern::regex(individually ? R"(\p{N})" : R"(\p{N}+)"));
 }
 
+void with_space_before(Piece piece, const PieceSink& sink) {
+  if (piece.text.starts_with(' ')) return sink(piece);
+  sink({std::string(" ").append(piece.text), piece.starts_input});
+}
+
 PreTokenizer byte_level(bool add_prefix_space, bool split) {
+  const PreTokenizer spaced = add_prefix_space ? with_space_before : pass_on;
   const PreTokenizer words = split ? splitting(Pattern::regex(kGpt2Words)) : pass_on;
   return [=](Piece piece, const PieceSink& sink) {
-    std::string prefixed;
-    if (add_prefix_space && !piece.text.starts_with(' ')) {
-      piece.text = prefixed.append(" ").append(piece.text);
-    }
-    words(piece, [&](Piece word) { sink({spell_bytes(word.text), word.starts_input}); });
+    const PieceSink spell = [&](Piece word) { sink({spell_bytes(word.text), word.starts_input}); };
+    spaced(piece, [&](Piece whole) { words(whole, spell); });
   };
 }
 

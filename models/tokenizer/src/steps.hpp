@@ -9,6 +9,8 @@ namespace ferrule::tokenizer {
 
 /// What SentencePiece writes for a space.
 constexpr std::string_view kSpaceMark = "\u2581";
+constexpr std::string_view kGpt2Words =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
 /// Steps that each lengthen a text would together do so exponentially. This adds up what each
 /// makes of one text, and refuses too much.
@@ -48,6 +50,8 @@ enum class PrependScheme { kAlways, kFirst, kNever };
 PreTokenizer splitting(const Pattern& pattern, SplitBehavior behavior = SplitBehavior::kIsolated,
                        bool invert = false);
 PreTokenizer splitting_digits(bool individually);
+/// Puts a space before a piece that has none.
+void with_space_before(Piece piece, const PieceSink& sink);
 /// Spells the bytes of each piece, after GPT-2's splitting if `split` is set.
 PreTokenizer byte_level(bool add_prefix_space, bool split);
 PreTokenizer metaspace(const std::string& mark, PrependScheme scheme, bool split);

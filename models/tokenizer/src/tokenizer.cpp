@@ -1,12 +1,12 @@
 #include "ferrule/tokenizer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <filesystem>
 
 #include "base/refuse.hpp"
 #include "definition.hpp"
+#include "end_tokens.hpp"
 #include "ferrule/gguf.hpp"
 #include "unicode.hpp"
 
@@ -17,27 +17,6 @@ using namespace tokenizer;
 struct Tokenizer::State : Definition {};
 
 namespace {
-
-/// Files often list only one of the tokens with which their model stops.
-constexpr std::array kWellKnownEndTokens{
-    "<|im_end|>", "<|eot_id|>",    "<|eom_id|>",        "<|end_of_text|>", "<|endoftext|>",
-    "<|end|>",    "<end_of_turn>", "<|assistant_end|>", "<|tools_suffix|>"};
-
-void complete_end_tokens(Definition& definition) {
-  std::vector<Token> candidates = std::move(definition.end_tokens);
-  for (const char* spelling : kWellKnownEndTokens) {
-    const Token token = definition.vocabulary.find(spelling);
-    if (token == kNoToken) continue;
-    const TokenKind kind = definition.vocabulary.kind(token);
-    if (kind == TokenKind::kSpecial || kind == TokenKind::kAdded) candidates.push_back(token);
-  }
-  definition.end_tokens.clear();
-  for (const Token token : candidates) {
-    if (std::ranges::count(definition.end_tokens, token) == 0) {
-      definition.end_tokens.push_back(token);
-    }
-  }
-}
 
 Definition read_definition(const std::string& path) {
   std::error_code error;

@@ -1,6 +1,7 @@
 #include "vocabulary.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "base/refuse.hpp"
 
@@ -11,10 +12,15 @@ void check_token_count(size_t count) {
   if (count > kMostTokens) refuse("the vocabulary has more than {} tokens", kMostTokens);
 }
 
-Vocabulary::Vocabulary(size_t size) {
+void Vocabulary::grow(size_t size) {
   check_token_count(size);
-  entries_.resize(size);
-  slots_.assign(std::bit_ceil(2 * size + 1), kNoToken);
+  if (size > entries_.size()) entries_.resize(size);
+  if (slots_.size() > 2 * size) return;
+  const std::vector<Token> filled =
+      std::exchange(slots_, std::vector<Token>(std::bit_ceil(2 * size + 1), kNoToken));
+  for (const Token token : filled) {
+    if (token != kNoToken) slots_[slot_of(spelling(token))] = token;
+  }
 }
 
 void Vocabulary::define(Token token, std::string_view spelling, TokenKind kind) {

@@ -22,8 +22,10 @@ void check_token_count(size_t count);
 class Vocabulary {
  public:
   /// Every token starts out unused.
-  explicit Vocabulary(size_t size = 0);
+  explicit Vocabulary(size_t size = 0) { grow(size); }
 
+  /// Appends unused tokens, if there are fewer than this.
+  void grow(size_t size);
   /// Once for each token. Of two tokens with one spelling, `find` gives the later.
   void define(Token token, std::string_view spelling, TokenKind kind);
   void make_special(Token token) { entries_[token].kind = TokenKind::kSpecial; }
@@ -37,6 +39,11 @@ class Vocabulary {
   Token find(std::string_view spelling) const { return slots_[slot_of(spelling)]; }
   /// Only a token that plain text may become.
   Token find_plain(std::string_view spelling) const;
+
+  /// For the id of a role, which fine-tuning often leaves stale.
+  std::optional<Token> if_present(int64_t id) const {
+    return id >= 0 && id < size() ? std::optional(static_cast<Token>(id)) : std::nullopt;
+  }
 
   // For what a file says. An InputError names `source` if there is no such token.
   Token checked(int64_t id, std::string_view source) const;

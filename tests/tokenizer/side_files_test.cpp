@@ -1,0 +1,64 @@
+// Tokens that are declared outside tokenizer.json. The ids are those of transformers.
+
+#include "folder.hpp"
+
+using namespace ferrule;
+using namespace ferrule::test;
+
+BOOST_FIXTURE_TEST_SUITE(side_files_test, Folder)
+
+BOOST_AUTO_TEST_CASE(published_markers_are_single_tokens) {
+  for (const char* name : {"special-in-config", "special-in-added-tokens"}) {
+    const Tokenizer tokenizer = Tokenizer::open(fixture(name));
+    CHECK_TOKENS(tokenizer.encode("<|im_start|>a<|im_end|>"), {258, 64, 259});
+    CHECK_TOKENS(tokenizer.end_tokens(), {257, 259});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tokens_with_a_role_are_special) {
+  const Tokenizer tokenizer = open_with("tokenizer_config.json", R"({
+      "additional_special_tokens": ["<x>", {"content": "<y>"}], "image_token": "<i>",
+      "pad_token": "<p>", "eos_token": "<e>", "unk_token": "", "add_bos_token": false})");
+  CHECK_TOKENS(tokenizer.encode("<e><p><i><x><y>a"), {6, 7, 8, 9, 10, 0});
+  BOOST_TEST(tokenizer.decode(Tokens{6, 7, 8, 9, 10, 0}) == "a");
+  CHECK_TOKENS(tokenizer.end_tokens(), {6, 5, 4});
+}
+
+BOOST_AUTO_TEST_CASE(the_older_files_count_without_a_table_in_the_configuration) {
+  folder.write("added_tokens.json", R"({"<y>": 7, "<x>": 6})");
+  folder.write("special_tokens_map.json",
+               R"({"bos_token": {"content": "<x>"}, "eos_token": "<y>"})");
+  const Tokenizer older = open_with("tokenizer_config.json", R"({"bos_token": "<s>"})");
+  CHECK_TOKENS(older.encode("<x>a<y>"), {6, 0, 7});
+  BOOST_CHECK(older.begin_token() == 6);
+  CHECK_TOKENS(older.end_tokens(), {7, 5, 4});
+  BOOST_TEST(older.decode(Tokens{6, 0, 7}) == "a");
+
+  const Tokenizer newer =
+      open_with("tokenizer_config.json", R"({"bos_token": "<s>", "added_tokens_decoder": {}})");
+  BOOST_CHECK(newer.begin_token() == 3 && !newer.find("<x>"));
+}
+
+BOOST_AUTO_TEST_CASE(a_spelling_counts_for_more_than_its_id) {
+  const Tokenizer tokenizer = open_with("tokenizer_config.json", R"({"added_tokens_decoder": {
+      "1": {"content": "<x>"}, "9": {"content": "</s>", "special": true, "rstrip": true}}})");
+  CHECK_TOKENS(tokenizer.encode("b<x></s>"), {1, 6, 4});
+  BOOST_TEST(tokenizer.size() == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_letter_that_pads_stays_text) {
+  const Tokenizer tokenizer = open_with("tokenizer_config.json", R"({"pad_token": "b"})");
+  CHECK_TOKENS(tokenizer.encode("ab"), {0, 1});
+  CHECK_TOKENS(tokenizer.encode("ab", {.parse_special = false}), {0, 1});
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_side_file_is_named) {
+  CHECK_ERROR(InputError, open_with("added_tokens.json", R"({"<x>": "6"})"),
+              "added_tokens.json: <x> must be an integer");
+  CHECK_ERROR(InputError, open_with("added_tokens.json", R"({"<x>": 4000000000})"),
+              "id 4000000000 is out of range");
+  CHECK_ERROR(InputError, open_with("special_tokens_map.json", R"({"pad_token": 0})"),
+              "special_tokens_map.json: pad_token must be a text");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
