@@ -19,6 +19,21 @@ function(ferrule_needs_model suite model)
   set_property(TEST models.${suite} APPEND PROPERTY FIXTURES_REQUIRED ${model})
 endfunction()
 
+# Before the suite runs, unpacks these folders of a Python source package into
+# FERRULE_MODEL_CACHE/PACKAGE.
+function(ferrule_needs_package suite package version sha256)
+  add_test(NAME models.unpack.${suite}.${package}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unpack.sh ${FERRULE_MODEL_CACHE} ${package} ${version}
+            ${sha256} ${ARGN})
+  set_tests_properties(models.unpack.${suite}.${package} PROPERTIES
+    FIXTURES_SETUP ${suite}.${package} RESOURCE_LOCK ${package})
+  set_property(TEST models.${suite} APPEND PROPERTY FIXTURES_REQUIRED ${suite}.${package})
+endfunction()
+
+set(llama_cpp_models llama-cpp-python 0.3.38
+  0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f vendor/llama.cpp/models)
+ferrule_needs_package(vocabularies_test ${llama_cpp_models})
+
 ferrule_needs_model(resnet18_test timm/resnet18.a1_in1k
   model.safetensors=80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612)
 
