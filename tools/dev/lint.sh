@@ -49,7 +49,7 @@ run_lint() {
       "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
     clang-format-22 --dry-run --Werror "${native_files[@]}" || failed+=(clang-format)
     # A directory of its own keeps the verdict independent of the options in build/.
-    configure build/lint -DFERRULE_BUILD_TESTS=ON -DFERRULE_UNITY_BUILD=OFF
+    configure build/lint -DFERRULE_BUILD_TESTS=ON
     python3 tools/dev/tidy.py --build-dir build/lint --cache-dir "$CACHE_DIR/tidy" --jobs "$jobs" \
       "${native_files[@]}" || failed+=(clang-tidy)
   fi
