@@ -1,0 +1,1 @@
+ferrule_add_tests(jinja LIBRARIES ferrule_language_objects)
