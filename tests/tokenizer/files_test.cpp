@@ -48,6 +48,15 @@ BOOST_AUTO_TEST_CASE(chat_templates) {
   BOOST_CHECK(open_with("chat_template.jinja", "three").chat_template() == "three");
 }
 
+BOOST_AUTO_TEST_CASE(a_chat_knows_the_tokens_by_their_roles) {
+  const Tokenizer tokenizer = open_with("tokenizer_config.json", R"({"bos_token": null,
+      "eos_token": {"content": "</s>"}, "image_token": "<s>",
+      "extra_special_tokens": {"turn_token": "<end_of_turn>"}})");
+  const std::map<std::string, std::string> expected{
+      {"eos_token", "</s>"}, {"image_token", "<s>"}, {"turn_token", "<end_of_turn>"}};
+  BOOST_CHECK(tokenizer.chat_settings().token_variables == expected);
+}
+
 BOOST_AUTO_TEST_CASE(gguf_metadata) {
   const Tokenizer tokenizer = Tokenizer::open(fixture("qwen2.gguf"));
   BOOST_CHECK(tokenizer.begin_token() == 1);

@@ -1,5 +1,7 @@
 #include "added_tokens.hpp"
 
+#include <algorithm>
+
 #include "base/refuse.hpp"
 #include "unicode.hpp"
 
@@ -45,7 +47,7 @@ std::pair<const AddedToken*, size_t> AddedTokens::longest_prefix(std::string_vie
   return longest;
 }
 
-void AddedTokens::extract(Piece piece, bool parse_special, std::vector<Token>& tokens,
+void AddedTokens::extract(Piece piece, const PlainTokens& plain, std::vector<Token>& tokens,
                           const PieceSink& sink) const {
   const std::string_view text = piece.text;
   size_t consumed = 0;
@@ -53,7 +55,8 @@ void AddedTokens::extract(Piece piece, bool parse_special, std::vector<Token>& t
     const auto [found, size] = longest_prefix(text.substr(offset));
     const size_t begin = offset;
     offset += found ? size : 1;
-    if (!found || (found->special && !parse_special)) continue;
+    if (!found || (found->special && plain.special)) continue;
+    if (std::ranges::count(plain.others, found->token) != 0) continue;
     if (found->single_word && (ends_with_word_character(text.substr(0, begin)) ||
                                starts_with_word_character(text.substr(offset)))) {
       continue;

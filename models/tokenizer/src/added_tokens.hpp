@@ -18,19 +18,24 @@ struct AddedToken {
   bool single_word = false;
 };
 
+/// The added tokens whose spelling stays text.
+struct PlainTokens {
+  bool special = false;
+  std::span<const Token> others;
+};
+
 /// Finds the tokens that are never split: the leftmost, and of those the longest.
 class AddedTokens {
  public:
   void add(std::string_view spelling, const AddedToken& token);
 
   /// Appends the added tokens of a piece, and hands the text between them to `sink`.
-  void extract(Piece piece, bool parse_special, std::vector<Token>& tokens,
+  void extract(Piece piece, const PlainTokens& plain, std::vector<Token>& tokens,
                const PieceSink& sink) const;
-
- private:
   /// The token that starts a text, and its length, or null.
   std::pair<const AddedToken*, size_t> longest_prefix(std::string_view text) const;
 
+ private:
   // A trie over bytes, whose root is node 0.
   std::vector<AddedToken> nodes_{1};
   std::unordered_map<uint64_t, uint32_t> edges_;

@@ -39,20 +39,30 @@ struct Definition {
   std::optional<Token> begin_token;
   std::vector<Token> end_tokens;
   std::optional<std::string> chat_template;
+  Tokenizer::ChatSettings chat;
+  /// In a chat, a space after a marker counts as the one that the normalizers put there.
+  bool chat_spaces_once = false;
 
   /// For errors in encoding.
   std::string path;
 
   /// `growth` belongs to the whole text of which this is a piece.
   std::string normalize(std::string_view text, GrowthLimit& growth) const;
+  /// Appends the tokens. With `has_space`, the normalizers' space before the text is left out.
+  void encode(Piece whole, const PlainTokens& plain, bool has_space,
+              std::vector<Token>& tokens) const;
   /// Leaves out an id that the vocabulary lacks. `source` is named if there are too many.
   void add_end_token(int64_t id, std::string_view source);
-  /// Refuses one that is too long, or is not UTF-8.
-  void set_chat_template(std::string_view jinja);
+  /// Keeps only "default" and "tool_use". Refuses one that is too long, or is not UTF-8.
+  void set_chat_template(std::string_view name, std::string_view jinja, const std::string& file);
 };
+
+void require_utf8(std::string_view text);
 
 Definition read_gguf(const std::string& path);
 /// Also reads the configuration files beside a tokenizer.json.
 Definition read_hugging_face(const std::string& path);
 
 }  // namespace ferrule::tokenizer
+
+struct ferrule::Tokenizer::State : tokenizer::Definition {};

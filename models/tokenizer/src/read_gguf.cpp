@@ -51,9 +51,7 @@ class Reader {
       read_special_tokens(split.adds_begin);
     }
     read_end_tokens();
-    if (file_.contains("tokenizer.chat_template")) {
-      definition_.set_chat_template(file_.text("tokenizer.chat_template"));
-    }
+    read_chat_settings();
     definition_.path = file_.path();
     return std::move(definition_);
   }
@@ -160,6 +158,7 @@ class Reader {
       definition_.decoding.start = Decoding::Start::kDropsOneSpace;
       if (scheme.empty()) {
         definition_.normalizers.push_back(prepending(kSpaceMark));
+        definition_.chat_spaces_once = true;
       } else {
         definition_.pre_tokenizers.push_back(
             metaspace(std::string(kSpaceMark),
@@ -230,6 +229,28 @@ class Reader {
         ends.push_back(id);
       }
     }
+  }
+
+  void read_chat_settings() {
+    for (const auto& [name, suffix] :
+         {std::pair("default", ""), std::pair("tool_use", ".tool_use")}) {
+      const std::string full_key = std::string("tokenizer.chat_template") + suffix;
+      if (!file_.contains(full_key)) continue;
+      definition_.set_chat_template(name, file_.text(full_key), file_.path());
+    }
+    // The misspelled key is GGUF's own.
+    for (const auto& [variable, id] :
+         {std::pair("bos_token", definition_.begin_token),
+          std::pair("eos_token", token_or_special("eos_token_id", "</s>")),
+          std::pair("unk_token", token("unknown_token_id")),
+          std::pair("sep_token", token("seperator_token_id")),
+          std::pair("pad_token", token("padding_token_id")),
+          std::pair("mask_token", token("mask_token_id"))}) {
+      if (!id || !is_utf8(definition_.vocabulary.spelling(*id))) continue;
+      definition_.chat.token_variables[variable] = definition_.vocabulary.spelling(*id);
+    }
+    // Some files' templates leave it out, since llama.cpp adds it.
+    if (!definition_.prefix.empty()) definition_.chat.first_token = definition_.prefix.front();
   }
 
   GgufFile file_;

@@ -14,8 +14,6 @@ namespace ferrule {
 
 using namespace tokenizer;
 
-struct Tokenizer::State : Definition {};
-
 namespace {
 
 Definition read_definition(const std::string& path) {
@@ -25,31 +23,6 @@ Definition read_definition(const std::string& path) {
   }
   if (path.ends_with(".json") && !is_gguf(path)) return read_hugging_face(path);
   return blame(path, [&] { return read_gguf(path); });
-}
-
-void pre_tokenize(std::span<const PreTokenizer> steps, Piece piece, GrowthLimit& growth,
-                  const PieceSink& sink) {
-  if (steps.empty()) return sink(piece);
-  steps.front()(piece, [&](Piece part) {
-    growth.count(steps.size() - 1, part.text.size());
-    pre_tokenize(steps.subspan(1), part, growth, sink);
-  });
-}
-
-void append_tokens(const Definition& definition, std::string_view text, bool parse_special,
-                   std::vector<Token>& tokens) {
-  GrowthLimit normalized(text.size(), definition.normalizers.size());
-  GrowthLimit pre_tokenized(text.size(), definition.pre_tokenizers.size());
-  WordEncoder words(definition.vocabulary, definition.bpe);
-  const PieceSink encode_word = [&](Piece word) { words.encode(word.text, tokens); };
-  const PieceSink encode_normalized = [&](Piece piece) {
-    pre_tokenize(definition.pre_tokenizers, piece, pre_tokenized, encode_word);
-  };
-  definition.added.extract({text, true}, parse_special, tokens, [&](Piece piece) {
-    definition.added_after_normalizing.extract(
-        {definition.normalize(piece.text, normalized), piece.starts_input}, parse_special, tokens,
-        encode_normalized);
-  });
 }
 
 /// The byte that a token such as <0x41> stands for.
@@ -92,14 +65,13 @@ Tokenizer Tokenizer::open(const std::string& path) {
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
-  if (const std::optional<size_t> offset = find_invalid_utf8(text)) {
-    refuse("tokenizer: the text is not UTF-8: byte 0x{:02X} at offset {} starts no character",
-           static_cast<uint8_t>(text[*offset]), *offset);
-  }
+  require_utf8(text);
   const Definition& definition = *state_;
   std::vector<Token> tokens;
   if (options.add_special) tokens = definition.prefix;
-  blame(definition.path, [&] { append_tokens(definition, text, options.parse_special, tokens); });
+  blame(definition.path, [&] {
+    definition.encode({text, true}, {.special = !options.parse_special}, false, tokens);
+  });
   if (options.add_special) {
     tokens.insert(tokens.end(), definition.suffix.begin(), definition.suffix.end());
   }

@@ -58,17 +58,34 @@ bool read_tokenizer_json(const std::string& path, const SideTokens& side, Defini
 }
 
 /// One template, or a list of named ones.
-std::string default_chat_template(const Field& templates) {
-  if (!templates.json->is_array()) return templates.text();
-  for (const Field& entry : templates.elements()) {
-    if (entry.at("name").text() == "default") return entry.at("template").text();
-  }
-  refuse("{} has no template named \"default\"", templates.place);
+void read_chat_templates(const SideFile& file, Definition& definition) {
+  blame(file.path, [&] {
+    const auto templates = file.root().find("chat_template");
+    if (!templates) return;
+    if (!templates->json->is_array()) {
+      return definition.set_chat_template("default", templates->text(), file.path);
+    }
+    for (const Field& entry : templates->elements()) {
+      definition.set_chat_template(entry.at("name").text(), entry.at("template").text(), file.path);
+    }
+  });
 }
 
-void read_chat_template(const Field& root, Definition& definition) {
-  if (const auto templates = root.find("chat_template")) {
-    definition.set_chat_template(default_chat_template(*templates));
+void read_chat_settings(const SideFile& configuration, Definition& definition) {
+  const std::filesystem::path folder = std::filesystem::path(configuration.path).parent_path();
+  for (const auto& [name, file] :
+       {std::pair("default", "chat_template.jinja"),
+        std::pair("default", "additional_chat_templates/default.jinja"),
+        std::pair("tool_use", "additional_chat_templates/tool_use.jinja")}) {
+    const std::string path = folder / file;
+    if (!is_present(path)) continue;
+    open_model_file(path, kLargestFile);
+    blame(path, [&] { definition.set_chat_template(name, read_text(path, kLargestFile), path); });
+  }
+  if (definition.chat.path.empty()) read_chat_templates(configuration, definition);
+  // Models that also take images kept it here, for their processor.
+  if (definition.chat.path.empty()) {
+    read_chat_templates(SideFile(folder / "chat_template.json"), definition);
   }
 }
 
@@ -84,7 +101,7 @@ void read_configuration(const Field& root, const SideTokens& side, bool has_temp
     if (!side.end) refuse("add_eos_token is set, but there is no eos_token");
     definition.suffix = {definition.end_tokens.front()};
   }
-  read_chat_template(root, definition);
+  definition.chat.token_variables = side.by_role;
 }
 
 void read_token_ids(const Field& root, bool wants_begin, Definition& definition) {
@@ -124,15 +141,7 @@ Definition read_hugging_face(const std::string& path) {
     blame(settings.path, [&] { read_token_ids(settings.root(), wants_begin, definition); });
   }
 
-  const std::string jinja = folder / "chat_template.jinja";
-  if (is_present(jinja)) {
-    open_model_file(jinja, kLargestFile);
-    blame(jinja, [&] { definition.set_chat_template(read_text(jinja, kLargestFile)); });
-  } else if (!definition.chat_template) {
-    // Models that also take images kept it here, for their processor.
-    const SideFile older(folder / "chat_template.json");
-    blame(older.path, [&] { read_chat_template(older.root(), definition); });
-  }
+  read_chat_settings(configuration, definition);
   return definition;
 }
 

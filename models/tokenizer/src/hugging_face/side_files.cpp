@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "base/refuse.hpp"
@@ -38,7 +39,7 @@ class Roles {
       } else if (std::ranges::count(kRoles, key) != 0) {
         usual_[key] = value.is_null() ? DeclaredToken{} : read_special_token(field);
       } else if (key.ends_with("_token") && (value.is_string() || value.contains("content"))) {
-        others_.push_back(read_special_token(field));
+        add_other(key, field);
       }
     }
   }
@@ -58,11 +59,23 @@ class Roles {
     return tokens;
   }
 
+  std::map<std::string, std::string> spellings() const {
+    std::map<std::string, std::string> by_role = other_spellings_;
+    for (const auto& [role, token] : usual_) {
+      if (!token.spelling.empty()) by_role[role] = token.spelling;
+    }
+    return by_role;
+  }
+
  private:
+  void add_other(const std::string& role, const Field& name) {
+    other_spellings_[role] = others_.emplace_back(read_special_token(name)).spelling;
+  }
+
   void read_list(const Field& list) {
     if (list.json->is_object()) {
       for (const auto& [key, value] : list.members()) {
-        if (!value.is_null()) others_.push_back(read_special_token(list.child(key, value)));
+        if (!value.is_null()) add_other(key, list.child(key, value));
       }
     } else if (!list.json->is_null()) {
       for (const Field& name : list.elements()) listed_.push_back(read_special_token(name));
@@ -71,6 +84,7 @@ class Roles {
 
   std::map<std::string, DeclaredToken> usual_;
   std::vector<DeclaredToken> others_;
+  std::map<std::string, std::string> other_spellings_;
   std::vector<DeclaredToken> listed_;
 };
 
@@ -142,8 +156,10 @@ SideTokens read_side_tokens(const SideFile& configuration) {
     const SideFile added(folder / "added_tokens.json");
     tokens.numbered = blame(added.path, [&] { return read_ids_by_spelling(added.root()); });
   }
-  std::ranges::stable_sort(tokens.numbered, {}, &DeclaredToken::id);
+  std::ranges::sort(tokens.numbered, {},
+                    [](const DeclaredToken& token) { return std::tie(token.id, token.spelling); });
   tokens.named = roles.all();
+  tokens.by_role = roles.spellings();
   tokens.begin = roles.spelling("bos_token");
   tokens.end = roles.spelling("eos_token");
   tokens.settles_begin = roles.mentions("bos_token");

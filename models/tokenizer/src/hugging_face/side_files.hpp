@@ -40,6 +40,8 @@ struct SideTokens {
   bool overrule = false;
   /// Those that are named for a role, such as pad_token, or listed as special.
   std::vector<DeclaredToken> named;
+  /// The spellings of those with a role.
+  std::map<std::string, std::string> by_role;
   std::optional<std::string> begin;
   std::optional<std::string> end;
   /// A bos_token of null says that the model has none, whatever id the other files give.
