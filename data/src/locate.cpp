@@ -1,6 +1,7 @@
 #include "locate.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "arrays/idx_file.hpp"
 #include "base/refuse.hpp"
@@ -141,24 +142,40 @@ Source choose(const std::string& folder, const Candidates& files, Format format,
   return source;
 }
 
-// A class that happens to be called "train" has siblings that are not splits, and no folders in it.
+bool has_images(const std::string& folder) {
+  return !for_each_file_below(folder,
+                              [](const std::string& path) { return !has_image_extension(path); });
+}
+
+// A folder of images that is called "train" or "test" may be a class. Splits show two of three
+// signs: they hold folders, there are two of them, and no other folder holds images.
 Candidates split_folders(const std::string& folder, const Listing& listing) {
   Candidates parts;
+  std::set<Part> named;
   bool nested = false;
+  bool has_other_images = false;
   for (const std::string& name : listing.folders) {
     const NameWords words = name_words(name);
     if (words.part == Part::whole || words.labels) continue;
     parts.push_back({name, words});
+    named.insert(words.part);
     nested = nested || list_folder(joined(folder, name)).first_image.empty();
   }
-  return nested || parts.size() == listing.folders.size() ? parts : Candidates{};
+  const auto holds_images = [&](const Candidate& part) {
+    return has_images(joined(folder, part.name));
+  };
+  if (std::ranges::none_of(parts, holds_images)) return parts;
+  for (const std::string& name : listing.folders) {
+    if (has_other_images || std::ranges::count(parts, name, &Candidate::name) > 0) continue;
+    has_other_images = !name_words(name).labels && has_images(joined(folder, name));
+  }
+  const std::array signs{nested, named.size() > 1, !has_other_images};
+  return std::ranges::count(signs, true) >= 2 ? parts : Candidates{};
 }
 
 bool has_class_folders(const std::string& folder, const Listing& listing) {
-  return std::ranges::any_of(listing.folders, [&](const std::string& name) {
-    return !for_each_file_below(joined(folder, name),
-                                [](const std::string& path) { return !has_image_extension(path); });
-  });
+  return std::ranges::any_of(
+      listing.folders, [&](const std::string& name) { return has_images(joined(folder, name)); });
 }
 
 Source locate_in_folder(const std::string& folder, Split split, bool labelled, int depth = 0) {

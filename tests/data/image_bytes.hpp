@@ -20,6 +20,8 @@ struct Png {
   int depth = 8;
   bool interlaced = false;
   std::vector<png_color> palette;
+  std::string exif;
+  bool has_exif_last = false;
 
   std::string bytes() const {
     std::string file;
@@ -32,12 +34,18 @@ struct Png {
     png_set_IHDR(png, info, width, height, depth, colour_type, interlaced, 0, 0);
     if (!palette.empty()) png_set_PLTE(png, info, palette.data(), std::ssize(palette));
     png_write_info(png, info);
+    const auto write_exif = [&] {
+      png_write_chunk(png, reinterpret_cast<png_const_bytep>("eXIf"),
+                      reinterpret_cast<png_const_bytep>(exif.data()), exif.size());
+    };
+    if (!exif.empty() && !has_exif_last) write_exif();
     png_set_packing(png);
     for (int passes = png_set_interlace_handling(png); passes > 0; --passes) {
       for (size_t start = 0; start < pixels.size(); start += pixels.size() / height) {
         png_write_row(png, reinterpret_cast<png_const_bytep>(&pixels[start]));
       }
     }
+    if (has_exif_last) write_exif();
     png_write_end(png, nullptr);
     png_destroy_write_struct(&png, &info);
     return file;

@@ -83,6 +83,25 @@ BOOST_AUTO_TEST_CASE(tells_splits_from_classes) {
   BOOST_TEST(classes(*open("split")) == "b ");
 }
 
+BOOST_AUTO_TEST_CASE(a_class_may_have_the_name_of_a_split) {
+  for (const char* name :
+       {"deep/train/day/1.png", "deep/bus/day/1.png", "kinds/freight_train/1.png",
+        "kinds/toy train/1.png", "trial/control/1.png", "trial/test/monday/1.png",
+        "people/val/1.png", "people/test/1.png", "people/ann/1.png", "split/train/bus/1.png",
+        "split/train/train/day/1.png", "split/test/train/1.png", "split/new/1.png"}) {
+    folder.write(name, kGrey);
+  }
+  BOOST_TEST(classes(*open("deep")) == "bus train ");
+  BOOST_TEST(classes(*open("kinds")) == "freight_train toy train ");
+  BOOST_TEST(classes(*open("trial")) == "control test ");
+  BOOST_TEST(classes(*open("people")) == "ann test val ");
+  for (const char* name : {"deep", "kinds", "trial", "people"})
+    BOOST_TEST(!data::has_test_split(at(name)));
+  BOOST_TEST(classes(*open("split")) == "bus train ");
+  options.split = data::Split::test;
+  BOOST_TEST(classes(*open("split")) == "train ");
+}
+
 BOOST_AUTO_TEST_CASE(sorts_more_names_than_it_holds) {
   for (int index = 10000; index < 14200; ++index)
     folder.write(std::to_string(index) + ".png", kGrey);
@@ -144,8 +163,45 @@ BOOST_AUTO_TEST_CASE(turns_a_photo_upright) {
           "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + orientation + "\0\0\0"s}) {
       check(Jpeg{16, 16, blocks, JCS_GRAYSCALE, false, "Exif\0\0"s + tiff}.bytes(), {2, 2},
             upright[orientation - 1]);
+      for (const bool last : {false, true}) {
+        const Png png{
+            .width = 16, .height = 16, .pixels = blocks, .exif = tiff, .has_exif_last = last};
+        check(png.bytes(), {2, 2}, upright[orientation - 1]);
+      }
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_turned_png_gives_its_upright_size) {
+  const std::string turned = "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0"s;
+  folder.write("a/1.png",
+               Png{.width = 3, .height = 2, .pixels = "\1\2\3\4\5\6", .exif = turned}.bytes());
+  BOOST_TEST(to_string(open()->sample_shape()) == "[3, 2]");
+  BOOST_TEST(values(*open()) == (Numbers{4, 1, 5, 2, 6, 3}), per_element());
+}
+
+BOOST_AUTO_TEST_CASE(sixteen_bits_keep_their_depth) {
+  folder.write("a/1.png", kGrey);
+  folder.write("b/1.png", Png{2, 1, "\x73\x3c\x73\x3d", PNG_COLOR_TYPE_GRAY, 16}.bytes());
+  const Numbers expected{1, 2, 29500.F / 257, 29501.F / 257};
+  const auto data = open();
+  BOOST_TEST(values(*data) == expected, per_element());
+  options.schema = data->schema();
+  BOOST_TEST(values(*open()) == expected, per_element());
+
+  options.schema.reset();
+  folder.write("b/2.png", Png{1, 1, "\0\1\0\2\xff\xff"s, PNG_COLOR_TYPE_RGB, 16}.bytes());
+  const Numbers colours = values(*open());
+  BOOST_TEST(Numbers(colours.end() - 6, colours.end()) ==
+                 (Numbers{1.F / 257, 1.F / 257, 2.F / 257, 2.F / 257, 255, 255}),
+             per_element());
+}
+
+BOOST_AUTO_TEST_CASE(a_thumbnail_does_not_set_the_size) {
+  folder.write("a/0.png", kGrey);
+  for (const char* name : {"a/1.png", "b/1.png"})
+    folder.write(name, Png{6, 4, pattern(24)}.bytes());
+  BOOST_TEST(to_string(open()->sample_shape()) == "[4, 6]");
 }
 
 BOOST_AUTO_TEST_CASE(refuses_an_image_that_is_cut_anywhere) {
@@ -168,6 +224,7 @@ BOOST_AUTO_TEST_CASE(names_what_does_not_belong) {
   check_refused("", "c: No such file");
   std::filesystem::remove(folder.path() / "c");
   check_refused("", "notes.txt: it is not a PNG or JPEG image");
+  folder.write("b/notes.txt", kGrey);
   folder.write("a/2.png", Png{40000, 1, std::string(40000, 0)}.bytes());
   check_refused("", "2.png: it has 40000 x 1 pixels");
   std::string damaged = kGrey;

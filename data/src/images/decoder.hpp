@@ -18,9 +18,10 @@ class Decoder {
 
   /// Upright.
   virtual ImageSize size() const = 0;
-  /// Gives u8 [channels, height, width] for 1, 3 or 4 channels, without ever holding the whole
-  /// image. Call it once.
-  virtual std::vector<std::byte> decode(ImageSize size, int channels) = 0;
+  /// 8 or 16 for each channel.
+  virtual int bits() const = 0;
+  /// Never holds the whole image. Call it once.
+  virtual std::vector<std::byte> decode(const PixelFormat& format) = 0;
 };
 
 std::unique_ptr<Decoder> png_decoder(std::FILE* file);

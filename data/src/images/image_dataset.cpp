@@ -20,7 +20,7 @@ constexpr int kColours = 3;
 class ImageSpool : public Spool {
  public:
   ImageSpool(const std::string& name, const Schema& schema, const std::string& scratch_folder)
-      : Spool(name, schema, DType::u8, scratch_folder),
+      : Spool(name, schema, schema.pixel_bits > 8 ? DType::f32 : DType::u8, scratch_folder),
         paths_(scratch_folder),
         extents_(scratch_folder) {}
 
@@ -97,12 +97,19 @@ Trees class_folders(const std::string& path) {
   return trees;
 }
 
-ImageSize size_of_first(const Trees& trees) {
-  ImageSize size;
+// That of the first image, unless that is a thumbnail or an icon among larger ones.
+ImageSize usual_size(const Trees& trees) {
+  constexpr size_t kLookedAt = 101;
+  std::vector<ImageSize> sizes;
   trees.for_each([&](const std::string& path, int32_t) {
-    size = image_size(path);
-    return false;
+    sizes.push_back(image_size(path));
+    return sizes.size() < kLookedAt;
   });
+  const auto area = [](ImageSize size) { return size.height * size.width; };
+  const ImageSize first = sizes.at(0);
+  std::ranges::stable_sort(sizes, {}, area);
+  const ImageSize median = sizes[sizes.size() / 2];
+  const ImageSize size = 4 * area(first) <= area(median) ? median : first;
   const int64_t longest = std::max({size.height, size.width, kLongestSide});
   const auto shrunk = [&](int64_t side) {
     return std::max<int64_t>(1, (side * kLongestSide + longest / 2) / longest);
@@ -110,35 +117,43 @@ ImageSize size_of_first(const Trees& trees) {
   return {shrunk(size.height), shrunk(size.width)};
 }
 
-// Null as soon as an image turns out to have colour.
-std::unique_ptr<Dataset> read_if_grey(const std::string& name, const Trees& trees, ImageSize size,
-                                      const std::string& scratch) {
-  const Schema schema{.sample_shape = {size.height, size.width}, .class_names = trees.class_names};
-  auto spool = std::make_unique<ImageSpool>(name, schema, scratch);
-  const size_t area = size.height * size.width;
-  const bool grey = trees.for_each([&](const std::string& path, int32_t label) {
-    const std::vector<std::byte> image = read_image(path, size, kColours, scratch);
-    const std::span planes(image);
-    if (!std::ranges::equal(planes.first(2 * area), planes.subspan(area))) return false;
-    spool->add(path, planes.first(area), label);
-    return true;
-  });
-  return grey ? std::move(spool) : nullptr;
+// Starts with 8-bit grey, and starts again when an image turns out to have colour or depth.
+std::unique_ptr<Dataset> read_for_new_network(const std::string& name, const Trees& trees,
+                                              ImageSize size, const std::string& scratch) {
+  Schema schema{.sample_shape = {size.height, size.width}, .class_names = trees.class_names};
+  while (true) {
+    auto spool = std::make_unique<ImageSpool>(name, schema, scratch);
+    const bool fits = trees.for_each([&](const std::string& path, int32_t label) {
+      const Image image = read_image(path, {size, kColours, schema.pixel_bits}, scratch);
+      std::span planes(image.pixels);
+      if (image.stored_bits > schema.pixel_bits) {
+        schema.pixel_bits = image.stored_bits;
+        return false;
+      }
+      if (const size_t plane = planes.size() / kColours; schema.sample_shape.rank() == 2) {
+        if (!std::ranges::equal(planes.first(2 * plane), planes.subspan(plane))) {
+          schema.sample_shape = {kColours, size.height, size.width};
+          return false;
+        }
+        planes = planes.first(plane);
+      }
+      spool->add(path, planes, label);
+      return true;
+    });
+    if (fits) return spool;
+  }
 }
 
-struct Target {
-  int channels;
-  ImageSize size;
-};
-
-Target target_for(const Shape& shape, const std::string& name, const Trees& trees) {
-  if (shape.rank() == 2) return {1, {shape[0], shape[1]}};
+PixelFormat format_for(const Schema& schema, const std::string& name, const Trees& trees) {
+  const Shape& shape = schema.sample_shape;
+  const int bits = schema.pixel_bits > 8 ? 16 : 8;
+  if (shape.rank() == 2) return {{shape[0], shape[1]}, 1, bits};
   if (shape.rank() == 3 && (shape[0] == 1 || shape[0] == kColours || shape[0] == kPixelBytes)) {
-    return {static_cast<int>(shape[0]), {shape[1], shape[2]}};
+    return {{shape[1], shape[2]}, static_cast<int>(shape[0]), bits};
   }
   if (shape.rank() == 1) {
-    const ImageSize size = size_of_first(trees);
-    if (size.height * size.width == shape[0]) return {1, size};
+    const ImageSize size = usual_size(trees);
+    if (size.height * size.width == shape[0]) return {size, 1, bits};
   }
   refuse("{}: images do not fit the network, whose samples have shape {}", name, shape);
 }
@@ -148,24 +163,21 @@ Target target_for(const Shape& shape, const std::string& name, const Trees& tree
 std::unique_ptr<Dataset> read_images(const std::string& path, const DataOptions& options) {
   const Trees trees =
       options.labelled ? class_folders(path) : Trees{{path}, options.schema.value().class_names};
-  Schema schema{.class_names = trees.class_names};
-  if (options.schema) {
-    schema.sample_shape = options.schema->sample_shape;
-  } else {
-    const ImageSize size = size_of_first(trees);
+  if (!options.schema) {
+    const ImageSize size = usual_size(trees);
     if (options.on_note) {
       options.on_note(
-          fmt::format("every image is brought to {} x {} pixels: the first one's size, with at "
-                      "most {} on a side",
-                      size.width, size.height, kLongestSide));
+          fmt::format("every image is brought to {} x {} pixels", size.width, size.height));
     }
-    if (auto grey = read_if_grey(path, trees, size, options.scratch)) return grey;
-    schema.sample_shape = {kColours, size.height, size.width};
+    return read_for_new_network(path, trees, size, options.scratch);
   }
-  const Target target = target_for(schema.sample_shape, path, trees);
+  const PixelFormat format = format_for(*options.schema, path, trees);
+  const Schema schema{.sample_shape = options.schema->sample_shape,
+                      .class_names = trees.class_names,
+                      .pixel_bits = format.bits};
   auto spool = std::make_unique<ImageSpool>(path, schema, options.scratch);
   trees.for_each([&](const std::string& image, int32_t label) {
-    spool->add(image, read_image(image, target.size, target.channels, options.scratch), label);
+    spool->add(image, read_image(image, format, options.scratch).pixels, label);
     return true;
   });
   return spool;

@@ -48,10 +48,12 @@ ImageSize image_size(const std::string& path) {
   return with_decoder(path, "", [](const Decoder& decoder) { return decoder.size(); });
 }
 
-std::vector<std::byte> read_image(const std::string& path, ImageSize size, int channels,
-                                  const std::string& scratch_folder) {
-  return with_decoder(path, scratch_folder,
-                      [&](Decoder& decoder) { return decoder.decode(size, channels); });
+Image read_image(const std::string& path, const PixelFormat& format,
+                 const std::string& scratch_folder) {
+  return with_decoder(path, scratch_folder, [&](Decoder& decoder) {
+    const int bits = decoder.bits();
+    return Image{decoder.decode(format), bits};
+  });
 }
 
 }  // namespace ferrule::data

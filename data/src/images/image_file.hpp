@@ -12,8 +12,13 @@ bool starts_like_image(std::string_view head);
 
 /// Upright, from the header alone. Any fault is an InputError that names the file.
 ImageSize image_size(const std::string& path);
-/// Upright and resized, as u8 [channels, height, width], for 1, 3 or 4 channels.
-std::vector<std::byte> read_image(const std::string& path, ImageSize size, int channels,
-                                  const std::string& scratch_folder);
+
+struct Image {
+  std::vector<std::byte> pixels;
+  /// Those that the file has for each channel: 8 or 16.
+  int stored_bits = 8;
+};
+Image read_image(const std::string& path, const PixelFormat& format,
+                 const std::string& scratch_folder);
 
 }  // namespace ferrule::data

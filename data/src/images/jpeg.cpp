@@ -16,6 +16,7 @@
 
 #include "base/refuse.hpp"
 #include "base/scratch_file.hpp"
+#include "images/exif.hpp"
 
 namespace ferrule::data {
 namespace {
@@ -23,38 +24,6 @@ namespace {
 constexpr int kExifMarker = JPEG_APP0 + 1;
 // Each scan takes a pass over the whole image, however few bytes it has.
 constexpr int kMaxScans = 100;
-
-// The orientation tag of a TIFF structure's first directory, or 1 for upright if it has none.
-int tiff_orientation(std::span<const uint8_t> tiff) {
-  constexpr uint32_t kOrientationTag = 0x112;
-  constexpr size_t kEntryBytes = 12;
-  const auto number = [&](uint64_t offset, size_t bytes) {
-    uint32_t value = 0;
-    for (size_t index = 0; index < bytes && offset + bytes <= tiff.size(); ++index) {
-      value = value << 8 | tiff[offset + (tiff[0] == 'M' ? index : bytes - 1 - index)];
-    }
-    return value;
-  };
-  const uint64_t directory = number(4, 4);
-  for (uint32_t index = 0; index < number(directory, 2); ++index) {
-    const uint64_t entry = directory + 2 + index * kEntryBytes;
-    const uint32_t value = number(entry + 8, 2);
-    if (number(entry, 2) == kOrientationTag && value >= 1 && value <= 8) {
-      return static_cast<int>(value);
-    }
-  }
-  return 1;
-}
-
-// Nothing for a marker of another kind, such as XMP.
-std::optional<int> exif_orientation(std::span<const uint8_t> marker) {
-  constexpr std::array<uint8_t, 6> kSignature{'E', 'x', 'i', 'f', 0, 0};
-  if (marker.size() <= kSignature.size() ||
-      !std::ranges::equal(marker.first(kSignature.size()), kSignature)) {
-    return std::nullopt;
-  }
-  return tiff_orientation(marker.subspan(kSignature.size()));
-}
 
 // At the end of the file, libjpeg's source reports an error.
 uint8_t next_byte(j_decompress_ptr jpeg) {
@@ -121,13 +90,15 @@ class JpegDecoder : public Decoder {
     return oriented({jpeg_.image_height, jpeg_.image_width}, orientation_);
   }
 
-  std::vector<std::byte> decode(ImageSize wanted, int channels) override {
+  int bits() const override { return 8; }
+
+  std::vector<std::byte> decode(const PixelFormat& format) override {
     constexpr int64_t kMostPixelsInMemory = int64_t{1} << 16;
     jpeg_.out_color_space = jpeg_.num_components == 4 ? JCS_CMYK : JCS_RGB;
-    jpeg_.scale_denom = reduction(wanted);
+    jpeg_.scale_denom = reduction(format.size);
     if (size().height * size().width > kMostPixelsInMemory) spill_coefficients();
     guarded([&] { jpeg_start_decompress(&jpeg_); });
-    Resampler resampler({jpeg_.output_height, jpeg_.output_width}, orientation_, wanted, channels);
+    Resampler resampler({jpeg_.output_height, jpeg_.output_width}, orientation_, 8, format);
     std::vector<uint8_t> stored(size_t{jpeg_.output_width} * jpeg_.output_components);
     std::vector<uint8_t> pixels(size_t{jpeg_.output_width} * kPixelBytes, 255);
     for (int64_t row = 0; row < jpeg_.output_height; ++row) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 namespace ferrule::data {
 namespace {
@@ -23,8 +24,11 @@ void for_each_overlap(int64_t cell, int64_t from, int64_t to, const Visit& visit
 
 bool is_transposed(int orientation) { return orientation >= 5; }
 
-// ITU-R BT.601.
-float luma(const float* pixel) { return 0.299f * pixel[0] + 0.587f * pixel[1] + 0.114f * pixel[2]; }
+// ITU-R BT.601. Grey stays exactly as it is.
+float luma(const float* pixel) {
+  if (pixel[0] == pixel[1] && pixel[1] == pixel[2]) return pixel[0];
+  return 0.299f * pixel[0] + 0.587f * pixel[1] + 0.114f * pixel[2];
+}
 
 }  // namespace
 
@@ -32,13 +36,15 @@ ImageSize oriented(ImageSize size, int orientation) {
   return is_transposed(orientation) ? ImageSize{size.width, size.height} : size;
 }
 
-Resampler::Resampler(ImageSize stored, int orientation, ImageSize size, int channels)
+Resampler::Resampler(ImageSize stored, int orientation, int bits, const PixelFormat& format)
     : stored_(stored),
       orientation_(orientation),
-      size_(size),
-      stored_size_(oriented(size, orientation)),
-      channels_(channels),
-      sums_(size.height * size.width * kPixelBytes),
+      size_(format.size),
+      stored_size_(oriented(size_, orientation)),
+      channels_(format.channels),
+      is_deep_(bits > 8),
+      gives_floats_(format.bits > 8),
+      sums_(size_.height * size_.width * kPixelBytes),
       row_sums_(stored_size_.width * kPixelBytes) {}
 
 void Resampler::add(int64_t row, std::span<const uint8_t> pixels, int64_t first_column,
@@ -46,8 +52,10 @@ void Resampler::add(int64_t row, std::span<const uint8_t> pixels, int64_t first_
   std::ranges::fill(row_sums_, 0.f);
   for (int64_t column = first_column; column < stored_.width; column += step) {
     std::array<float, kPixelBytes> pixel{};
-    std::copy_n(pixels.begin(), kPixelBytes, pixel.begin());
-    pixels = pixels.subspan(kPixelBytes);
+    for (float& value : pixel) {
+      value = is_deep_ ? static_cast<float>(pixels[0] << 8 | pixels[1]) / 257 : pixels[0];
+      pixels = pixels.subspan(is_deep_ ? 2 : 1);
+    }
     if (const float alpha = pixel.back(); alpha < kWhite && channels_ < kPixelBytes) {
       for (float& value : pixel) value = value * alpha / kWhite + (kWhite - alpha);
     }
@@ -69,7 +77,7 @@ std::vector<std::byte> Resampler::finish() const {
       orientation_ == 3 || orientation_ == 4 || orientation_ == 6 || orientation_ == 7;
   const bool flips_columns = orientation_ == 2 || orientation_ == 3 || orientation_ >= 7;
   const int64_t area = size_.height * size_.width;
-  std::vector<std::byte> planes(channels_ * area);
+  std::vector<std::byte> planes(channels_ * area * (gives_floats_ ? sizeof(float) : 1));
   for (int64_t position = 0; position < area; ++position) {
     int64_t row = position / size_.width;
     int64_t column = position % size_.width;
@@ -78,9 +86,13 @@ std::vector<std::byte> Resampler::finish() const {
     if (flips_columns) column = stored_size_.width - 1 - column;
     const float* pixel = &sums_[(row * stored_size_.width + column) * kPixelBytes];
     for (int channel = 0; channel < channels_; ++channel) {
-      const float value = channels_ == 1 ? luma(pixel) : pixel[channel];
-      planes[channel * area + position] =
-          static_cast<std::byte>(std::lround(std::min(value, kWhite)));
+      const float value = std::min(channels_ == 1 ? luma(pixel) : pixel[channel], kWhite);
+      const int64_t index = channel * area + position;
+      if (gives_floats_) {
+        std::memcpy(&planes[index * sizeof(float)], &value, sizeof(float));
+      } else {
+        planes[index] = static_cast<std::byte>(std::lround(value));
+      }
     }
   }
   return planes;

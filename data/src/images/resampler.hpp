@@ -14,18 +14,26 @@ struct ImageSize {
 /// Red, green, blue and alpha.
 inline constexpr int kPixelBytes = 4;
 
+/// What an image becomes: [channels, height, width], upright, with values from 0 to 255.
+struct PixelFormat {
+  ImageSize size;
+  /// 1, 3 or 4. Without the fourth, what is transparent shows white.
+  int channels = 1;
+  /// 8 gives u8, and 16 gives f32.
+  int bits = 8;
+};
+
 /// Resizes an image whose rows arrive in any order, and holds only the result. Each new pixel is
 /// the mean of the area that it covers.
 class Resampler {
  public:
-  /// `size` is upright, and `stored` is as the rows arrive. `orientation` is EXIF's, from 1 to 8.
-  /// With 1 or 3 channels, what is transparent shows white.
-  Resampler(ImageSize stored, int orientation, ImageSize size, int channels);
+  /// `stored` is as the rows arrive, with 8 or 16 `bits` for each channel, the high byte first.
+  /// `orientation` is EXIF's, from 1 to 8.
+  Resampler(ImageSize stored, int orientation, int bits, const PixelFormat& format);
 
   /// The pixels of a row at `first_column`, `first_column + step` and so on.
   void add(int64_t row, std::span<const uint8_t> pixels, int64_t first_column = 0,
            int64_t step = 1);
-  /// u8 [channels, height, width]
   std::vector<std::byte> finish() const;
 
  private:
@@ -34,6 +42,8 @@ class Resampler {
   ImageSize size_;
   ImageSize stored_size_;
   int channels_;
+  bool is_deep_;
+  bool gives_floats_;
   std::vector<float> sums_;
   std::vector<float> row_sums_;
 };
