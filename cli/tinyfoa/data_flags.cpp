@@ -34,6 +34,13 @@ void declare_labels(Options& options, data::DataOptions& data) {
   options.path("--labels-file", data.labels_file, "The file of labels for an IDX or .npy file");
 }
 
+void declare_features(Options& options, data::DataOptions& data) {
+  options.names("--keep", data.kept_columns, "A table's features that look like ids or clocks")
+      .value_name = "COLUMNS";
+  options.flag("--fill-blanks", data.fill_blanks,
+               "Let a column's mean stand in for a blank among its numbers");
+}
+
 std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::DataOptions options) {
   // The first scratch file may be needed only after a whole layer has been trained.
   if (!options.scratch.empty() && access((options.scratch + "/.").c_str(), W_OK) != 0) {

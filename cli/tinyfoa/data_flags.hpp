@@ -9,6 +9,8 @@ namespace ferrule::cli {
 void declare_reading(Options& options, data::DataOptions& data);
 /// --label and --labels-file.
 void declare_labels(Options& options, data::DataOptions& data);
+/// --keep and --fill-blanks, which a model then stores.
+void declare_features(Options& options, data::DataOptions& data);
 
 /// Opens data, and shows the reader's notes on standard error.
 std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::DataOptions options);

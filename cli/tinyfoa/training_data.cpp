@@ -57,6 +57,7 @@ void TrainingData::declare(Options& options) {
                   "Learn from the first N samples, or a random N of sorted data");
   declare_labels(options, reading_);
   options.path("--test-labels-file", test_labels_, "The file of labels for --test");
+  declare_features(options, reading_);
   declare_reading(options, reading_);
 }
 

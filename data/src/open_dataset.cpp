@@ -30,10 +30,14 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
   }
   const Source source = locate(path, options.split, options.labelled);
   const std::string& first = source.paths.front();
-  const bool has_table_options =
-      !options.label_column.empty() || !options.ignored_columns.empty() || options.decimal_mark;
+  const bool has_table_options = !options.label_column.empty() ||
+                                 !options.ignored_columns.empty() || options.decimal_mark ||
+                                 !options.kept_columns.empty() || options.fill_blanks;
   if (options.labelled && has_table_options && source.format != Format::table) {
-    refuse("{}: it is not a table, so --label, --ignore and --decimal do not apply", first);
+    refuse(
+        "{}: it is not a table, so --label, --ignore, --keep, --fill-blanks and --decimal do not "
+        "apply",
+        first);
   }
   if (source.format == Format::idx || source.format == Format::npy) {
     return read_arrays(first, source.format, options);

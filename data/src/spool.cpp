@@ -36,11 +36,6 @@ void Spool::append(std::span<const std::byte> samples, std::span<const int32_t> 
   size_ += std::ssize(labels);
 }
 
-void Spool::set_classes(std::vector<std::string> names, std::vector<int32_t> meaning) {
-  schema_.class_names = std::move(names);
-  meaning_ = std::move(meaning);
-}
-
 Batch Spool::read(const Context& context, std::span<const int64_t> indices) const {
   std::vector<std::byte> bytes(indices.size() * record_bytes());
   for_each_run(*this, indices, [&](size_t position, size_t count) {
@@ -52,7 +47,6 @@ Batch Spool::read(const Context& context, std::span<const int64_t> indices) cons
   for (size_t position = 0; position < indices.size(); ++position) {
     const std::byte* record = bytes.data() + position * record_bytes();
     std::memcpy(&labels[position], record + sample_bytes_, sizeof(int32_t));
-    if (!meaning_.empty()) labels[position] = meaning_.at(labels[position]);
     std::memmove(bytes.data() + position * sample_bytes_, record, sample_bytes_);
   }
   const int64_t count = std::ssize(indices);

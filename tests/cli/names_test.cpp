@@ -30,8 +30,8 @@ struct Named {
       text += std::to_string(row % cells.size()) + "," + cells[row % cells.size()] + "\n";
     }
     const std::string table = folder.write(name, text);
-    check_is_text(succeed({"train", "--data", table, "--layers", "1", "--width", "8", "--epochs",
-                           "1", "--out", model}));
+    check_is_text(succeed({"train", "--data", table, "--label", "2", "--layers", "1", "--width",
+                           "8", "--epochs", "1", "--out", model}));
     return table;
   }
 };

@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(a_jpeg_may_have_any_number_of_markers) {
 BOOST_AUTO_TEST_CASE(a_table_has_up_to_65536_columns) {
   const auto write = [&](int features) {
     const std::string row = numbered("", features, ',');
-    folder.write("t.csv", numbered("gene", features, ',') + "tissue\n" + row + "a\n" + row + "b\n");
+    folder.write("t.csv", numbered("gene", features, ',') + "label\n" + row + "a\n" + row + "b\n");
   };
   write(65535);
   BOOST_TEST(open("t.csv")->schema().feature_names.back() == "gene65534");

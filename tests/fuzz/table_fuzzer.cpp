@@ -23,6 +23,7 @@ data::DataOptions options_of(uint8_t choice) {
   if (has(kLabelByName)) options.label_column = "kind";
   if (has(kLabelByNumber)) options.label_column = "1";
   if (has(kIgnore)) options.ignored_columns = {"c"};
+  options.fill_blanks = has(kUnnamedFeatures);
   options.on_note = [](const std::string& note) { require(!note.empty(), "a note has text"); };
   return options;
 }
@@ -37,6 +38,7 @@ std::vector<std::string> seeds() {
       "\x10"s + plain,
       "\3b,a\n1,2\n"s,
       "\x82"s + "1\t2\t7\r3\t4\t0\r",
+      "\x90"s + "plan,paid,a,kind\nred,yes,,walk\ntan,no,2,run\nRed,no,3,walk\n",
       "\x60"s + "y|c|a\n1|2|3\n0|4|5\n",
       "\0sep=;\nA title\n\nid;a;b;class\n;(g);m/s;\n1;1.234,5;\"2,5\";caf\u00E9\n# note\n"
       "2;1 000;\u22123;run\n"s,

@@ -190,8 +190,6 @@ class Spool : public Dataset {
 
   /// Takes the bytes of as many samples as there are labels.
   void append(std::span<const std::byte> samples, std::span<const int32_t> labels);
-  /// For a reader that learns the classes as it goes: each stored label l now means `meaning[l]`.
-  void set_classes(std::vector<std::string> names, std::vector<int32_t> meaning);
 
   std::string name() const override { return name_; }
   const Schema& schema() const override { return schema_; }
@@ -208,7 +206,6 @@ class Spool : public Dataset {
   size_t sample_bytes_;
   std::unique_ptr<File> file_;
   int64_t size_ = 0;
-  std::vector<int32_t> meaning_;
 };
 
 }  // namespace ferrule::data

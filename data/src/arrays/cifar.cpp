@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "folder.hpp"
 #include "formats.hpp"
+#include "line_reader.hpp"
 #include "table/cells.hpp"
-#include "table/line_reader.hpp"
 
 namespace ferrule::data {
 namespace {
@@ -40,7 +40,7 @@ Numbering read_names(const std::string& folder, const Variant& variant,
       std::ranges::find(files, variant.names_file, [](auto& name) { return ascii_lower(name); });
   if (file == files.end()) return {};
   Numbering numbering{.names_path = joined(folder, *file)};
-  table::LineReader text(numbering.names_path, encoding);
+  LineReader text(numbering.names_path, encoding);
   for (std::string line; text.read_line(line);) {
     std::string name = class_name(table::trimmed(line), numbering.names_path);
     if (name.empty()) continue;

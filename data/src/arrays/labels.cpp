@@ -6,7 +6,6 @@
 
 #include "base/refuse.hpp"
 #include "base/unicode.hpp"
-#include "table/cells.hpp"
 
 namespace ferrule::data {
 namespace {

@@ -1,128 +1,128 @@
-#include "table/classes.hpp"
-
 #include <algorithm>
-#include <cmath>
-#include <tuple>
 
 #include "arrays/labels.hpp"
 #include "base/refuse.hpp"
 #include "base/unicode.hpp"
 #include "table/cells.hpp"
-#include "table/numbers.hpp"
+#include "table/table.hpp"
 
 namespace ferrule::data::table {
+namespace {
 
-bool Classes::is_known(std::string_view name) const {
-  return options_.schema && std::ranges::count(options_.schema->class_names, name) > 0;
+struct Use {
+  int64_t first_line = 0;
+  int64_t rows = 0;
+};
+using Uses = std::map<std::string, Use>;
+
+Uses spellings_in(const Table& table, size_t column) {
+  const ColumnSurvey& found = table.survey[column];
+  const bool has_stray_text = found.texts == 1 && found.numbers >= 4 && !table.options.schema;
+  Uses spellings;
+  table.for_each_row([&](const Record& row) {
+    const std::string cell(row[column]);
+    if (spellings.try_emplace(cell, Use{row.line}).first->second.rows++ > 0) return;
+    const auto refuse_if = [&](bool is_bad, const std::string& cause) {
+      if (is_bad) table.refuse_cell(row.line, column, cause);
+    };
+    refuse_if(cell.empty(), "the label is empty");
+    refuse_if(is_missing(cell), in_quotes(cell) + " marks a missing value, not a class");
+    refuse_if(has_stray_text && !is_number(cell),
+              in_quotes(cell) + " is the only label that is not a number");
+    refuse_if(cell.size() > kMaxLabelBytes, "a label may have at most 256 bytes");
+    refuse_if(std::ssize(spellings) > kMaxClasses, "there may be at most 65536 classes");
+  });
+  return spellings;
 }
 
-std::string Classes::name_of(std::string_view cell) const {
+/// 3.0 is 3, as pandas and spreadsheets have it. But 1.10 is not 1.1, and 007 stays as it is.
+std::string spelled_plainly(const Table& table, size_t column, std::string cell) {
   // Above this, a double would merge neighbouring integers.
   constexpr double kLargestExact = 1e15;
-  if (!is_numeric()) return to_nfc(cell);
-  std::optional<double> value = parse_number(cell, decimal_mark_);
-  if (!value) value = parse_number(cell, decimal_mark_ == '.' ? ',' : '.');
-  if (!value || std::abs(*value) >= kLargestExact) return to_nfc(cell);
-  std::string name = fmt::format("{}", *value);
-  // A network trained on "007" and "other" knows the class by that spelling.
-  if (name != cell && is_known(cell)) name = cell;
-  return name;
+  const std::optional<double> value = number_in(cell, table.decimal_mark);
+  const bool is_code = (cell.size() > 1 && cell[0] == '0' && is_ascii_alphanumeric(cell[1])) ||
+                       (table.survey[column].texts > 0 && cell.find_first_of("eE") != cell.npos);
+  if (!value || std::abs(*value) >= kLargestExact || is_code) return to_nfc(cell);
+  if (*value == std::floor(*value)) return fmt::format("{}", *value);
+  if (table.decimal_mark != '.') std::ranges::replace(cell, ',', '.');
+  return cell;
 }
 
-int32_t Classes::add(const Record& record) {
-  const std::string name = name_of(record[column_]);
-  auto found = classes_.find(name);
-  if (found == classes_.end()) {
-    check_new(name, record.line);
-    found = classes_.emplace(name, Class{static_cast<int32_t>(classes_.size()), record.line}).first;
-  }
-  ++found->second.rows;
-  return found->second.number;
-}
-
-void Classes::check_new(const std::string& name, int64_t line) {
-  const auto refuse_label = [&](std::string_view cause) {
-    layout_.refuse_cell(line, column_, cause);
+/// The class of each spelling. It is called as the network calls it, or else as most rows do.
+std::map<std::string, std::string> name_classes(const Table& table, size_t column,
+                                                const Uses& spellings) {
+  const auto key_of = [&](const std::string& cell) {
+    // Letters are told apart by their case if there is an alphabet of them, as in handwriting.
+    const bool is_letter = cell.empty() || first_character(cell).size == cell.size();
+    return is_letter && spellings.size() > 10 ? cell
+                                              : word_key(spelled_plainly(table, column, cell));
   };
-  if (name.empty()) refuse_label("the label is empty");
-  if (is_missing(name)) refuse_label(in_quotes(name) + " marks a missing value, not a class");
-  if (name.find('\n') != name.npos && name.find(layout_.delimiter) != name.npos) {
-    refuse_label("the label runs on into the next row, so its quote is not closed");
+  std::map<std::string, std::pair<int64_t, std::string>> commonest;
+  for (const auto& [cell, use] : spellings) {
+    auto& best = commonest[key_of(cell)];
+    best = std::max(best, {use.rows, spelled_plainly(table, column, cell)});
   }
-  constexpr int64_t kManyNumbers = 4;
-  if (survey_.texts == 1 && survey_.numbers >= kManyNumbers && !is_number(name) &&
-      !is_known(name)) {
-    refuse_label(in_quotes(name) + " is the only label that is not a number");
+  const Schema schema = table.options.schema.value_or(Schema{});
+  const std::set known(schema.class_names.begin(), schema.class_names.end());
+  for (const std::string& name : known) commonest[key_of(name)].second = name;
+  std::map<std::string, std::string> names;
+  for (const auto& [cell, use] : spellings) {
+    std::string& name = names[cell] = known.contains(cell) ? cell : commonest[key_of(cell)].second;
+    // Release 1.0, and arrays, name a class by its value.
+    const std::string value = category_of(cell, table.decimal_mark);
+    if (!known.contains(name) && known.contains(value) && schema.columns.empty()) name = value;
+    if (is_number(cell) || name == to_nfc(cell)) continue;
+    table.note(fmt::format("{} is taken as the class {}", in_quotes(cell), in_quotes(name)));
   }
-  if (name.size() > kMaxLabelBytes) {
-    refuse_label(fmt::format("a label may have at most {} bytes", kMaxLabelBytes));
+  return names;
+}
+
+void check_classes(const Table& table, size_t column, const Uses& classes) {
+  const ColumnSurvey& found = table.survey[column];
+  const int64_t count = std::ssize(classes);
+  const bool mostly_distinct = 2 * count > found.rows;
+  const bool has_fractions = found.holds_numbers() && !found.is_whole;
+  if (has_fractions ? mostly_distinct || count > 32 : mostly_distinct && count > 10) {
+    refuse(
+        "{}: {} has {} different values in {} rows, so it holds {}, not classes; choose the "
+        "labels with --label",
+        table.path, table.column_text(column), count, found.rows,
+        found.holds_numbers() ? "a quantity" : "ids or free text");
   }
-  if (std::ssize(classes_) == kMaxClasses) {
-    refuse_column(fmt::format("has more than {} different values", kMaxClasses));
-  }
-  std::string key = fold_case(name);
-  if (key.ends_with('.')) key.pop_back();
-  // Letters are told apart by their case, as in handwriting.
-  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  if (const std::optional<double> value = parse_number(name, '.')) {
-    if (is_numeric() || name.find_first_of("eE") != name.npos) return;
-    key = fmt::format("{}", *value);
-  } else if (std::ranges::count_if(key, starts_character) < 2) {
-    return;
-  }
-  const auto [other, is_new] = spellings_.emplace(key, name);
-  if (!is_new) {
-    refuse_label(fmt::format("{} is nearly {} of line {}; spell one class one way", in_quotes(name),
-                             in_quotes(other->second), classes_.at(other->second).first_line));
+  for (const auto& [name, use] : classes) {
+    if (use.rows > 1 || found.rows < 10 * count) continue;
+    if (!table.header && use.first_line == table.first_line) {
+      table.refuse_cell(use.first_line, column,
+                        "no other row has this class, so the line may be a header; give the table "
+                        "one that calls this column \"label\"");
+    }
+    table.note(fmt::format("only line {} has the class {}", use.first_line, in_quotes(name)));
   }
 }
 
-void Classes::refuse_column(std::string_view cause) const {
-  refuse("{}: {} {}, so it does not hold classes; choose the labels with --label", layout_.path,
-         layout_.column_text(column_), cause);
-}
+}  // namespace
 
-void Classes::check_count(int64_t rows) const {
-  constexpr int64_t kMostFractionalClasses = 32;
-  constexpr int64_t kFewClasses = 10;
-  const int64_t count = std::ssize(classes_);
-  const bool mostly_distinct = 2 * count > rows;
-  const bool fractional = is_numeric() && std::ranges::any_of(classes_, [](const auto& entry) {
-                            return entry.first.find('.') != std::string::npos;
-                          });
-  if (fractional && (mostly_distinct || count > kMostFractionalClasses)) {
-    refuse_column(fmt::format("has continuous values, {} different ones in {} rows", count, rows));
+Classes find_classes(const Table& table, size_t column) {
+  const Uses spellings = spellings_in(table, column);
+  const std::map<std::string, std::string> names = name_classes(table, column, spellings);
+  Uses uses;
+  for (const auto& [cell, use] : spellings) {
+    uses.try_emplace(names.at(cell), Use{use.first_line}).first->second.rows += use.rows;
   }
-  if (mostly_distinct && count > kFewClasses) {
-    refuse_column(fmt::format("has {} different values in {} rows", count, rows));
-  }
-  // A class of one row is often a typing mistake, or a header of numbers.
-  constexpr int kMostNotes = 3;
-  int notes = 0;
-  for (const auto& [name, entry] : classes_) {
-    if (entry.rows > 1 || mostly_distinct || ++notes > kMostNotes) continue;
-    layout_.note(options_,
-                 fmt::format("only line {} has the class {}", entry.first_line, in_quotes(name)));
-  }
-}
-
-void Classes::finish(Spool& spool) const {
   // A table for a network that exists may be as small as it likes.
-  if (!options_.schema) check_count(spool.size());
+  if (!table.options.schema) check_classes(table, column, uses);
   // Numbers by value, then text.
-  std::vector<std::tuple<bool, double, std::string_view, int32_t>> order;
-  for (const auto& [name, entry] : classes_) {
-    const std::optional<double> value = parse_number(name, '.');
-    order.emplace_back(!value, value.value_or(0), name, entry.number);
+  const auto rank = [](const std::string& name) {
+    return std::pair(number_in(name, '.').value_or(HUGE_VAL), std::string_view(name));
+  };
+  Classes classes;
+  for (const auto& [name, use] : uses) classes.names.push_back(name);
+  std::ranges::sort(classes.names, {}, rank);
+  for (const auto& [cell, name] : names) {
+    const auto found = std::ranges::lower_bound(classes.names, rank(name), {}, rank);
+    classes.by_spelling[cell] = static_cast<int32_t>(found - classes.names.begin());
   }
-  std::ranges::sort(order);
-  std::vector<std::string> names;
-  std::vector<int32_t> meaning(order.size());
-  for (const auto& [is_text, value, name, number] : order) {
-    meaning[number] = static_cast<int32_t>(names.size());
-    names.emplace_back(name);
-  }
-  spool.set_classes(std::move(names), std::move(meaning));
+  return classes;
 }
 
 }  // namespace ferrule::data::table

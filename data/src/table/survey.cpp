@@ -1,101 +1,114 @@
 #include "table/survey.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "base/refuse.hpp"
-#include "base/text.hpp"
+#include "arrays/labels.hpp"
 #include "table/cells.hpp"
 
 namespace ferrule::data::table {
 namespace {
 
-bool announces_totals(std::string_view cell, const DataOptions& options) {
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  return is_among(name_key(cell),
-                  "total|totals|grandtotal|sum|average|mean|summe|gesamt|totaal|totale") &&
-         !(options.schema && std::ranges::count(options.schema->class_names, cell) > 0);
-}
-
-/// Whether the text splits into cells for the columns `first` to `last`, with numbers where the
-/// record has them.
-bool fills_columns(std::string_view text, char delimiter, const Record& record, size_t first,
-                   size_t last) {
-  const std::vector<std::string> pieces = split_text(text, delimiter);
-  if (pieces.size() != last - first + 1) return false;
-  for (size_t column = first; column <= last; ++column) {
-    if (is_number(record[column]) && !is_number(trimmed(pieces[column - first]))) return false;
+/// Such as 2024-01-31, 31/1/24, 10:30 or 31 jan 2024.
+bool is_date(const std::string& word) {
+  std::string shape;
+  for (const char letter : word) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !shape.ends_with('9')) shape += is_digit ? '9' : letter;
   }
-  return true;
-}
-
-/// Two stray quotes, such as ditto marks or inches, make one cell of all the rows between them. It
-/// then starts with the end of one row, and ends with the start of another.
-void refuse_swallowed_rows(const Layout& layout, const Record& record) {
-  for (const auto& [column, text] : record.multiline_cells) {
-    const std::string first_line = text.substr(0, text.find('\n'));
-    const std::string last_line = text.substr(text.rfind('\n') + 1);
-    if (!fills_columns(first_line, layout.delimiter, record, column, record.cell_count - 1) ||
-        !fills_columns(last_line, layout.delimiter, record, 0, column)) {
-      continue;
-    }
-    layout.refuse_cell(
-        record.line, column,
-        "its quote is closed only in a later line, and the cell would take in what look "
-        "like rows; remove the quotes, or the cell's line breaks");
-  }
+  const auto has_any = [&](std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(parts, [&](auto part) { return shape.find(part) != shape.npos; });
+  };
+  return has_any({"9-9-9", "9/9/9", "9.9.9", "9:9"}) ||
+         (std::ranges::count(shape, '9') > 1 &&
+          has_any({"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov",
+                   "dec"}));
 }
 
 }  // namespace
 
-std::vector<ColumnSurvey> survey_columns(const Layout& layout, const DataOptions& options) {
-  struct Sighting {
-    int64_t row;
-    int64_t line;
-    std::string word;
-  };
-  std::vector<ColumnSurvey> columns(layout.width());
-  std::map<size_t, Sighting> first_totals;
-  int64_t row = 0;
-  const PassSummary summary = for_each_row(layout, options.labelled, [&](const Record& record) {
-    refuse_swallowed_rows(layout, record);
-    for (size_t index = 0; index < record.cells.size(); ++index) {
-      const std::string& cell = record.cells[index];
-      if (cell.empty()) continue;
-      ColumnSurvey& column = columns[index];
-      column.is_empty = false;
-      if (column.marks.add(cell, record.line)) {
-        ++column.numbers;
-      } else if (!is_missing(cell)) {
-        ++column.texts;
-        column.quantities += is_quantity(cell);
-        column.digit_led += cell[0] >= '0' && cell[0] <= '9';
-        if (announces_totals(cell, options)) {
-          first_totals.try_emplace(index, Sighting{row, record.line, cell});
-        }
-      }
-    }
-    ++row;
-  });
-  if (summary.rows == 0) refuse("{}: it has a header but no rows", layout.path);
-  // A word that appears earlier too is an ordinary value, as "average" is between "poor" and
-  // "good".
-  constexpr int64_t kMostTotalsRows = 2;
-  for (const auto& [column, sighting] : first_totals) {
-    if (sighting.row == 0 || sighting.row + kMostTotalsRows < summary.rows) continue;
-    layout.refuse_cell(
-        sighting.line, column,
-        in_quotes(sighting.word) + " marks a row of totals, which is not a sample; delete it");
+void ColumnSurvey::add(std::string_view cell, char mark) {
+  ++rows;
+  std::optional<double> found = number_in(cell, mark);
+  if (found && cell.find(mark == ',' ? '.' : ',') != cell.npos) {
+    has_thousands = has_thousands || !reads_both_ways(cell);
   }
-  if (summary.zeroed_line > 0) {
-    layout.note(options, fmt::format("line {} starts with zero bytes, which are skipped; after a "
-                                     "crash or a broken download, rows are missing there",
-                                     summary.zeroed_line));
+  // A number with the wrong decimal mark is still a number, so that it is reported.
+  if (!found) found = number_in(cell);
+  if (!found) {
+    if (is_missing(cell)) return;
+    ++texts;
+    with_units += has_unit(cell);
+    has_long_text = has_long_text || cell.size() > kMaxLabelBytes;
+    if (!has_long_text && words.size() <= kMaxCategories) words.insert(word_key(cell));
+    return;
   }
-  if (summary.comments > 0) {
-    layout.note(options, fmt::format("comment lines skipped among the rows: {}", summary.comments));
+  const double value = *found;
+  if (few_numbers.size() <= kFewValues && std::ranges::count(few_numbers, value) == 0) {
+    few_numbers.push_back(value);
   }
-  return columns;
+  if (value >= 0 && value < kMaxCategories) small_numbers.set(static_cast<size_t>(value));
+  is_whole = is_whole && value == std::floor(value);
+  lowest = std::min(lowest, value);
+  highest = std::max(highest, value);
+  sum += value;
+  const double step = numbers++ == 0 ? 0 : value - last;
+  rises += step > 0;
+  falls += step < 0;
+  even_steps += last_step != 0 && step / last_step >= 0.5 && step / last_step <= 2;
+  last = value;
+  last_step = step;
+}
+
+bool ColumnSurvey::holds_numbers() const {
+  // Many different words among whole numbers make codes, such as those of tickets.
+  if (words.size() > kFewValues) return 2 * with_units > texts || (!is_whole && numbers > texts);
+  if (few_numbers.size() > kFewValues) return true;
+  return filled() > 0 && 2 * (numbers + with_units) >= filled() && (texts <= 1 || !repeats());
+}
+
+bool ColumnSurvey::holds_dates() const {
+  return 2 * std::ranges::count_if(words, is_date) > std::ssize(words);
+}
+
+bool ColumnSurvey::repeats() const {
+  if (has_long_text || words.size() > kMaxCategories || few_numbers.size() > kFewValues) {
+    return false;
+  }
+  const size_t different = words.size() + few_numbers.size();
+  return static_cast<int64_t>(different <= kFewValues ? different + 1 : 2 * different) <= filled();
+}
+
+bool ColumnSurvey::is_quantity() const {
+  const bool counts = is_whole && (lowest == 0 || lowest == 1) &&
+                      highest - lowest + 1 == static_cast<double>(small_numbers.count());
+  return holds_numbers() && few_numbers.size() > kFewValues && !counts;
+}
+
+bool ColumnSurvey::could_hold_classes() const {
+  if (2 * filled() <= rows || words.size() + few_numbers.size() < 2) return false;
+  if (!holds_numbers()) return (repeats() || rows <= 10) && !holds_dates();
+  // In a short table, any measurement has few values.
+  const int64_t different = std::max(few_numbers.size(), small_numbers.count());
+  return !is_quantity() && numbers > texts && different * (is_whole ? 2 : 20) <= rows;
+}
+
+ColumnSurvey::Trend ColumnSurvey::trend() const {
+  const auto count = static_cast<double>(numbers);
+  // Each row has its own number, though the rows may have been shuffled since.
+  const bool numbers_rows =
+      is_whole && highest - lowest + 1 == count && 2 * sum == count * (lowest + highest);
+  if (few_numbers.size() <= kFewValues) {
+    const bool counts = numbers_rows && std::ssize(few_numbers) == numbers && numbers >= 10;
+    return counts && std::min(rises, falls) == 0 ? Trend::unclear : Trend::none;
+  }
+  const auto [back, ahead] = std::minmax(rises, falls);
+  // A clock may start again for each recording.
+  const bool ticks = 100 * back <= ahead && 4 * even_steps >= 3 * numbers;
+  // So many measurements in so narrow a range would have ties.
+  const bool is_dense =
+      is_whole && ahead + 1 == numbers && 10 * (highest - lowest) <= count * count;
+  if (numbers_rows || ticks || is_dense) return Trend::id_or_clock;
+  return back == 0 ? Trend::unclear : Trend::none;
 }
 
 }  // namespace ferrule::data::table

@@ -1,151 +1,175 @@
+#include "table/table.hpp"
+
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "base/refuse.hpp"
-#include "base/scratch_file.hpp"
+#include "base/text.hpp"
 #include "base/unicode.hpp"
-#include "ferrule/data.hpp"
-#include "formats.hpp"
 #include "table/cells.hpp"
-#include "table/classes.hpp"
-#include "table/columns.hpp"
+#include "table/head.hpp"
 
-namespace ferrule::data {
-namespace table {
+namespace ferrule::data::table {
 namespace {
 
-/// Rows that remember their lines.
-class Rows : public Spool {
- public:
-  Rows(const std::string& path, Schema schema, const std::string& scratch)
-      : Spool(path, std::move(schema), DType::f32, scratch), lines_(scratch) {}
-
-  void add(std::span<const float> values, int32_t label, int64_t line) {
-    constexpr size_t kValuesPerWrite = 8192;
-    new_values_.insert(new_values_.end(), values.begin(), values.end());
-    new_labels_.push_back(label);
-    new_lines_.push_back(line);
-    if (new_values_.size() >= kValuesPerWrite) flush();
+/// By the delimiter that gives the most rows the same count of cells.
+Head read_head(const std::string& path, const DataOptions& options) {
+  // The comma loses a tie, since it also splits "1,5;2,5" evenly.
+  Head best(path, options, ',');
+  for (const char delimiter : {'|', ';', '\t'}) {
+    Head head(path, options, delimiter);
+    if (head.usual_rows >= best.usual_rows) best = std::move(head);
   }
-
-  void flush() {
-    lines_.write(size() * sizeof(int64_t), std::as_bytes(std::span(new_lines_)));
-    append(std::as_bytes(std::span(new_values_)), new_labels_);
-    new_values_.clear();
-    new_labels_.clear();
-    new_lines_.clear();
-  }
-
-  std::string describe(int64_t index) const override {
-    if (index < 0 || index >= size()) return Spool::describe(index);
-    int64_t line = 0;
-    lines_.read(index * sizeof(int64_t), std::as_writable_bytes(std::span(&line, 1)));
-    return fmt::format("{}:{}", name(), line);
-  }
-
- private:
-  ScratchFile lines_;
-  std::vector<float> new_values_;
-  std::vector<int32_t> new_labels_;
-  std::vector<int64_t> new_lines_;
-};
-
-Schema schema_of(const Layout& layout, const Columns& columns, const DataOptions& options) {
-  Schema schema = options.schema.value_or(Schema{.sample_shape = {std::ssize(columns.features)}});
-  if (!options.schema && layout.header) {
-    for (const size_t column : columns.features) {
-      schema.feature_names.push_back(layout.names[column]);
-    }
-  }
-  if (options.labelled) {
-    const std::string& name = layout.names[*columns.label];
-    schema.label_name = name.empty() ? std::to_string(*columns.label + 1) : name;
-  }
-  return schema;
+  return best;
 }
 
-float read_value(const Layout& layout, const Record& record, size_t column, char mark) {
-  // What rounds to the largest f32, as its usual spelling 3.4028235e38 does, is in range.
-  constexpr double kLimit = 0x1.ffffffp127;
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  const std::string_view cell = record[column];
-  const std::optional<double> value = parse_number(cell, mark);
-  if (value && std::abs(*value) < kLimit) {
-    return static_cast<float>(std::clamp(*value, -kLargest, kLargest));
-  }
-  std::string cause = in_quotes(cell);
-  if (cell.empty()) {
-    cause = "the cell is empty";
-  } else if (value) {
-    cause += " is too large for a 32-bit float";
-  } else if (is_number(cell)) {
-    cause += fmt::format(" is not a number, since the table's decimal mark is '{}'", mark);
-  } else {
-    cause += " is not a number";
-  }
-  layout.refuse_cell(record.line, column,
-                     cause + "; correct it, delete the row, or --ignore the column");
-}
-
-/// Whether a cell such as 47.210 is read as thousands, though it would be a fraction with the other
-/// decimal mark.
-bool may_be_fraction(std::string_view cell, char mark) {
-  const char other = mark == '.' ? ',' : '.';
-  return cell.find(other) != cell.npos && parse_number(cell, other);
-}
-
-void check_options(const std::string& path, const DataOptions& options) {
-  const char mark = options.decimal_mark.value_or('.');
-  if (mark != '.' && mark != ',') refuse("{}: the decimal mark must be '.' or ','", path);
-  if (!is_utf8(options.label_column) || !std::ranges::all_of(options.ignored_columns, is_utf8)) {
-    refuse("{}: the name given for a column is not UTF-8", path);
-  }
-  const std::optional<Schema>& schema = options.schema;
-  if (!options.labelled && !schema) {
-    refuse("{}: reading it without labels needs a schema", path);
-  }
-  if (schema && !schema->feature_names.empty() &&
-      std::ssize(schema->feature_names) != schema->sample_shape.element_count()) {
-    refuse("{}: the schema names {} columns for samples of shape {}", path,
-           schema->feature_names.size(), schema->sample_shape);
-  }
+/// Two stray quotes, such as ditto marks or inches, make one cell of all the rows between them. It
+/// then ends with the start of one row, and starts with the rest of another.
+bool swallows_rows(const Record& row, char delimiter) {
+  const std::vector<std::string> lines = split_text(row.multiline_text, '\n');
+  const std::vector<std::string> cells = split_text(lines.back() + lines.front(), delimiter);
+  return std::ranges::equal(row.cells, cells, [](const std::string& own, const std::string& cell) {
+    return !is_number(own) || is_number(trimmed(cell));
+  });
 }
 
 }  // namespace
-}  // namespace table
 
-std::unique_ptr<Dataset> read_table(const std::string& path, const DataOptions& options) {
-  using namespace table;
-  check_options(path, options);
-  const Layout layout = find_layout(path, options);
-  const std::vector<ColumnSurvey> survey = survey_columns(layout, options);
-  const Columns columns = choose_columns(layout, survey, options);
-
-  auto rows = std::make_unique<Rows>(path, schema_of(layout, columns, options), options.scratch);
-  std::optional<Classes> classes;
-  if (options.labelled) {
-    classes.emplace(layout, options, *columns.label, survey[*columns.label], columns.decimal_mark);
-  }
-  std::vector<float> values(columns.features.size());
-  bool is_mark_stated = options.decimal_mark.has_value();
-  for_each_row(layout, options.labelled, [&](const Record& record) {
-    for (size_t index = 0; index < values.size(); ++index) {
-      const size_t column = columns.features[index];
-      values[index] = read_value(layout, record, column, columns.decimal_mark);
-      if (is_mark_stated || !may_be_fraction(record[column], columns.decimal_mark)) continue;
-      is_mark_stated = true;
-      layout.note(options,
-                  fmt::format("line {}, {}: {} is read as {}, since the table's decimal "
-                              "mark is '{}'",
-                              record.line, layout.column_text(column), in_quotes(record[column]),
-                              values[index], columns.decimal_mark));
-    }
-    rows->add(values, classes ? classes->add(record) : 0, record.line);
-  });
-  rows->flush();
-  if (classes) classes->finish(*rows);
-  return rows;
+Table::Table(const std::string& file, const DataOptions& given) : path(file), options(given) {
+  find_start();
+  survey_rows();
 }
 
-}  // namespace ferrule::data
+void Table::find_start() {
+  const Head head = read_head(path, options);
+  const std::vector<Record>& rows = head.rows;
+  if (rows.empty()) refuse("{}: it is empty", path);
+  delimiter_ = head.delimiter;
+  usual_ = head.usual;
+  decimal_mark = options.decimal_mark.value_or(head.decimal_mark());
+
+  const std::optional<size_t> header_row = head.find_header();
+  size_t first = header_row.value_or(0);
+  while (!header_row && first + 1 < rows.size() && head.is_title(rows[first])) ++first;
+  if (first > 0) note(fmt::format("the table starts at line {}", rows[first].line));
+  if (header_row) {
+    header = rows[first++];
+    if (!header->fault.empty()) refuse_cell(header->line, header->cells.size() - 1, header->fault);
+    for (std::string_view name : header->cells) {
+      // numpy writes its header as a comment.
+      if (names.empty() && name.starts_with("# ")) name.remove_prefix(2);
+      by_key_.emplace(name_key(name), names.size());
+      names.push_back(to_nfc(name));
+    }
+    if (first < rows.size() && head.is_units(rows[first])) {
+      note(fmt::format("line {} is skipped as units", rows[first++].line));
+    }
+  } else {
+    names.resize(usual_.cells.size());
+  }
+  first_line = first < rows.size() ? rows[first].line : rows.back().line + 1;
+}
+
+void Table::survey_rows() {
+  survey.resize(names.size());
+  // Only a word that no earlier row has marks totals, and for a network "average" may be a grade.
+  const std::string words = options.schema ? "total|totals|sum" : "total|totals|sum|average|mean";
+  int64_t totals_line = 0;
+  for_each_row([&](const Record& row) {
+    totals_line = 0;
+    for (size_t column = 0; column < survey.size(); ++column) {
+      const size_t known = survey[column].words.size();
+      survey[column].add(row[column], decimal_mark);
+      const bool is_new = survey[column].words.size() > known || known > kMaxCategories;
+      if (is_new && is_among(ascii_lower(row[column]), words)) totals_line = row.line;
+    }
+  });
+  if (survey[0].rows == 0) refuse("{}: it has a header but no rows", path);
+  if (totals_line > first_line)
+    refuse("{}: line {}: it is a row of totals; delete it", path, totals_line);
+}
+
+void Table::check_row(const Record& row) const {
+  const size_t count = row.cells.size();
+  if (!row.fault.empty()) refuse_cell(row.line, count - 1, row.fault);
+  // All rows may leave off the last columns, as those for prediction do their labels.
+  if (const size_t fewest = std::min(names.size(), usual_.cells.size()); count < fewest) {
+    refuse_cell(row.line, count, fmt::format("the row ends after {} of {} cells", count, fewest));
+  }
+  // A stray delimiter may push a value into a column that is otherwise empty.
+  const bool shifted = count > std::max(names.size(), usual_.cells.size()) && row.end > usual_.end;
+  if (row.end > names.size() || shifted) {
+    refuse_cell(row.line, names.size(),
+                fmt::format("the row has {} cells, but the table has {} columns; name each "
+                            "column, and put a cell that holds {} in quotes",
+                            count, names.size(), in_quotes({&delimiter_, 1})));
+  }
+  if (!row.multiline_text.empty() && swallows_rows(row, delimiter_)) {
+    refuse(
+        "{}: line {}: a quote is closed only in a later line, and its cell would take in what "
+        "look like rows; remove the quotes, or the cell's line breaks",
+        path, row.line);
+  }
+}
+
+void Table::for_each_row(const std::function<void(const Record&)>& visit) const {
+  RecordReader reader(path, options.encoding, delimiter_);
+  for (Record row; reader.read(row);) {
+    if (row.line < first_line || (header && row.cells == header->cells)) continue;
+    const bool fills_width = row.filled > 1 && row.cells.size() == usual_.cells.size();
+    if (!fills_width && row.fault.empty() && is_comment(row)) continue;
+    check_row(row);
+    visit(row);
+  }
+}
+
+std::optional<size_t> Table::find_name(std::string_view name) const {
+  if (name.empty()) return std::nullopt;
+  std::vector<size_t> found;
+  const auto [first, last] = by_key_.equal_range(name_key(trimmed(name)));
+  for (auto entry = first; entry != last; ++entry) found.push_back(entry->second);
+  const auto differs = [&](size_t column) { return names[column] != name; };
+  if (!std::ranges::all_of(found, differs)) std::erase_if(found, differs);
+  if (found.size() > 1) {
+    refuse("{}: {} has the same name as column {}; rename one", path, column_text(found[1]),
+           found[0] + 1);
+  }
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::optional<size_t> Table::find_column(const std::string& text) const {
+  if (const std::optional<size_t> column = find_name(text)) return column;
+  const size_t number = parse_number<size_t>(text).value_or(0);
+  return number >= 1 && number <= names.size() ? std::optional(number - 1) : std::nullopt;
+}
+
+std::vector<bool> Table::listed(const std::vector<std::string>& list, std::string_view flag) const {
+  std::vector<bool> is_listed(names.size());
+  for (const std::string& name : list) {
+    const std::optional<size_t> column = find_column(name);
+    // One list serves a training set and the tables that follow it, which may lack the column.
+    if (!column && !options.schema) refuse_absent(name, fmt::format("for {}", flag));
+    if (column) is_listed[*column] = true;
+  }
+  return is_listed;
+}
+
+std::string Table::column_text(size_t column) const {
+  const bool named = column < names.size() && !names[column].empty();
+  return fmt::format("column {}{}", column + 1, named ? " (" + in_quotes(names[column]) + ")" : "");
+}
+
+void Table::refuse_cell(int64_t line, size_t column, std::string_view cause) const {
+  refuse("{}: line {}, {}: {}", path, line, column_text(column), cause);
+}
+
+void Table::refuse_absent(std::string_view name, std::string_view purpose) const {
+  refuse("{}: there is no column {} {}; {}", path, in_quotes(name), purpose,
+         header ? "its columns are " + quoted_list(names)
+                : "it has no header, and " + counted(names.size(), "column"));
+}
+
+void Table::note(std::string_view text) const {
+  if (options.on_note) options.on_note(fmt::format("{}: {}", path, text));
+}
+
+}  // namespace ferrule::data::table

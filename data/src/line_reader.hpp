@@ -2,7 +2,7 @@
 
 #include "input_file.hpp"
 
-namespace ferrule::data::table {
+namespace ferrule::data {
 
 /// The most bytes in one row, so that a file with no line ends cannot fill memory.
 inline constexpr size_t kMaxRowBytes = size_t{4} << 20;
@@ -36,4 +36,4 @@ class LineReader {
   int64_t line_number_ = 0;
 };
 
-}  // namespace ferrule::data::table
+}  // namespace ferrule::data

@@ -1,4 +1,4 @@
-#include "table/line_reader.hpp"
+#include "line_reader.hpp"
 
 #include <iconv.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 #include "base/text_file.hpp"
 #include "base/unicode.hpp"
 
-namespace ferrule::data::table {
+namespace ferrule::data {
 namespace {
 
 using namespace std::string_view_literals;
@@ -156,4 +156,4 @@ bool LineReader::read_line(std::string& line) {
   return true;
 }
 
-}  // namespace ferrule::data::table
+}  // namespace ferrule::data
