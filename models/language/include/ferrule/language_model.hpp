@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "ferrule/nn.hpp"
 
@@ -9,13 +10,15 @@
 namespace ferrule::language {
 
 struct ModelOptions {
-  /// The most tokens that the key/value cache holds. 0: 4096, or the model's maximum if less.
+  /// The most tokens that a sequence may have. 0: 4096, or the model's maximum if less.
   int64_t context_length = 0;
   /// f16, or f32 for exact comparisons.
   DType cache_dtype = DType::f16;
 };
 
-/// A decoder over mapped weights, with the cache of the tokens that it has seen.
+class Sequence;
+
+/// A decoder over mapped weights, which any number of sequences may share.
 class Model {
  public:
   /// From a GGUF file or a Hugging Face folder. The network is built of placeholders, and the
@@ -26,18 +29,16 @@ class Model {
   Model& operator=(Model&&) noexcept;
   ~Model();
 
-  enum class Logits { last, all };
-  /// Appends i32 tokens [count], in batches, and returns f32 logits [1 or count, vocabulary]. More
-  /// tokens than the cache has room for are an InputError, before any is processed.
+  enum class Logits { last, all, none };
+  /// The model's own sequence, which the four functions below act on.
+  Sequence& sequence();
   Tensor feed(const Tensor& tokens, Logits wanted = Logits::last);
-  /// The same for f32 [count, hidden size], as from embed() or from an audio or image front end.
   Tensor feed_embeddings(const Tensor& embeddings, Logits wanted = Logits::last);
-  Tensor embed(const Tensor& tokens) const;
-
-  /// The number of tokens in the cache.
   int64_t position() const;
-  /// Forgets all but the first `count` of them.
   void rewind_to(int64_t count);
+
+  /// From i32 [count] to f32 [count, hidden size].
+  Tensor embed(const Tensor& tokens) const;
 
   const Context& context() const;
   /// As given to load().
@@ -45,16 +46,59 @@ class Model {
   /// Such as "llama".
   const std::string& family() const;
   int64_t context_length() const;
-  /// The whole cache is allocated at first use.
+  /// The most that a sequence's cache takes with a full context, or with this many tokens.
   size_t cache_bytes() const;
+  size_t cache_bytes(int64_t tokens) const;
   int64_t vocabulary_size() const;
   int64_t hidden_size() const;
   const nn::Layer& network() const;
 
  private:
+  friend class Sequence;
   struct State;
   explicit Model(std::unique_ptr<State> state);
+  /// The same weights, without this model's sequence.
+  Model share() const;
 
+  std::unique_ptr<State> state_;
+};
+
+/// The tokens that a model has seen, and their key/value cache. The cache grows with use, and a
+/// sliding layer keeps little more than its window. A sequence keeps the model's weights alive.
+class Sequence {
+ public:
+  using Logits = Model::Logits;
+  /// Stands in tokens() for a row of feed_embeddings().
+  static constexpr int32_t kEmbedding = -1;
+
+  explicit Sequence(const Model& model);
+  Sequence(Sequence&&) noexcept;
+  Sequence& operator=(Sequence&&) noexcept;
+  ~Sequence();
+
+  /// Appends i32 tokens [count], in batches, and returns f32 logits [1 or count, vocabulary], or an
+  /// undefined tensor for `none`. More tokens than the context has room for are an InputError,
+  /// before any is processed. After any error, the sequence is as it was.
+  Tensor feed(const Tensor& tokens, Logits wanted = Logits::last);
+  /// The same for f32 [count, hidden size], as from embed() or from an audio or image front end.
+  /// The sequence keeps a copy.
+  Tensor feed_embeddings(const Tensor& embeddings, Logits wanted = Logits::last);
+
+  /// The number of tokens.
+  int64_t position() const;
+  /// Forgets all but the first `count` of them. If that goes back by more than 32 from the furthest
+  /// position, a sliding layer may have dropped keys, and the next feed computes all tokens again.
+  void rewind_to(int64_t count);
+  /// Grows the cache in one step, ahead of many feeds that lead to `count` tokens.
+  void reserve(int64_t count);
+
+  const std::vector<int32_t>& tokens() const;
+  /// What the cache takes now. Rewinding does not shrink it.
+  size_t cache_bytes() const;
+  const Model& model() const;
+
+ private:
+  struct State;
   std::unique_ptr<State> state_;
 };
 
@@ -64,6 +108,7 @@ struct ModelPlan {
   int64_t parameters = 0;
   /// As stored in the file.
   size_t weight_bytes = 0;
+  /// With a full context.
   size_t cache_bytes = 0;
   /// Weights, cache and activations, for a prompt that fills the context.
   size_t peak_bytes = 0;

@@ -1,6 +1,5 @@
 #include "decoder/block.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace ferrule::language {
@@ -44,7 +43,7 @@ nn::Layer DescribedModule::norm(const std::string& name, int64_t size, double ep
 }
 
 DecoderBlock::DecoderBlock(const Context& context, const Description& model,
-                           const LayerDescription& layer, const ModelOptions& options)
+                           const LayerDescription& layer)
     : DescribedModule("decoder_block", context),
       head_size_(model.head_size),
       interleaved_rope_(model.interleaved_rope),
@@ -69,21 +68,19 @@ DecoderBlock::DecoderBlock(const Context& context, const Description& model,
                               model.feed_forward_size)),
       down_(dense("ffn_down", model.feed_forward_size, model.hidden_size, model.feed_forward_bias)),
       post_feed_forward_norm_(
-          norm("post_ffw_norm", model.hidden_size, model.norm_eps, model.sandwich_norms)),
-      keys_(context.zeros({1, model.key_heads, options.context_length, head_size_},
-                          options.cache_dtype)),
-      values_(context.zeros(keys_.shape(), keys_.dtype())) {
+          norm("post_ffw_norm", model.hidden_size, model.norm_eps, model.sandwich_norms)) {
   if (model.activation != Activation::xielu) {
     gate_ = dense("ffn_gate", model.hidden_size, model.feed_forward_size, model.feed_forward_bias);
   }
 }
 
-Tensor DecoderBlock::run(const Tensor& x, const Step& step, int64_t wanted) {
+Tensor DecoderBlock::run(const Tensor& x, const Step& step, LayerCache& cache,
+                         int64_t wanted) const {
   Tensor normed = attention_norm_(x);
-  update_kv_cache(normed, step);
+  update_kv_cache(normed, step, cache);
   if (wanted == 0) return {};
   const Tensor attended =
-      last_rows(x, wanted) + post_attention_norm_(attend(last_rows(normed, wanted), step));
+      last_rows(x, wanted) + post_attention_norm_(attend(last_rows(normed, wanted), step, cache));
 
   normed = feed_forward_norm_(attended);
   Tensor inner = activation_(gate_ ? (*gate_)(normed) : up_(normed));
@@ -101,20 +98,19 @@ Tensor DecoderBlock::apply_rope(const Tensor& heads, const Step& step) const {
               {.interleaved = interleaved_rope_});
 }
 
-void DecoderBlock::update_kv_cache(const Tensor& normed, const Step& step) {
-  const Dims place{0, 0, step.start, 0};
-  const Tensor keys = apply_rope(key_norm_(split_heads(key_(normed))), step);
-  slice_write_in_place(keys_, keys.cast(keys_.dtype()), place);
-  slice_write_in_place(values_, split_heads(value_(normed).cast(values_.dtype())), place);
+void DecoderBlock::update_kv_cache(const Tensor& normed, const Step& step,
+                                   LayerCache& cache) const {
+  cache.update({.keys = apply_rope(key_norm_(split_heads(key_(normed))), step).cast(cache.dtype()),
+                .values = split_heads(value_(normed).cast(cache.dtype()))},
+               step.start);
 }
 
-Tensor DecoderBlock::attend(const Tensor& normed, const Step& step) const {
+Tensor DecoderBlock::attend(const Tensor& normed, const Step& step, const LayerCache& cache) const {
   const int64_t count = normed.shape(0);
   const int64_t end = step.start + step.positions.shape(0);
-  const int64_t first = sliding_ ? std::max<int64_t>(end - count + 1 - attention_.window, 0) : 0;
   const Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
-  const Tensor mixed =
-      attention(queries, keys_.slice(2, first, end), values_.slice(2, first, end), attention_);
+  const auto [keys, values] = cache.seen_by(end - count, end);
+  const Tensor mixed = attention(queries, keys, values, attention_);
   return attention_output_(mixed.transpose(1, 2).reshape({count, -1}));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "description.hpp"
-#include "ferrule/language_model.hpp"
+#include "decoder/kv_cache.hpp"
 
 namespace ferrule::language {
 
@@ -31,23 +30,21 @@ class DescribedModule : public nn::Module {
   Context context_;
 };
 
-/// One layer of a decoder, with its part of the cache. Children have GGUF's names.
+/// One layer of a decoder. Children have GGUF's names.
 class DecoderBlock final : public DescribedModule {
  public:
-  DecoderBlock(const Context& context, const Description& model, const LayerDescription& layer,
-               const ModelOptions& options);
+  DecoderBlock(const Context& context, const Description& model, const LayerDescription& layer);
 
   /// Caches all of x [tokens, hidden size], and returns the last `wanted` rows of the output, which
   /// is undefined if they are none.
-  Tensor run(const Tensor& x, const Step& step, int64_t wanted);
-  size_t cache_bytes() const { return keys_.byte_size() + values_.byte_size(); }
+  Tensor run(const Tensor& x, const Step& step, LayerCache& cache, int64_t wanted) const;
 
  private:
   /// From [tokens, heads * head size] to [1, heads, tokens, head size].
   Tensor split_heads(const Tensor& x) const;
   Tensor apply_rope(const Tensor& heads, const Step& step) const;
-  void update_kv_cache(const Tensor& normed, const Step& step);
-  Tensor attend(const Tensor& normed, const Step& step) const;
+  void update_kv_cache(const Tensor& normed, const Step& step, LayerCache& cache) const;
+  Tensor attend(const Tensor& normed, const Step& step, const LayerCache& cache) const;
 
   int64_t head_size_;
   bool interleaved_rope_;
@@ -68,10 +65,6 @@ class DecoderBlock final : public DescribedModule {
   nn::Layer activation_;
   nn::Layer down_;
   nn::Layer post_feed_forward_norm_;
-
-  /// [1, key heads, context length, head size].
-  Tensor keys_;
-  Tensor values_;
 };
 
 }  // namespace ferrule::language

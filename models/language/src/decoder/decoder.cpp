@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/refuse.hpp"
+
 namespace ferrule::language {
 namespace {
 
@@ -19,6 +21,8 @@ nn::Layer output_layer(const Description& model, const nn::Layer& embedding) {
 
 Decoder::Decoder(const Context& context, const Description& model, const ModelOptions& options)
     : DescribedModule("decoder", context),
+      empty_cache_(context, model, options),
+      vocabulary_size_(model.vocabulary_size),
       embedding_scale_(model.embedding_scale),
       logit_softcap_(model.logit_softcap),
       has_sliding_rope_(model.sliding_rope.has_value()),
@@ -29,7 +33,7 @@ Decoder::Decoder(const Context& context, const Description& model, const ModelOp
         blocks.reserve(model.layers.size());
         for (const LayerDescription& layer : model.layers) {
           blocks.push_back(child("blk." + std::to_string(blocks.size()),
-                                 nn::make<DecoderBlock>(context, model, layer, options)));
+                                 nn::make<DecoderBlock>(context, model, layer)));
         }
         return blocks;
       }()),
@@ -44,13 +48,29 @@ Decoder::Decoder(const Context& context, const Description& model, const ModelOp
   }
 }
 
+std::vector<int32_t> Decoder::checked_tokens(const Tensor& tokens) const {
+  if (tokens.dtype() != DType::i32 || tokens.rank() != 1) {
+    refuse("tokens must be i32 [count], but are {}", tokens);
+  }
+  if (!tokens.context().holds_values() && !context().holds_values()) {
+    return std::vector<int32_t>(tokens.shape(0));
+  }
+  std::vector<int32_t> ids = tokens.to_vector<int32_t>();
+  for (const int32_t id : ids) {
+    if (id >= 0 && id < vocabulary_size_) continue;
+    refuse("token {} is outside the model's vocabulary of {}", id, vocabulary_size_);
+  }
+  return ids;
+}
+
 Tensor Decoder::embed(const Tensor& tokens) const {
   const Tensor rows = embedding_(tokens);
   return embedding_scale_ == 1 ? rows : rows * embedding_scale_;
 }
 
-Tensor Decoder::run(const Tensor& embeddings, int64_t start, int64_t wanted) {
+Tensor Decoder::run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const {
   const int64_t count = embeddings.shape(0);
+  cache.make_room(start, start + count);
   std::vector<int32_t> positions(count);
   std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
   const Step step{.start = start,
@@ -58,9 +78,10 @@ Tensor Decoder::run(const Tensor& embeddings, int64_t start, int64_t wanted) {
                   .frequencies = frequencies_,
                   .sliding_frequencies = sliding_frequencies_};
   Tensor x = embeddings;
-  for (const nn::Layer& block : blocks_) {
+  for (size_t index = 0; index < blocks_.size(); ++index) {
     // Only the logits depend on the last layer's output.
-    x = block.as<DecoderBlock>().run(x, step, &block == &blocks_.back() ? wanted : count);
+    const int64_t rows = index + 1 == blocks_.size() ? wanted : count;
+    x = blocks_[index].as<DecoderBlock>().run(x, step, cache.layer(index), rows);
   }
   if (wanted == 0) return {};
   const Tensor logits = output_(output_norm_(x));
@@ -71,12 +92,6 @@ void Decoder::apply_rope_divisors() {
   if (!rope_divisors_.defined()) return;
   frequencies_ = frequencies_ / rope_divisors_;
   if (!has_sliding_rope_) sliding_frequencies_ = frequencies_;
-}
-
-size_t Decoder::cache_bytes() const {
-  size_t bytes = 0;
-  for (const nn::Layer& block : blocks_) bytes += block.as<DecoderBlock>().cache_bytes();
-  return bytes;
 }
 
 }  // namespace ferrule::language

@@ -4,25 +4,26 @@
 
 namespace ferrule::language {
 
-/// Tokens that are processed together. It bounds the memory of activations.
-inline constexpr int64_t kBatchTokens = 128;
-
-/// The network of every family. Its parameters have GGUF's names.
+/// The network of every family. Its parameters have GGUF's names. It holds no sequence's state.
 class Decoder final : public DescribedModule {
  public:
   /// The options' context length is not 0.
   Decoder(const Context& context, const Description& model, const ModelOptions& options);
 
+  const KvCache& empty_cache() const { return empty_cache_; }
+  /// Refuses all but i32 [count] within the vocabulary. Tokens that hold no values give zeros.
+  std::vector<int32_t> checked_tokens(const Tensor& tokens) const;
   /// From i32 [tokens] to f32 [tokens, hidden size].
   Tensor embed(const Tensor& tokens) const;
   /// Caches a batch of embeddings after `start` earlier tokens, and returns the logits of its last
   /// `wanted` rows, which are undefined if they are none.
-  Tensor run(const Tensor& embeddings, int64_t start, int64_t wanted);
+  Tensor run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const;
   /// Divides the rope's frequencies by the loaded divisors, if there are any.
   void apply_rope_divisors();
-  size_t cache_bytes() const;
 
  private:
+  KvCache empty_cache_;
+  int64_t vocabulary_size_;
   double embedding_scale_;
   double logit_softcap_;
   bool has_sliding_rope_;
