@@ -24,6 +24,8 @@ struct Option {
   std::string default_text;
   bool required = false;
   bool takes_many = false;
+  /// It may be given several times, with one value each.
+  bool repeats = false;
   /// Checks and stores one value. A bad one is an InputError.
   std::function<void(const std::string&)> store;
 };

@@ -25,6 +25,7 @@ CLI::Option* add_option(CLI::App& app, const Option& option) {
   };
   CLI::Option* added = app.add_option(option.name, store_each, help);
   if (option.takes_many) added->expected(1, -1)->allow_extra_args();
+  if (option.repeats) added->take_all();
   return added->type_name(option.value_name)->required(option.required);
 }
 

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <cmath>
 #include <cstdio>
 
 #include "base/text_file.hpp"
@@ -10,6 +9,8 @@
 #include "files.hpp"
 #include "json_output.hpp"
 #include "language/flags.hpp"
+#include "language/interruption.hpp"
+#include "language/sampling_flags.hpp"
 #include "memory.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
@@ -59,6 +60,8 @@ std::optional<std::string> read_message(bool interactive) {
 
 const char* name_of(StopReason reason) {
   if (reason == StopReason::end_token) return "end_token";
+  if (reason == StopReason::stop_string) return "stop_string";
+  if (reason == StopReason::interrupted) return "interrupted";
   return reason == StopReason::max_tokens ? "max_tokens" : "context_full";
 }
 
@@ -83,17 +86,8 @@ class Generate : public Command {
   void declare(Options& options) override {
     declare_language_model(options, path_);
     prompt_.declare(options);
-    options.integer("--max-tokens", settings_.max_tokens,
-                    "Stop after this many (default: at an end token or a full context)",
-                    {.min = 0});
     declare_cache(options, loading_);
-    options.number("--temperature", sampling_.temperature, "0 always takes the likeliest token", 0,
-                   INFINITY);
-    options.integer("--top-k", sampling_.top_k, "Draw from the N likeliest tokens; 0 for all",
-                    {.min = 0});
-    options.number("--top-p", sampling_.top_p,
-                   "Draw from the likeliest tokens whose probabilities add up to X", 0, 1);
-    options.seed("--seed", sampling_.seed, "Decides the draws");
+    declare_generation_settings(options, given_);
     options.flag("--ignore-eos", settings_.ignore_eos, "Go on past end tokens");
     options.path("--save-logits", logits_path_,
                  "Save the logits after the prompt's last token, as .npy");
@@ -104,10 +98,9 @@ class Generate : public Command {
     check(prompt);
     prepare_output(invocation.json());
     language::Model model = language::Model::load(invocation.context(), path_, loading_);
-    check_fits_memory("the cache", model.cache_bytes(), "give a smaller --context");
     const Tokenizer tokenizer = Tokenizer::open(path_);
-    context_length_ = model.context_length();
-    settings_.warm_up = true;
+    configure(model);
+    check_cache_fits(model, tokenizer, prompt);
 
     if (prompt_.chat()) {
       language::Conversation conversation(model, tokenizer, sampling_, prompt_.system());
@@ -130,9 +123,29 @@ class Generate : public Command {
     }
     if (prompt && prompt->empty()) refuse("the prompt is empty");
     if (!prompt && !logits_path_.empty()) refuse("--save-logits needs --prompt or --prompt-file");
-    if (sampling_.temperature == 0 && (sampling_.top_k > 1 || sampling_.top_p < 1)) {
-      tell("note: --top-k and --top-p have no effect without a --temperature\n");
+  }
+
+  void configure(const language::Model& model) {
+    given_.chat = prompt_.chat();
+    const language::GenerationConfig config = language::generation_config(model, given_);
+    sampling_ = config.sampling;
+    settings_.max_tokens = config.options.max_tokens;
+    settings_.stop_strings = config.options.stop_strings;
+    settings_.warm_up = true;
+    context_length_ = model.context_length();
+    if (sampling_.temperature == 0 &&
+        (given_.top_k > 1 || given_.top_p.value_or(1) < 1 || given_.min_p > 0)) {
+      tell("note: --top-k, --top-p and --min-p have no effect without a --temperature\n");
     }
+  }
+
+  /// Only a single text with a limit is sure not to fill the context.
+  void check_cache_fits(const language::Model& model, const Tokenizer& tokenizer,
+                        const std::optional<std::string>& prompt) const {
+    const int64_t tokens = prompt && settings_.max_tokens < context_length_
+                               ? std::ssize(tokenizer.encode(*prompt)) + settings_.max_tokens
+                               : context_length_;
+    check_fits_memory("the cache", model.cache_bytes(tokens), "give a smaller --context");
   }
 
   void prepare_output(bool json) {
@@ -145,14 +158,20 @@ class Generate : public Command {
 
   void converse(language::Conversation& conversation) {
     const bool interactive = isatty(STDIN_FILENO) != 0;
-    if (interactive) tell("chat: each line is a message, and Ctrl-D ends it\n");
+    if (interactive) {
+      tell("chat: each line is a message; Ctrl-C stops an answer, and Ctrl-D ends the chat\n");
+      settings_.interrupted = CatchInterrupt::happened;
+    }
     while (const std::optional<std::string> message = read_message(interactive)) {
+      std::optional<CatchInterrupt> catching;
+      if (interactive) catching.emplace();
       try {
         finish(conversation.reply(std::string(as_utf8("a line of standard input", *message)),
                                   settings_));
         settings_.warm_up = false;
       } catch (const InputError& error) {
         if (!interactive) throw;
+        check_mapped_files();  // No later message would fare better.
         tell("not sent: {}\n", printable(error.what()));
       }
     }
@@ -171,6 +190,10 @@ class Generate : public Command {
       tell("note: the context of {} is full; --context sets its size\n",
            counted(context_length_, "token"));
     }
+    if (result.stop_reason == StopReason::max_tokens && !given_.max_tokens) {
+      tell("note: the model's max_new_tokens ended the text; --max-tokens sets another limit\n");
+    }
+    if (result.stop_reason == StopReason::interrupted) tell("note: the answer was interrupted\n");
     tell("prompt: {}; generated: {}\n",
          at_rate(result.prompt_tokens.size() - result.reused_tokens,
                  result.prompt_tokens_per_second),
@@ -180,6 +203,7 @@ class Generate : public Command {
   std::string path_;
   PromptFlags prompt_{"--prompt", "--prompt-file"};
   language::ModelOptions loading_;
+  language::GenerationSettings given_;
   language::SamplingOptions sampling_;
   language::GenerateOptions settings_;
   std::string logits_path_;

@@ -89,6 +89,44 @@ BOOST_AUTO_TEST_CASE(a_seed_repeats_a_run) {
   BOOST_TEST(tokens_of(warm + Words{"1", "--top-p", "0.001"}) == tokens_of(greedy));
 }
 
+BOOST_AUTO_TEST_CASE(flags_go_over_the_models_settings) {
+  const Copy model;
+  model.edit("generation_config.json", [](json& config) {
+    config.update({{"do_sample", true}, {"temperature", 5}, {"max_new_tokens", 16}});
+  });
+  const Words own = hello(model.path) + Words{"--ignore-eos"};
+  const Words bare = hello() + Words{"--ignore-eos", "--max-tokens", "16"};
+  BOOST_TEST(tokens_of(own) == tokens_of(bare + Words{"--temperature", "5", "--top-k", "50"}));
+  BOOST_TEST(tokens_of(own) != tokens_of(own + Words{"--seed", "1"}));
+  BOOST_TEST(tokens_of(own + Words{"--temperature", "0"}) == tokens_of(bare));
+  BOOST_TEST(tokens_of(own + Words{"--min-p", "1"}) == tokens_of(bare));
+  BOOST_TEST(tokens_of(own + Words{"--ignore-model-settings", "--max-tokens", "16"}) ==
+             tokens_of(bare));
+  check_contains(run_ferrule(own).err, "max_new_tokens ended the text");
+}
+
+BOOST_AUTO_TEST_CASE(a_chat_samples_by_default) {
+  const Words chat = hello(kGguf) + Words{"--chat", "--max-tokens", "16", "--ignore-eos"};
+  BOOST_TEST(tokens_of(chat) != tokens_of(chat + Words{"--seed", "1"}));
+}
+
+BOOST_AUTO_TEST_CASE(penalizes_repetition) {
+  const Words five = hello() + Words{"--max-tokens", "5", "--repeat-penalty", "1.5"};
+  BOOST_TEST(tokens_of(five) == (Tokens{185, 237, 79, 50, 226}));  // as transformers does
+  BOOST_TEST(tokens_of(five + Words{"--repeat-last-n", "1"}) != tokens_of(five));
+}
+
+BOOST_AUTO_TEST_CASE(stops_before_the_first_stop_string) {
+  const std::string whole = result_of(hello() + kRamble).at("text");
+  for (const Words& stops : {Words{"e", "-"}, Words{"-", "e"}}) {
+    const json result = result_of(
+        Words{"generate", "--stop", stops[0], "--stop", stops[1], kFolder, "--prompt", "hello"} +
+        kRamble);
+    BOOST_TEST(result.at("text") == whole.substr(0, whole.find_first_of("e-")));
+    BOOST_TEST(result.at("stop_reason") == "stop_string");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(saves_the_logits_that_choose_the_first_token) {
   const TempDir folder;
   const std::string path = folder.path() / "logits.npy";
@@ -196,6 +234,9 @@ BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
   check_refused(hello() + Words{"--context", "2"}, "has 3 tokens but the context holds 2");
   check_refused(hello() + Words{"--temperature", "-1"}, "--temperature must be");
   check_refused(hello() + Words{"--top-p", "nan"}, "--top-p must be a number from 0 to 1");
+  check_refused(hello() + Words{"--min-p", "2"}, "--min-p must be a number from 0 to 1");
+  check_refused(hello() + Words{"--repeat-penalty", "0"}, "--repeat-penalty must be");
+  check_refused(hello() + Words{"--stop", ""}, "a stop string cannot be empty");
   check_refused(hello() + Words{"--backend", "void"}, "holds no values");
   for (const char* name : {"/absent/logits.npy", "/model.safetensors"}) {
     check_refused(hello() + Words{"--save-logits", model.path + name}, "--save-logits: cannot");
@@ -267,8 +308,9 @@ BOOST_AUTO_TEST_CASE(a_cache_larger_than_the_machine_is_not_started,
   const Copy model;
   model.edit("config.json", [](json& config) { config["max_position_embeddings"] = INT32_MAX; });
   // Keys and values of two layers, in rows of 16 floats: 256 bytes a token.
-  const Outcome outcome =
-      run_ferrule(hello(model.path) + Words{"--context", "2147483647", "--cache", "f32"});
+  const Words longest = hello(model.path) + Words{"--context", "2147483647", "--cache", "f32"};
+  BOOST_TEST(tokens_of(longest + Words{"--max-tokens", "2"}).size() == 2);
+  const Outcome outcome = run_ferrule(longest);
   BOOST_TEST(outcome.status == 1);
   check_contains(outcome.err, "out of memory: the cache needs about 524288.0 MiB");
 }

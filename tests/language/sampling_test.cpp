@@ -14,8 +14,9 @@ namespace sampling_test {
 const std::vector<float> kLogits{0, std::log(4.0F), std::log(2.0F), std::log(3.0F)};
 
 void check_distribution(const SamplingOptions& options, const std::vector<float>& logits,
-                        const std::map<Token, double>& wanted) {
-  const auto candidates = Sampler(options).distribution(logits);
+                        const std::map<Token, double>& wanted,
+                        const std::vector<Token>& history = {}) {
+  const auto candidates = Sampler(options).distribution(logits, history);
   BOOST_REQUIRE_EQUAL(candidates.size(), wanted.size());
   for (const auto& [token, probability] : candidates) {
     BOOST_REQUIRE(wanted.contains(token));
@@ -65,6 +66,32 @@ BOOST_AUTO_TEST_CASE(top_p_keeps_the_fewest_that_reach_it) {
   check_distribution({.temperature = 0.5, .top_p = 0.5}, kLogits, {{1, 1}});
 }
 
+BOOST_AUTO_TEST_CASE(min_p_keeps_those_near_the_likeliest) {
+  check_distribution({.temperature = 1, .min_p = 0.51}, kLogits, {{1, 4 / 7.0}, {3, 3 / 7.0}});
+  check_distribution({.temperature = 0.5, .min_p = 0.6}, kLogits, {{1, 1}});
+  check_distribution({.temperature = 1, .min_p = 1}, {0, 1, 1}, {{1, 0.5}, {2, 0.5}});
+}
+
+BOOST_AUTO_TEST_CASE(the_penalty_falls_once_on_each_recent_token) {
+  const auto best = [](const std::vector<float>& logits, const std::vector<Token>& history,
+                       int64_t last_n = 0) {
+    return Sampler({.repeat_penalty = 1.5, .repeat_last_n = last_n}).sample(logits, history);
+  };
+  BOOST_TEST(best({3, 2.1F}, {0}) == 1);
+  BOOST_TEST(best({3, 1.9F}, {0, 0, 0}) == 0);
+  BOOST_TEST(best({-2, -2.9F}, {0}) == 1);
+  BOOST_TEST(best({3, 2.1F, 0}, {0, 2, 2}, 3) == 1);
+  BOOST_TEST(best({3, 2.1F, 0}, {0, 2, 2}, 2) == 0);
+  BOOST_TEST(best({3, 2.1F}, {language::Sequence::kEmbedding, 7}) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(all_steps_together_equal_transformers_processors) {
+  check_distribution(
+      {.temperature = 0.7, .top_k = 6, .top_p = 0.97, .min_p = 0.15, .repeat_penalty = 1.3},
+      {2, -0.5F, 1.5F, 0.3F, -2, 1.9F, 1, 0},
+      {{0, 0.2527872}, {2, 0.2392724}, {5, 0.4237024}, {6, 0.0842381}}, {0, 1, 0, 6});
+}
+
 BOOST_AUTO_TEST_CASE(draws_follow_the_distribution) {
   constexpr size_t kDraws = 20000;
   std::vector<double> shares(4);
@@ -95,6 +122,9 @@ BOOST_AUTO_TEST_CASE(refuses_broken_logits_and_settings) {
   CHECK_ERROR(InputError, draw({.temperature = NAN}, kLogits, 1), "temperature must be");
   CHECK_ERROR(InputError, draw({.top_k = -1}, kLogits, 1), "top_k must be");
   CHECK_ERROR(InputError, draw({.top_p = 1.5}, kLogits, 1), "top_p must be");
+  CHECK_ERROR(InputError, draw({.min_p = NAN}, kLogits, 1), "min_p must be");
+  CHECK_ERROR(InputError, draw({.repeat_penalty = 0}, kLogits, 1), "repeat_penalty must be");
+  CHECK_ERROR(InputError, draw({.repeat_last_n = -1}, kLogits, 1), "repeat_last_n must be");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,7 @@
 // The cache, as it grows, slides and is rewound.
 
+#include <fstream>
+
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/logits.hpp"
@@ -176,6 +178,18 @@ BOOST_AUTO_TEST_CASE(sequences_share_weights_and_nothing_else) {
 
   mistral.model = Model::load(mistral.context, fixture("qwen3"));
   BOOST_TEST(mistral.error_up_to(210, first) <= kTolerance);
+}
+
+BOOST_AUTO_TEST_CASE(weights_that_were_rewritten_give_no_logits) {
+  const Longer llama("llama3");
+  const std::filesystem::path weights = llama.folder.path() / "model.safetensors";
+  last_write_time(weights, last_write_time(weights) - std::chrono::hours(1));
+  Model model = llama.load(100);
+  model.feed(random_tokens(llama.context, 3));
+  std::fstream(weights, std::ios::in | std::ios::out).seekp(-4, std::ios::end) << "1234";
+  CHECK_ERROR(InputError, model.feed(random_tokens(llama.context, 2)),
+              weights.string() + ": it was changed");
+  BOOST_TEST(model.position() == 3);
 }
 
 BOOST_AUTO_TEST_CASE(a_plan_bounds_a_run_whose_cache_grows) {

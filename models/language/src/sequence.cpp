@@ -3,6 +3,7 @@
 
 #include "base/refuse.hpp"
 #include "decoder/decoder.hpp"
+#include "ferrule/io.hpp"
 #include "ferrule/language_model.hpp"
 #include "ferrule/tape.hpp"
 
@@ -73,8 +74,10 @@ struct Sequence::State {
     try {
       tokens.insert(tokens.end(), ids.begin(), ids.end());
       if (rows.defined()) embeddings[start] = copy(rows.to(model.context()));
-      if (wanted == Logits::none) return run_to(position(), 0);
-      return run_to(position(), wanted == Logits::all ? count : 1);
+      const int64_t last_rows = wanted == Logits::all ? count : 1;
+      Tensor logits = run_to(position(), wanted == Logits::none ? 0 : last_rows);
+      check_mapped_files();
+      return logits;
     } catch (...) {
       rewind_to(start);
       throw;

@@ -16,6 +16,8 @@
 #pragma GCC visibility push(default)
 namespace ferrule::language {
 
+/// The penalty applies first, and then the rest in order, as in transformers. generation_config()
+/// gives the options that a model asks for.
 struct SamplingOptions {
   /// Divides the logits. 0 always takes the likeliest token, and the lowest id among equals.
   double temperature = 0;
@@ -24,6 +26,12 @@ struct SamplingOptions {
   /// Of those, keeps the fewest likeliest ones whose probabilities add up to this.
   double top_p = 1;
   uint64_t seed = 0;
+  /// Keeps the tokens that are at least this many times as likely as the likeliest.
+  double min_p = 0;
+  /// Divides the logit of each token that has occurred, or multiplies it if it is negative.
+  double repeat_penalty = 1;
+  /// How many of the latest tokens count as having occurred. 0: all, the prompt's too.
+  int64_t repeat_last_n = 0;
 };
 
 /// Chooses tokens from logits. Its random numbers depend on the seed alone, on every platform.
@@ -40,6 +48,10 @@ class Sampler {
   /// +infinity are an Error.
   std::vector<Candidate> distribution(std::span<const float> logits) const;
   Token sample(std::span<const float> logits);
+  /// The same after these tokens, which the repetition penalty applies to.
+  std::vector<Candidate> distribution(std::span<const float> logits,
+                                      std::span<const Token> history) const;
+  Token sample(std::span<const float> logits, std::span<const Token> history);
 
  private:
   SamplingOptions options_;
@@ -60,15 +72,19 @@ struct GenerateOptions {
   std::function<void(const Tensor&)> on_prompt_logits;
   /// Gets the text as it comes, in whole characters.
   std::function<void(std::string_view)> on_text;
+  /// The text ends before the first of these, and on_text never gets a part of it.
+  std::vector<std::string> stop_strings;
+  /// Is asked between batches of the prompt, and between tokens. True ends the text.
+  std::function<bool()> interrupted;
 };
 
-enum class StopReason { end_token, max_tokens, context_full };
+enum class StopReason { end_token, max_tokens, context_full, stop_string, interrupted };
 
 struct Generation {
   std::vector<Token> prompt_tokens;
   /// How many of those a Conversation found in the cache. The prompt's rate leaves them out.
   int64_t reused_tokens = 0;
-  /// With the end token, if one ended the text.
+  /// With the end token or those of the stop string, if one ended the text.
   std::vector<Token> tokens;
   /// Special tokens add nothing to it, and nor do the spare ids of a padded vocabulary.
   std::string text;
@@ -79,10 +95,39 @@ struct Generation {
   double tokens_per_second = 0;
 };
 
-/// Appends the prompt to the model's cache, and then every new token but the last. A prompt that is
-/// empty or does not fit is an InputError, before any work.
+/// Appends the prompt to the sequence, and then every new token but the last. A prompt that is
+/// empty or does not fit is an InputError, before any work. An interruption may leave it half fed.
+Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<const Token> prompt,
+                    Sampler& sampler, const GenerateOptions& options = {});
+/// With the model's own sequence.
 Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const Token> prompt,
                     Sampler& sampler, const GenerateOptions& options = {});
+
+/// What a caller sets, in place of what the model asks for.
+struct GenerationSettings {
+  /// Samples, unless the model's files say whether to.
+  bool chat = false;
+  std::optional<double> temperature;
+  std::optional<int64_t> top_k;
+  std::optional<double> top_p;
+  std::optional<double> min_p;
+  std::optional<double> repeat_penalty;
+  std::optional<int64_t> repeat_last_n;
+  uint64_t seed = 0;
+  std::optional<int64_t> max_tokens;
+  std::vector<std::string> stop_strings;
+  /// Leaves the model's files unread.
+  bool ignore_model_settings = false;
+};
+
+struct GenerationConfig {
+  SamplingOptions sampling;
+  GenerateOptions options;
+};
+
+/// The caller's settings over those in generation_config.json or GGUF's general.sampling.*. One
+/// there that would change the text and is not implemented is an InputError.
+GenerationConfig generation_config(const Model& model, const GenerationSettings& settings = {});
 
 struct Date {
   int year = 0;

@@ -78,7 +78,8 @@ class Sequence {
 
   /// Appends i32 tokens [count], in batches, and returns f32 logits [1 or count, vocabulary], or an
   /// undefined tensor for `none`. More tokens than the context has room for are an InputError,
-  /// before any is processed. After any error, the sequence is as it was.
+  /// before any is processed. So is a mapped file that has changed. After any error, the sequence
+  /// is as it was.
   Tensor feed(const Tensor& tokens, Logits wanted = Logits::last);
   /// The same for f32 [count, hidden size], as from embed() or from an audio or image front end.
   /// The sequence keeps a copy.

@@ -1,21 +1,22 @@
-
 #include <algorithm>
-#include <chrono>
 
+#include "base/machine.hpp"
 #include "base/refuse.hpp"
+#include "decoder/kv_cache.hpp"
 #include "ferrule/generation.hpp"
+#include "ferrule/io.hpp"
+#include "generation/stop_strings.hpp"
 
 namespace ferrule::language {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double rate(size_t tokens, Clock::time_point start) {
-  const std::chrono::duration<double> elapsed = Clock::now() - start;
-  return static_cast<double>(tokens) / elapsed.count();
+double rate(size_t tokens, const Stopwatch& watch) {
+  return static_cast<double>(tokens) / watch.seconds();
 }
 
-void check(const Model& model, std::span<const Token> prompt, const GenerateOptions& options) {
+void check(const Sequence& sequence, std::span<const Token> prompt,
+           const GenerateOptions& options) {
+  const Model& model = sequence.model();
   if (!model.context().holds_values()) {
     refuse("generate: this backend holds no values; a dry run is what plan is for");
   }
@@ -23,7 +24,7 @@ void check(const Model& model, std::span<const Token> prompt, const GenerateOpti
     refuse("max_tokens must be at least 0, not {}", options.max_tokens);
   }
   if (prompt.empty()) refuse("the prompt is empty");
-  const int64_t length = model.position() + std::ssize(prompt);
+  const int64_t length = sequence.position() + std::ssize(prompt);
   if (length > model.context_length()) {
     refuse("the prompt has {} tokens but the context holds {}; shorten it, or use a longer context",
            length, model.context_length());
@@ -36,46 +37,84 @@ void check(const Model& model, std::span<const Token> prompt, const GenerateOpti
   }
 }
 
-/// Reading the logits also waits for a backend that runs asynchronously.
-std::vector<float> logits_after(Model& model, std::span<const Token> tokens) {
-  const Tensor ids =
-      model.context().from_data({std::ssize(tokens)}, DType::i32, std::as_bytes(tokens));
-  return model.feed(ids).to_vector();
+Tensor feed_tokens(Sequence& sequence, std::span<const Token> tokens, Sequence::Logits wanted) {
+  const Context& context = sequence.model().context();
+  return sequence.feed(context.from_data({std::ssize(tokens)}, DType::i32, std::as_bytes(tokens)),
+                       wanted);
 }
 
-void warm_up(Model& model, std::span<const Token> prompt) {
-  const int64_t position = model.position();
-  logits_after(model, prompt.first(1));
-  model.rewind_to(position);
+/// Reading the logits waits for a backend that runs asynchronously, which may have read the weights
+/// after feed() checked their files.
+std::vector<float> logits_after(Sequence& sequence, std::span<const Token> tokens) {
+  std::vector<float> logits = feed_tokens(sequence, tokens, Sequence::Logits::last).to_vector();
+  check_mapped_files();
+  return logits;
+}
+
+void warm_up(Sequence& sequence, std::span<const Token> prompt) {
+  const int64_t position = sequence.position();
+  logits_after(sequence, prompt.first(1));
+  sequence.rewind_to(position);
+}
+
+bool is_interrupted(const GenerateOptions& options) {
+  return options.interrupted && options.interrupted();
+}
+
+/// Gives the logits after the prompt, or none if it is interrupted.
+std::vector<float> feed_prompt(Sequence& sequence, std::span<const Token> prompt,
+                               const GenerateOptions& options) {
+  for (; std::ssize(prompt) > kBatchTokens; prompt = prompt.subspan(kBatchTokens)) {
+    feed_tokens(sequence, prompt.first(kBatchTokens), Sequence::Logits::none);
+    if (is_interrupted(options)) return {};
+  }
+  return logits_after(sequence, prompt);
 }
 
 /// The sampler refuses logits that are not finite, but cannot name the file that they came from.
-Token draw(Sampler& sampler, std::span<const float> logits, const Model& model) {
+Token draw(Sampler& sampler, std::span<const float> logits, const Sequence& sequence) {
   try {
-    return sampler.sample(logits);
+    return sampler.sample(logits, sequence.tokens());
   } catch (const Error& error) {
-    refuse("{}: {}", model.path(), error.what());
+    refuse("{}: {}", sequence.model().path(), error.what());
   }
 }
 
-bool ends_text(Token token, const Tokenizer& tokenizer, const GenerateOptions& options) {
-  return !options.ignore_eos && (std::ranges::count(tokenizer.end_tokens(), token) != 0 ||
-                                 std::ranges::count(options.stop_tokens, token) != 0);
+std::optional<StopReason> stop_at(Token token, const Tokenizer& tokenizer,
+                                  const GenerateOptions& options) {
+  if (!options.ignore_eos && (std::ranges::count(tokenizer.end_tokens(), token) != 0 ||
+                              std::ranges::count(options.stop_tokens, token) != 0)) {
+    return StopReason::end_token;
+  }
+  // A special token adds no text, so a stop string that spells one would never be found.
+  for (const std::string& stop : options.stop_strings) {
+    if (tokenizer.find(stop) == token &&
+        tokenizer.decode({&token, 1}, {.continues = true}).empty()) {
+      return StopReason::stop_string;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const Token> prompt,
+Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<const Token> prompt,
                     Sampler& sampler, const GenerateOptions& options) {
-  check(model, prompt, options);
-  if (options.warm_up) warm_up(model, prompt);
+  check(sequence, prompt, options);
+  StopStrings stop_strings(options.stop_strings);
+  sequence.reserve(sequence.position() + std::ssize(prompt));
+  if (options.warm_up) warm_up(sequence, prompt);
 
   Generation result{.prompt_tokens = {prompt.begin(), prompt.end()}};
-  Clock::time_point start = Clock::now();
-  std::vector<float> logits = logits_after(model, prompt);
-  result.prompt_tokens_per_second = rate(prompt.size(), start);
+  Stopwatch watch;
+  std::vector<float> logits = feed_prompt(sequence, prompt, options);
+  if (logits.empty()) {
+    result.stop_reason = StopReason::interrupted;
+    return result;
+  }
+  result.prompt_tokens_per_second = rate(prompt.size(), watch);
   if (options.on_prompt_logits) {
-    options.on_prompt_logits(model.context().from_data({std::ssize(logits)}, logits));
+    options.on_prompt_logits(sequence.model().context().from_data({std::ssize(logits)}, logits));
   }
 
   Tokenizer::Stream stream(tokenizer, {.continues = options.continues});
@@ -83,28 +122,35 @@ Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const To
     result.text += text;
     if (options.on_text && !text.empty()) options.on_text(text);
   };
-  while (std::ssize(result.tokens) < options.max_tokens) {
-    if (!result.tokens.empty()) {
-      if (model.position() == model.context_length()) {
-        result.stop_reason = StopReason::context_full;
-        break;
+  const auto decode = [&] {
+    while (std::ssize(result.tokens) < options.max_tokens) {
+      if (!result.tokens.empty()) {
+        if (sequence.position() == sequence.model().context_length())
+          return StopReason::context_full;
+        if (is_interrupted(options)) return StopReason::interrupted;
+        logits = logits_after(sequence, std::span(result.tokens).last(1));
       }
-      logits = logits_after(model, std::span(result.tokens).last(1));
+      const Token token = result.tokens.emplace_back(draw(sampler, logits, sequence));
+      if (result.tokens.size() == 1) {
+        watch = {};
+      } else {
+        result.tokens_per_second = rate(result.tokens.size() - 1, watch);
+      }
+      if (const auto reason = stop_at(token, tokenizer, options)) return *reason;
+      emit(stop_strings.push(stream.push(token)));
+      if (stop_strings.found()) return StopReason::stop_string;
     }
-    const Token token = result.tokens.emplace_back(draw(sampler, logits, model));
-    if (result.tokens.size() == 1) {
-      start = Clock::now();
-    } else {
-      result.tokens_per_second = rate(result.tokens.size() - 1, start);
-    }
-    if (ends_text(token, tokenizer, options)) {
-      result.stop_reason = StopReason::end_token;
-      break;
-    }
-    emit(stream.push(token));
-  }
-  emit(stream.finish());
+    return StopReason::max_tokens;
+  };
+  result.stop_reason = decode();
+  emit(stop_strings.push(stream.finish()));
+  emit(stop_strings.finish());
   return result;
+}
+
+Generation generate(Model& model, const Tokenizer& tokenizer, std::span<const Token> prompt,
+                    Sampler& sampler, const GenerateOptions& options) {
+  return generate(model.sequence(), tokenizer, prompt, sampler, options);
 }
 
 }  // namespace ferrule::language
