@@ -142,7 +142,7 @@ def cache_key(unit: Unit, version: str) -> str:
 def run_clang_tidy(source: Path, flags: Iterable[str]) -> str:
     """What it finds."""
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", f"--config-file={CONFIGURATION}", str(source), "--", *flags],
+        [CLANG_TIDY, "--quiet", str(source), "--", *flags],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -165,7 +165,8 @@ def run_on_joined(unit: Unit) -> str:
         index = bisect.bisect_left(starts, int(place[1])) - 1
         return f"{unit.sources[index]}:{int(place[1]) - starts[index]}"
 
-    with tempfile.TemporaryDirectory() as folder:
+    # Inside the checkout, where clang-tidy finds its configuration.
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         joined = Path(folder) / "joined.cpp"
         joined.write_bytes(text)
         findings = run_clang_tidy(joined, [f"-iquote{unit.sources[0].parent}", *unit.flags])
