@@ -43,7 +43,9 @@ def documented_words():
 def name_parts(line):
     """The type, if any, and the name that a symbol or a line of the baseline is about."""
     line = re.sub(r"^(typeinfo name|typeinfo|vtable) for ", "", line)
-    scope, kind, declaration = re.match(r"([\w:~]+)( (?:declares|names|\w+ \d+): )?(.*)", line).groups()
+    scope, kind, declaration = re.match(
+        r"([\w:~]+)( (?:declares|names|\w+ \d+): )?(.*)", line
+    ).groups()
     parts = re.findall(r"\w+", scope)[1:]
     if kind:
         parts += re.findall(r"\w+", re.split(r"[(={]", declaration)[0])[-1:]
