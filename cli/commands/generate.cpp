@@ -86,6 +86,7 @@ class Generate : public Command {
   void declare(Options& options) override {
     declare_language_model(options, path_);
     prompt_.declare(options);
+    declare_adapter(options, loading_.adapter);
     declare_cache(options, loading_);
     declare_generation_settings(options, given_);
     options.flag("--ignore-eos", settings_.ignore_eos, "Go on past end tokens");
@@ -98,7 +99,7 @@ class Generate : public Command {
     check(prompt);
     prepare_output(invocation.json());
     language::Model model = language::Model::load(invocation.context(), path_, loading_);
-    const Tokenizer tokenizer = Tokenizer::open(path_);
+    const Tokenizer tokenizer = Tokenizer::open(path_, loading_.adapter);
     configure(model);
     check_cache_fits(model, tokenizer, prompt);
 

@@ -20,6 +20,7 @@ class Plan : public Command {
 
   void declare(Options& options) override {
     declare_language_model(options, model_);
+    declare_adapter(options, settings_.adapter);
     declare_cache(options, settings_);
   }
 

@@ -20,12 +20,13 @@ class Tokenize : public Command {
   void declare(Options& options) override {
     declare_language_model(options, model_);
     prompt_.declare(options);
+    declare_adapter(options, adapter_);
   }
 
   ExitStatus run(Invocation& invocation) override {
     const std::optional<std::string> text = prompt_.read();
     if (!text) refuse("give a TEXT or --prompt-file");
-    const Tokenizer tokenizer = Tokenizer::open(model_);
+    const Tokenizer tokenizer = Tokenizer::open(model_, adapter_);
     const std::vector<Token> tokens = prompt_.chat() ? language::ChatFormat(tokenizer).encode(
                                                            tokenizer, {prompt_.system(), {*text}})
                                                      : tokenizer.encode(*text);
@@ -39,6 +40,7 @@ class Tokenize : public Command {
 
  private:
   std::string model_;
+  std::string adapter_;
   PromptFlags prompt_{"TEXT", "--prompt-file"};
 };
 

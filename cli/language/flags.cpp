@@ -10,6 +10,13 @@ void declare_language_model(Options& options, std::string& path) {
   options.path("MODEL", path, "A GGUF file or a Hugging Face folder").required = true;
 }
 
+void declare_adapter(Options& options, std::string& folder) {
+  options
+      .path("--adapter", folder,
+            "The folder of a PEFT LoRA adapter (default: one in the model's own folder)")
+      .value_name = "FOLDER";
+}
+
 void declare_cache(Options& options, language::ModelOptions& settings) {
   options.integer("--context", settings.context_length,
                   "Tokens that the cache holds (default: 4096, or the model's maximum if less)");

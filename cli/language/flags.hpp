@@ -9,6 +9,7 @@
 namespace ferrule::cli {
 
 void declare_language_model(Options& options, std::string& path);
+void declare_adapter(Options& options, std::string& folder);
 /// The size and the type of the key/value cache.
 void declare_cache(Options& options, language::ModelOptions& settings);
 

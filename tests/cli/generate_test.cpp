@@ -329,4 +329,16 @@ BOOST_AUTO_TEST_CASE(plan_needs_no_tokenizer) {
   check_contains(run_ferrule({"plan", kGguf}).out, "512 tokens");
 }
 
+BOOST_AUTO_TEST_CASE(an_adapter_changes_the_text_and_the_plan) {
+  const std::string model = source_dir() / "tests/language/published/stale-end-id";
+  const Words adapter{"--adapter", source_dir() / "tests/language/published/adapter"};
+  const Words first{"generate", model,      "--max-tokens",
+                    "1",        "--prompt", "the quick brown fox jumps over the lazy dog, twice."};
+  BOOST_TEST(tokens_of(first) == Tokens{203});
+  BOOST_TEST(tokens_of(first + adapter) == Tokens{143});
+  const Words plan{"plan", model};
+  BOOST_TEST(result_of(plan + adapter).at("parameters") > result_of(plan).at("parameters"));
+  BOOST_TEST(run_ferrule(hello() + adapter).status == 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

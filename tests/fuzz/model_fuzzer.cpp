@@ -13,8 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kFolders{"apertus", "gemma2", "gemma3", "llama_biases",
-                              "mistral", "qwen2",  "qwen3"};
+constexpr std::array kFolders{"apertus", "gemma2", "gemma3",  "llama_biases", "mistral",
+                              "qwen2",   "qwen3",  "smollm3", "ministral3"};
 /// The fixtures' headers and weights are shorter than these.
 constexpr size_t kHeaderBytes = 12'000;
 constexpr size_t kWeightBytes = 100'000;

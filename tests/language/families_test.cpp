@@ -30,7 +30,17 @@ constexpr std::array kModels{"apertus",
                              "gemma3_layer_types",
                              "llama_biases",
                              "llama_biases.gguf",
-                             "qwen2_window"};
+                             "qwen2_window",
+                             "smollm3",
+                             "smollm3.gguf",
+                             "smollm3_window",
+                             "ministral",
+                             "ministral.gguf",
+                             "ministral3",
+                             "ministral3.gguf",
+                             "mistral3",
+                             "yarn_attn_factor",
+                             "yarn_attn_factor.gguf"};
 
 constexpr double kTolerance = 1e-3;
 /// An f16 cache keeps 11 bits of each key and value. The logits have a deviation near 1.

@@ -2,7 +2,8 @@
 """Write fixtures/: tiny random models of each family, and the logits that transformers gives them.
 
 NAME/ is the Hugging Face folder, NAME.gguf its f32 conversion, and NAME.tokens.npy and
-NAME.logits.npy an input with the f32 logits of every position. Needs torch, transformers and gguf.
+NAME.logits.npy an input with the f32 logits of every position. Arguments limit it to those
+names. Needs torch, transformers and gguf.
 """
 
 import json
@@ -55,6 +56,32 @@ GEMMA = {
     "sliding_window": 7,
     "tie_word_embeddings": True,
 }
+SMALL = {"hidden_size": 16, "intermediate_size": 16, "head_dim": 8}
+# 40 tokens reach the third step of the queries' scale.
+MINISTRAL3 = {
+    **SMALL,
+    "tie_word_embeddings": True,
+    "rope_parameters": {
+        "rope_type": "yarn",
+        "rope_theta": 100.0,
+        "factor": 8.0,
+        "original_max_position_embeddings": 16,
+        "beta_fast": 2.0,
+        "beta_slow": 0.5,
+        "mscale": 1.0,
+        "mscale_all_dim": 1.0,
+        "llama_4_scaling_beta": 0.4,
+    },
+}
+PIXTRAL = {
+    "model_type": "pixtral",
+    "hidden_size": 4,
+    "intermediate_size": 4,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 1,
+    "image_size": 4,
+    "patch_size": 2,
+}
 LLAMA3_SPLITTING = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -75,6 +102,7 @@ class Fixture:
     sharded: bool = False
     tokenizer: bool = False
     gguf: bool = True
+    beside_vision: bool = False
 
 
 FIXTURES = {
@@ -180,7 +208,54 @@ FIXTURES = {
             },
         },
     ),
+    "smollm3": Fixture(
+        "smollm3",
+        {
+            **SMALL,
+            "num_hidden_layers": 5,
+            "max_window_layers": 28,
+            "rope_theta": 100.0,
+            "rope_scaling": {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32},
+        },
+    ),
+    # Ministral 8B is published as a Mistral with layer types.
+    "ministral": Fixture(
+        "mistral",
+        {
+            "head_dim": 8,
+            "num_hidden_layers": 3,
+            "sliding_window": 6,
+            "layer_types": ["full_attention", "sliding_attention", "sliding_attention"],
+        },
+    ),
+    "ministral3": Fixture("ministral3", MINISTRAL3),
+    # As in DeepSeek-R1-0528-Qwen3, but the tokens go past the stated maximum.
+    "yarn_attn_factor": Fixture(
+        "qwen3",
+        {
+            **SMALL,
+            "max_position_embeddings": 32,
+            "rope_theta": 100.0,
+            "rope_scaling": {
+                "rope_type": "yarn",
+                "factor": 4.0,
+                "original_max_position_embeddings": 32,
+                "attn_factor": 0.8782488562869419,
+            },
+        },
+    ),
     # Settings that only a folder can hold.
+    "mistral3": Fixture("ministral3", MINISTRAL3, gguf=False, beside_vision=True),
+    "smollm3_window": Fixture(
+        "smollm3",
+        {
+            **SMALL,
+            "no_rope_layers": [0, 1, 1, 1],
+            "sliding_window": 5,
+            "use_sliding_window": True,
+        },
+        gguf=False,
+    ),
     "qwen2_window": Fixture(
         "qwen2",
         {"sliding_window": 5, "use_sliding_window": True, "max_window_layers": 1},
@@ -260,11 +335,16 @@ def write_tokenizer(folder: Path) -> None:
 def write_fixture(name: str, fixture: Fixture) -> None:
     torch.manual_seed(zlib.crc32(name.encode()))
     folder = FOLDER / name
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     settings = {"model_type": fixture.model_type, **COMMON, **fixture.settings}
+    kind = transformers.AutoModelForCausalLM
+    if fixture.beside_vision:
+        settings = {"model_type": "mistral3", "text_config": settings, "vision_config": PIXTRAL}
+        kind = transformers.AutoModelForImageTextToText
     write_json(folder / "config.json", settings)
     config = transformers.AutoConfig.from_pretrained(folder)
-    model = transformers.AutoModelForCausalLM.from_config(config)
+    model = kind.from_config(config)
     randomize(model, fixture.model_type.startswith("gemma"))
     if fixture.model_type == "apertus":
         vary_xielu(model)
@@ -282,10 +362,8 @@ def write_fixture(name: str, fixture: Fixture) -> None:
         hf_to_gguf.convert(folder, FOLDER / f"{name}.gguf", tokenizer=fixture.tokenizer)
 
     # Only eager attention applies soft caps. float() also widens xIELU's bf16 parameters.
-    model = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=torch.float32, attn_implementation="eager"
-    ).float()
-    tokens = torch.randint(config.vocab_size, (1, fixture.tokens))
+    model = kind.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager").float()
+    tokens = torch.randint(config.get_text_config().vocab_size, (1, fixture.tokens))
     logits = model(tokens).logits[0]
     np.save(FOLDER / f"{name}.tokens.npy", tokens[0].int().numpy())
     np.save(FOLDER / f"{name}.logits.npy", logits.numpy())
@@ -293,11 +371,10 @@ def write_fixture(name: str, fixture: Fixture) -> None:
 
 
 def main() -> None:
-    shutil.rmtree(FOLDER, ignore_errors=True)
     transformers.logging.disable_progress_bar()
     with torch.no_grad():
-        for name, fixture in FIXTURES.items():
-            write_fixture(name, fixture)
+        for name in sys.argv[1:] or FIXTURES:
+            write_fixture(name, FIXTURES[name])
 
 
 if __name__ == "__main__":

@@ -52,6 +52,23 @@ BOOST_AUTO_TEST_CASE(a_letter_that_pads_stays_text) {
   CHECK_TOKENS(tokenizer.encode("ab", {.parse_special = false}), {0, 1});
 }
 
+BOOST_AUTO_TEST_CASE(a_tokenizer_saved_with_an_adapter_replaces_that_of_the_model) {
+  folder.write("generation_config.json", R"({"eos_token_id": 2})");
+  folder.write("chat_template.jinja", "the model's");
+  const TempDir adapter;
+  const auto open_adapted = [&] { return Tokenizer::open(folder.path(), adapter.path()); };
+  CHECK_TOKENS(open_adapted().end_tokens(), {2, 5, 4});
+
+  adapter.write("tokenizer.json", kTiny);
+  adapter.write("tokenizer_config.json", R"({"eos_token": "<s>"})");
+  CHECK_TOKENS(open_adapted().end_tokens(), {3, 2, 5, 4});
+  BOOST_CHECK(open_adapted().chat_template() == "the model's");
+  adapter.write("chat_template.jinja", "the adapter's");
+  BOOST_CHECK(open_adapted().chat_template() == "the adapter's");
+  CHECK_ERROR(InputError, Tokenizer::open(folder.path(), adapter.path() / "absent"),
+              "no such folder");
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_side_file_is_named) {
   CHECK_ERROR(InputError, open_with("added_tokens.json", R"({"<x>": "6"})"),
               "added_tokens.json: <x> must be an integer");

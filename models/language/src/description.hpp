@@ -16,13 +16,22 @@ struct Rope {
   std::vector<double> frequencies;
   /// Multiplies the turned queries and keys, as YaRN does.
   double magnitude = 1;
+  /// The positions that YaRN reaches, which may be more than the file's maximum. 0 without it.
+  double extended_context = 0;
 
   friend bool operator==(const Rope&, const Rope&) = default;
+};
+
+/// Multiplies the query at a position by 1 + beta * ln(1 + floor(position / period)).
+struct QueryScaling {
+  double beta = 0;
+  double period = 1;
 };
 
 struct LayerDescription {
   /// Whether it attends within the window alone.
   bool sliding = false;
+  bool has_rope = true;
   XieluOptions xielu;
 };
 
@@ -55,6 +64,7 @@ struct Description {
   bool attention_output_bias = false;
   /// 1 / sqrt(head size) if not given.
   std::optional<double> attention_scale;
+  QueryScaling query_scaling;
   double attention_softcap = 0;
   int64_t window = 0;
 

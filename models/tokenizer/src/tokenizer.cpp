@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/refuse.hpp"
+#include "base/text_file.hpp"
 #include "definition.hpp"
 #include "end_tokens.hpp"
 #include "ferrule/gguf.hpp"
@@ -23,6 +24,21 @@ Definition read_definition(const std::string& path) {
   }
   if (path.ends_with(".json") && !is_gguf(path)) return read_hugging_face(path);
   return blame(path, [&] { return read_gguf(path); });
+}
+
+Definition read_adapted(const std::string& path, const std::string& adapter) {
+  Definition model = read_definition(path);
+  if (adapter.empty()) return model;
+  if (!is_present(adapter)) refuse("{}: there is no such folder of an adapter", adapter);
+  const std::filesystem::path saved = std::filesystem::path(adapter) / "tokenizer.json";
+  if (!is_present(saved)) return model;
+  Definition tuned = read_hugging_face(saved);
+  for (const Token token : model.end_tokens) tuned.add_end_token(token, path);
+  if (!tuned.chat_template) {
+    tuned.chat_template = std::move(model.chat_template);
+    tuned.chat = std::move(model.chat);
+  }
+  return tuned;
 }
 
 /// The byte that a token such as <0x41> stands for.
@@ -58,8 +74,10 @@ std::string bytes_of(const Definition& definition, Token token, bool at_start) {
 
 }  // namespace
 
-Tokenizer Tokenizer::open(const std::string& path) {
-  auto state = std::make_shared<State>(State{read_definition(path)});
+Tokenizer Tokenizer::open(const std::string& path) { return open(path, ""); }
+
+Tokenizer Tokenizer::open(const std::string& path, const std::string& adapter) {
+  auto state = std::make_shared<State>(State{read_adapted(path, adapter)});
   complete_end_tokens(*state);
   return Tokenizer(std::move(state));
 }

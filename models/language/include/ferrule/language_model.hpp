@@ -14,6 +14,8 @@ struct ModelOptions {
   int64_t context_length = 0;
   /// f16, or f32 for exact comparisons.
   DType cache_dtype = DType::f16;
+  /// The folder of a PEFT LoRA adapter. If it is empty, one in the model's own folder applies.
+  std::string adapter;
 };
 
 class Sequence;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "decoder/projection.hpp"
+
 namespace ferrule::language {
 namespace {
 
@@ -10,7 +12,7 @@ AttentionOptions attention_options(const Description& model, const LayerDescript
   const double scale =
       model.attention_scale.value_or(1 / std::sqrt(static_cast<double>(model.head_size)));
   return {.causal = true,
-          .scale = scale * rope.magnitude * rope.magnitude,
+          .scale = layer.has_rope ? scale * rope.magnitude * rope.magnitude : scale,
           .window = layer.sliding ? model.window : 0,
           .softcap = model.attention_softcap};
 }
@@ -35,7 +37,7 @@ nn::Layer DescribedModule::built_child(const std::string& name, const nn::Layer&
 
 nn::Layer DescribedModule::dense(const std::string& name, int64_t inputs, int64_t outputs,
                                  bool bias) {
-  return built_child(name, nn::dense(outputs, {.bias = bias}), inputs);
+  return built_child(name, nn::make<Projection>(outputs, bias), inputs);
 }
 
 nn::Layer DescribedModule::norm(const std::string& name, int64_t size, double eps, bool present) {
@@ -46,6 +48,7 @@ DecoderBlock::DecoderBlock(const Context& context, const Description& model,
                            const LayerDescription& layer)
     : DescribedModule("decoder_block", context),
       head_size_(model.head_size),
+      has_rope_(layer.has_rope),
       interleaved_rope_(model.interleaved_rope),
       sliding_(layer.sliding),
       attention_(attention_options(model, layer)),
@@ -93,6 +96,7 @@ Tensor DecoderBlock::split_heads(const Tensor& x) const {
 }
 
 Tensor DecoderBlock::apply_rope(const Tensor& heads, const Step& step) const {
+  if (!has_rope_) return heads;
   return rope(heads, last_rows(step.positions, heads.shape(2)),
               sliding_ ? step.sliding_frequencies : step.frequencies,
               {.interleaved = interleaved_rope_});
@@ -108,7 +112,8 @@ void DecoderBlock::update_kv_cache(const Tensor& normed, const Step& step,
 Tensor DecoderBlock::attend(const Tensor& normed, const Step& step, const LayerCache& cache) const {
   const int64_t count = normed.shape(0);
   const int64_t end = step.start + step.positions.shape(0);
-  const Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
+  Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
+  if (step.query_scales.defined()) queries = queries * last_rows(step.query_scales, count);
   const auto [keys, values] = cache.seen_by(end - count, end);
   const Tensor mixed = attention(queries, keys, values, attention_);
   return attention_output_(mixed.transpose(1, 2).reshape({count, -1}));

@@ -12,6 +12,8 @@ struct Step {
   Tensor positions;
   Tensor frequencies;
   Tensor sliding_frequencies;
+  /// f32 [tokens, 1], or undefined if all would be 1.
+  Tensor query_scales;
 };
 
 /// A module whose children are built as they are declared, since a description gives every size.
@@ -47,6 +49,7 @@ class DecoderBlock final : public DescribedModule {
   Tensor attend(const Tensor& normed, const Step& step, const LayerCache& cache) const;
 
   int64_t head_size_;
+  bool has_rope_;
   bool interleaved_rope_;
   bool sliding_;
   AttentionOptions attention_;

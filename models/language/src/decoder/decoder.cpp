@@ -1,8 +1,10 @@
 #include "decoder/decoder.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "base/refuse.hpp"
+#include "decoder/projection.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -12,8 +14,20 @@ Tensor frequency_tensor(const Context& context, const Rope& rope) {
                            std::vector<float>(rope.frequencies.begin(), rope.frequencies.end()));
 }
 
+Tensor query_scales(const Context& context, const QueryScaling& scaling,
+                    const std::vector<int32_t>& positions) {
+  if (scaling.beta == 0 || positions.back() < scaling.period) return {};
+  std::vector<float> scales;
+  scales.reserve(positions.size());
+  for (const int32_t position : positions) {
+    const double periods = std::floor(position / scaling.period);
+    scales.push_back(static_cast<float>(1 + (scaling.beta * std::log1p(periods))));
+  }
+  return context.from_data({std::ssize(scales), 1}, scales);
+}
+
 nn::Layer output_layer(const Description& model, const nn::Layer& embedding) {
-  const nn::Layer output = nn::dense(model.vocabulary_size, {.bias = false});
+  const nn::Layer output = nn::make<Projection>(model.vocabulary_size, false);
   return model.tied_output ? output.tie("weight", embedding) : output;
 }
 
@@ -25,6 +39,7 @@ Decoder::Decoder(const Context& context, const Description& model, const ModelOp
       vocabulary_size_(model.vocabulary_size),
       embedding_scale_(model.embedding_scale),
       logit_softcap_(model.logit_softcap),
+      query_scaling_(model.query_scaling),
       has_sliding_rope_(model.sliding_rope.has_value()),
       embedding_(child("token_embd", nn::embedding(model.vocabulary_size, model.hidden_size))
                      .build(context, nn::input({}, DType::i32))),
@@ -76,7 +91,8 @@ Tensor Decoder::run(const Tensor& embeddings, KvCache& cache, int64_t start, int
   const Step step{.start = start,
                   .positions = context().from_data({count}, positions),
                   .frequencies = frequencies_,
-                  .sliding_frequencies = sliding_frequencies_};
+                  .sliding_frequencies = sliding_frequencies_,
+                  .query_scales = query_scales(context(), query_scaling_, positions)};
   Tensor x = embeddings;
   for (size_t index = 0; index < blocks_.size(); ++index) {
     // Only the logits depend on the last layer's output.

@@ -26,6 +26,7 @@ class Decoder final : public DescribedModule {
   int64_t vocabulary_size_;
   double embedding_scale_;
   double logit_softcap_;
+  QueryScaling query_scaling_;
   bool has_sliding_rope_;
   nn::Layer embedding_;
   std::vector<nn::Layer> blocks_;

@@ -1,7 +1,5 @@
 #include "families/family.hpp"
 
-#include <limits>
-
 #include "base/refuse.hpp"
 #include "families/rope.hpp"
 
@@ -12,7 +10,6 @@ namespace {
 constexpr int64_t kMostRows = 1 << 24;
 constexpr int64_t kMostHeads = 1 << 12;
 constexpr int64_t kLargestHead = 1 << 12;
-constexpr int64_t kMostPositions = std::numeric_limits<int32_t>::max();
 
 void check_heads(const Settings& settings, const Description& model, const std::string& heads_key,
                  const std::string& size_key) {
@@ -65,9 +62,9 @@ int64_t embedding_rows(const Source& source) {
 
 }  // namespace
 
-const TensorFile::Entry* Source::find(std::string_view tensor) const {
+const TensorFile::Entry* find_tensor(const std::vector<TensorFile>& files, std::string_view name) {
   for (const TensorFile& file : files) {
-    if (file.contains(tensor)) return &file.entry(tensor);
+    if (file.contains(name)) return &file.entry(name);
   }
   return nullptr;
 }
@@ -92,9 +89,8 @@ Description describe_config(const Source& source, const ConfigDefaults& defaults
       config.whole("max_position_embeddings", 1, kMostPositions, defaults.max_context_length);
   model.norm_eps = config.positive("rms_norm_eps", defaults.norm_eps);
   model.activation = read_activation(config, defaults);
-  // As in transformers, an output matrix in any shard overrules the setting.
-  model.tied_output = config.flag("tie_word_embeddings", defaults.tied_output) &&
-                      source.find(source.prefix + "lm_head.weight") == nullptr;
+  model.tied_output =
+      config.flag("tie_word_embeddings", defaults.tied_output) && stores_one_table(source);
   config.expect_flag("is_causal", true);
   config.expect("partial_rotary_factor", 1);
   return model;
@@ -131,6 +127,11 @@ Description describe_gguf(const Source& source, double default_rope_base) {
   model.attention_output_bias = source.find("blk.0.attn_output.bias") != nullptr;
   model.feed_forward_bias = source.find("blk.0.ffn_up.bias") != nullptr;
   return model;
+}
+
+bool stores_one_table(const Source& source) {
+  return source.find("lm_head.weight") == nullptr ||
+         source.find("model.embed_tokens.weight") == nullptr;
 }
 
 void read_attention_bias(Settings& config, Description& model) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 
 #include "description.hpp"
@@ -8,15 +9,17 @@
 // A family describes its models, from each of the two formats, with the helpers below.
 namespace ferrule::language {
 
+/// Null if no file has it.
+const TensorFile::Entry* find_tensor(const std::vector<TensorFile>& files, std::string_view name);
+
 /// What a family reads.
 struct Source {
   Settings& settings;
   const std::vector<TensorFile>& files;
-  /// Begins the names of the language model's tensors, if the files hold other models too.
-  std::string prefix;
 
-  /// Null if no file has it.
-  const TensorFile::Entry* find(std::string_view tensor) const;
+  const TensorFile::Entry* find(std::string_view tensor) const {
+    return find_tensor(files, tensor);
+  }
 };
 
 /// From the decoder's name for a layer's child to a folder's.
@@ -39,9 +42,12 @@ Family apertus_family();
 Family gemma2_family();
 Family gemma3_family();
 Family llama_family();
+Family ministral_family();
+Family ministral3_family();
 Family mistral_family();
 Family qwen2_family();
 Family qwen3_family();
+Family smollm3_family();
 
 /// The values of keys that config.json lacks.
 struct ConfigDefaults {
@@ -65,7 +71,12 @@ struct ConfigDefaults {
 Description describe_config(const Source& source, const ConfigDefaults& defaults);
 /// What every family has. Biases are those that the file holds.
 Description describe_gguf(const Source& source, double default_rope_base = 10000);
+/// The same, for the files whose converter interleaves each head's rows for rope.
+Description llama_from_gguf(const Source& source);
 
+/// Whether a folder lacks one of the embeddings and the output matrix. If it has both, they
+/// overrule tie_word_embeddings, as in transformers.
+bool stores_one_table(const Source& source);
 /// `attention_bias`, which covers all four projections.
 void read_attention_bias(Settings& config, Description& model);
 /// 0 if it is null.
@@ -80,5 +91,8 @@ void read_gguf_window(Settings& metadata, Description& model, int64_t default_wi
                       int64_t default_period);
 
 inline constexpr int64_t kMostLayers = 1024;
+inline constexpr int64_t kMostPositions = std::numeric_limits<int32_t>::max();
+/// Older checkpoints store the rope's frequencies, which follow from the config.
+inline constexpr const char* kStoredFrequencies = "model.layers.#.self_attn.rotary_emb.inv_freq";
 
 }  // namespace ferrule::language

@@ -1,4 +1,4 @@
-// Llama 2 and 3, SmolLM and Mistral.
+// Llama 2 and 3, and SmolLM before its third.
 
 #include "families/family.hpp"
 #include "families/rope.hpp"
@@ -17,16 +17,7 @@ Description llama_from_config(const Source& source) {
   return model;
 }
 
-Description mistral_from_config(const Source& source) {
-  Description model = describe_config(source, {.vocabulary_size = 32000,
-                                               .feed_forward_size = 14336,
-                                               .key_heads = 8,
-                                               .max_context_length = 131072});
-  model.rope = read_config_rope(source.settings, model);
-  model.window = read_window(source.settings, "sliding_window", 4096);
-  slide_by_period(model, 0);
-  return model;
-}
+}  // namespace
 
 Description llama_from_gguf(const Source& source) {
   Description model = describe_gguf(source);
@@ -35,22 +26,11 @@ Description llama_from_gguf(const Source& source) {
   return model;
 }
 
-/// Older checkpoints store the rope's frequencies, which follow from the config.
-constexpr const char* kStoredFrequencies = "model.layers.#.self_attn.rotary_emb.inv_freq";
-
-}  // namespace
-
 Family llama_family() {
   return {.model_type = "llama",
           .architecture = "llama",
           .from_config = llama_from_config,
           .from_gguf = llama_from_gguf,
-          .other_tensors = {kStoredFrequencies}};
-}
-
-Family mistral_family() {
-  return {.model_type = "mistral",
-          .from_config = mistral_from_config,
           .other_tensors = {kStoredFrequencies}};
 }
 

@@ -37,6 +37,12 @@ double yarn_magnitude(double factor, double weight = 1) {
   return factor <= 1 ? 1 : 1 + (0.1 * weight * std::log(factor));
 }
 
+/// `weight` and `weight_of_all` are mscale and mscale_all_dim, which count only together.
+double yarn_magnitude(double factor, double weight, double weight_of_all) {
+  if (weight == 0 || weight_of_all == 0) return yarn_magnitude(factor);
+  return yarn_magnitude(factor, weight) / yarn_magnitude(factor, weight_of_all);
+}
+
 Rope yarn_rope(int64_t head_size, double base, const YarnScaling& yarn) {
   const auto size = static_cast<double>(head_size);
   const auto pair_that_turns = [&](double turns) {
@@ -50,6 +56,7 @@ Rope yarn_rope(int64_t head_size, double base, const YarnScaling& yarn) {
 
   Rope rope = plain_rope(head_size, base);
   rope.magnitude = yarn.magnitude;
+  rope.extended_context = yarn.factor * yarn.original_context;
   double pair = 0;
   for (double& frequency : rope.frequencies) {
     frequency = slowed(frequency, yarn.factor, (pair++ - first) / span);
@@ -84,13 +91,13 @@ YarnScaling read_yarn(Settings& config, const Description& model, const std::str
   const double original = read_original_context(config, model, key);
   const double factor =
       config.positive(key + ".factor", static_cast<double>(model.max_context_length) / original);
-  const double weight = config.positive_or_none(key + ".mscale", 0);
-  const double weight_of_all = config.positive_or_none(key + ".mscale_all_dim", 0);
-  const double magnitude =
-      weight != 0 && weight_of_all != 0
-          ? yarn_magnitude(factor, weight) / yarn_magnitude(factor, weight_of_all)
-          : yarn_magnitude(factor);
-  config.ignore(key + ".finetuned");
+  const double magnitude = yarn_magnitude(factor, config.positive_or_none(key + ".mscale", 0),
+                                          config.positive_or_none(key + ".mscale_all_dim", 0));
+  // transformers reads none of these. attn_factor is vLLM's.
+  for (const char* name : {".finetuned", ".attn_factor", ".max_position_embeddings"}) {
+    config.ignore(key + name);
+  }
+  config.expect(key + ".extrapolation_factor", 1);
   return {.factor = factor,
           .original_context = original,
           .fast_turns = config.positive(key + ".beta_fast", 32),
@@ -154,25 +161,41 @@ Rope read_config_rope(Settings& config, const Description& model, double default
   return rope;
 }
 
+double read_gguf_original_context(Settings& metadata, const Description& model) {
+  const double original = metadata.positive_or_none("rope.scaling.original_context_length", 0);
+  return original != 0 ? original : static_cast<double>(model.max_context_length);
+}
+
 Rope read_gguf_rope(Settings& metadata, const Description& model, double default_base) {
   const double base = read_base(metadata, "rope.freq_base", default_base);
   const std::string type = metadata.text("rope.scaling.type", "linear");
+  // Ollama copies the type and the betas from config.json, or writes "" and 0.
+  const bool is_plain = type == "none" || type == "default" || type.empty();
   double factor = metadata.positive_or_none("rope.scaling.factor",
                                             metadata.positive_or_none("rope.scale_linear", 1));
-  if (factor == 0 || type == "none") factor = 1;
-  const double original = metadata.positive("rope.scaling.original_context_length",
-                                            static_cast<double>(model.max_context_length));
+  if (factor == 0 || is_plain) factor = 1;
+  const double original = read_gguf_original_context(metadata, model);
+  const double fast_turns = metadata.positive_or_none("rope.scaling.yarn_beta_fast", 0);
+  const double slow_turns = metadata.positive_or_none("rope.scaling.yarn_beta_slow", 0);
   metadata.ignore("rope.scaling.finetuned");
-  metadata.expect("rope.scaling.attn_factor", 1);
-  if (type == "none" || type == "linear") return linear_rope(model.head_size, base, factor);
+  if (is_plain || type == "linear") {
+    metadata.expect("rope.scaling.attn_factor", 1);
+    return linear_rope(model.head_size, base, factor);
+  }
   if (type != "yarn") refuse_type(metadata, "rope.scaling.type", type);
-  return yarn_rope(
-      model.head_size, base,
-      {.factor = factor,
-       .original_context = original,
-       .fast_turns = metadata.positive("rope.scaling.yarn_beta_fast", 32),
-       .slow_turns = metadata.positive("rope.scaling.yarn_beta_slow", 1),
-       .magnitude = metadata.positive("rope.scaling.yarn_attn_factor", yarn_magnitude(factor))});
+
+  // The converter puts attn_factor here, which transformers does not read. Nor does llama.cpp.
+  metadata.ignore("rope.scaling.yarn_attn_factor");
+  metadata.expect("rope.scaling.yarn_ext_factor", 1);
+  const double magnitude =
+      yarn_magnitude(factor, metadata.positive_or_none("rope.scaling.mscale", 1),
+                     metadata.positive_or_none("rope.scaling.yarn_log_multiplier", 0));
+  return yarn_rope(model.head_size, base,
+                   {.factor = factor,
+                    .original_context = original,
+                    .fast_turns = fast_turns != 0 ? fast_turns : 32,
+                    .slow_turns = slow_turns != 0 ? slow_turns : 1,
+                    .magnitude = magnitude * metadata.positive("rope.scaling.attn_factor", 1)});
 }
 
 }  // namespace ferrule::language

@@ -22,6 +22,8 @@ Rope read_rope_object(Settings& config, const Description& model, const std::str
                       double base);
 /// From rope_theta with rope_scaling, or from rope_parameters.
 Rope read_config_rope(Settings& config, const Description& model, double default_base = 10000);
+/// The context before any scaling of the rope.
+double read_gguf_original_context(Settings& metadata, const Description& model);
 Rope read_gguf_rope(Settings& metadata, const Description& model, double default_base);
 
 }  // namespace ferrule::language

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "loading/ollama.hpp"
 #include "loading/settings.hpp"
 
 namespace ferrule::language {
@@ -8,7 +11,8 @@ class GgufSettings final : public Settings {
   explicit GgufSettings(const GgufFile& file)
       : Settings(file.path()),
         file_(file),
-        prefix_(std::string(file.text("general.architecture")) + ".") {}
+        prefix_(std::string(file.text("general.architecture")) + "."),
+        ollama_(find_ollama_dialect(file)) {}
 
   bool is_list(const std::string& key) const override { return file_.is_array(full_name(key)); }
   bool is_null(const std::string& /*key*/) const override { return false; }
@@ -17,7 +21,9 @@ class GgufSettings final : public Settings {
   static bool is_unprefixed(const std::string& key) { return key.starts_with("xielu."); }
 
   std::string full_name(const std::string& key) const override {
-    return is_unprefixed(key) ? key : prefix_ + key;
+    if (is_unprefixed(key)) return key;
+    const auto spelling = ollama_.spellings.find(key);
+    return prefix_ + (spelling == ollama_.spellings.end() ? key : spelling->second);
   }
   /// Other keys are notes, or belong to the tokenizer.
   std::vector<std::string> significant_keys() const override {
@@ -26,10 +32,22 @@ class GgufSettings final : public Settings {
       if (key.starts_with(prefix_)) keys.push_back(key.substr(prefix_.size()));
       if (is_unprefixed(key)) keys.push_back(key);
     }
+    for (const auto& [usual, spelling] : ollama_.spellings)
+      std::ranges::replace(keys, spelling, usual);
+    std::erase_if(keys,
+                  [&](const std::string& key) { return is_vision_key(key) || !contains(key); });
     return keys;
   }
-  bool contains(const std::string& key) const override { return file_.contains(full_name(key)); }
-  double read_number(const std::string& key) const override { return file_.real(full_name(key)); }
+  bool contains(const std::string& key) const override {
+    const auto corrected = ollama_.corrections.find(key);
+    return corrected == ollama_.corrections.end() ? file_.contains(full_name(key))
+                                                  : corrected->second.has_value();
+  }
+  double read_number(const std::string& key) const override {
+    const auto corrected = ollama_.corrections.find(key);
+    return corrected == ollama_.corrections.end() ? file_.real(full_name(key))
+                                                  : corrected->second.value_or(0);
+  }
   bool read_flag(const std::string& key) const override { return file_.boolean(full_name(key)); }
   std::string read_text(const std::string& key) const override {
     return std::string(file_.text(full_name(key)));
@@ -50,6 +68,7 @@ class GgufSettings final : public Settings {
 
   GgufFile file_;
   std::string prefix_;
+  OllamaDialect ollama_;
 };
 
 }  // namespace

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <filesystem>
 
+#include "adapter/adapter.hpp"
 #include "base/refuse.hpp"
+#include "base/text_file.hpp"
 #include "decoder/decoder.hpp"
 #include "ferrule/tape.hpp"
+#include "loading/ollama.hpp"
+#include "loading/tensor_names.hpp"
 #include "loading/weights.hpp"
 
 namespace ferrule::language {
@@ -16,8 +20,9 @@ constexpr int64_t kDefaultContextLength = 4096;
 
 Family find_family(const std::string& path, std::string Family::* key, const std::string& name) {
   std::string known;
-  for (const Family& family : {apertus_family(), gemma2_family(), gemma3_family(), llama_family(),
-                               mistral_family(), qwen2_family(), qwen3_family()}) {
+  for (const Family& family :
+       {apertus_family(), gemma2_family(), gemma3_family(), llama_family(), ministral_family(),
+        ministral3_family(), mistral_family(), qwen2_family(), qwen3_family(), smollm3_family()}) {
     if ((family.*key).empty()) continue;
     if (family.*key == name) return family;
     known += (known.empty() ? "" : ", ") + family.*key;
@@ -29,49 +34,74 @@ Family find_family(const std::string& path, std::string Family::* key, const std
 LoadedModel build(const Context& context, const std::string& path, const Source& source,
                   Description description, ModelOptions options) {
   source.settings.refuse_leftovers();
-  const int64_t most = description.max_context_length;
+  const double extended = std::min<double>(description.rope.extended_context, kMostPositions);
+  const int64_t most = std::max(description.max_context_length, static_cast<int64_t>(extended));
+  description.max_context_length = most;
   if (options.context_length > most) {
     refuse("{}: a context of {} tokens is more than the model's maximum of {}", path,
            options.context_length, most);
   }
   if (options.context_length == 0) options.context_length = std::min(kDefaultContextLength, most);
 
-  size_t stored_bytes = 0;
-  for (const TensorFile& file : source.files) {
-    for (const TensorFile::Entry& entry : file.entries()) stored_bytes += entry.stored_bytes;
-  }
   const nn::Layer network = nn::make<Decoder>(context, description, options).eval().freeze();
   return {.description = std::move(description),
           .network = network,
           .context_length = options.context_length,
-          .stored_bytes = stored_bytes};
+          .stored_bytes = bytes_stored_in(source.files)};
+}
+
+/// The text model's part of a config.json.
+struct TextConfig {
+  std::unique_ptr<Settings> settings;
+  std::string model_type;
+  bool beside_vision = false;
+  /// What the config of the whole model says, if it has a part for images.
+  bool ties_output = false;
+};
+
+TextConfig read_text_config(const std::string& path) {
+  std::unique_ptr<Settings> whole = read_config(path);
+  if (whole->has("quantization_config")) {
+    whole->refuse_setting("quantization_config",
+                          "is not supported; use unquantized weights, or a GGUF file");
+  }
+  const std::string type = whole->text("model_type");
+  if (type != "gemma3" && type != "mistral3") {
+    return {.settings = std::move(whole), .model_type = type};
+  }
+  std::unique_ptr<Settings> part = read_config(path, "text_config");
+  std::string part_type = type == "gemma3" ? "gemma3_text" : part->text("model_type", "mistral");
+  return {.settings = std::move(part),
+          .model_type = std::move(part_type),
+          .beside_vision = true,
+          .ties_output = whole->flag("tie_word_embeddings", true)};
 }
 
 LoadedModel load_folder(const Context& context, const std::string& path,
                         const ModelOptions& options) {
   const std::string config_path = std::filesystem::path(path) / "config.json";
-  std::unique_ptr<Settings> config = read_config(config_path);
-  // From 4B up, Gemma 3 has its text model beside one for images.
-  const bool has_vision = config->text("model_type") == "gemma3";
-  const std::string type = has_vision ? "gemma3_text" : config->text("model_type");
-  Family family = find_family(config_path, &Family::model_type, type);
-  if (config->has("quantization_config")) {
-    config->refuse_setting("quantization_config",
-                           "is not supported; use unquantized weights, or a GGUF file");
+  if (!is_present(config_path) && holds_adapter(path)) {
+    refuse("{}: this folder holds only an adapter; name its base model, and this as the adapter",
+           path);
   }
-  if (has_vision) {
-    config = read_config(config_path, "text_config");
-    family.other_tensors = {"vision_tower.*", "multi_modal_projector.*"};
+  const TextConfig config = read_text_config(config_path);
+  const Family family = find_family(config_path, &Family::model_type, config.model_type);
+  std::vector<TensorFile> files = open_weight_folder(context, path);
+  for (TensorFile& file : files) {
+    file = with_names(file, [&](const std::string& name) -> std::optional<std::string> {
+      if (config.beside_vision && is_in_vision_tower(name)) return {};
+      return with_usual_prefix(name);
+    });
   }
-  const std::vector<TensorFile> files = open_weight_folder(context, path);
-  const Source source{
-      .settings = *config, .files = files, .prefix = has_vision ? "language_model." : ""};
-  LoadedModel model = build(context, path, source, family.from_config(source), options);
-  model.description.family = family.architecture.empty() ? type : family.architecture;
-  std::vector<NamedParameter> parameters =
-      with_folder_names(model.network.named_parameters(), family.folder_names);
-  for (NamedParameter& named : parameters) named.name.insert(0, source.prefix);
-  map_weights(path, parameters, source, family.other_tensors);
+  const Source source{.settings = *config.settings, .files = files};
+  Description description = family.from_config(source);
+  description.family = family.architecture.empty() ? config.model_type : family.architecture;
+  if (config.ties_output && stores_one_table(source)) description.tied_output = true;
+  LoadedModel model = build(context, path, source, std::move(description), options);
+  std::vector<NamedParameter> parameters = model.network.named_parameters();
+  for (NamedParameter& named : parameters)
+    named.name = folder_name(named.name, family.folder_names);
+  map_weights(path, parameters, files, family.other_tensors);
   return model;
 }
 
@@ -88,11 +118,13 @@ LoadedModel load_gguf(const Context& context, const std::string& path,
   const Family family =
       find_family(path, &Family::architecture, std::string(file.text("general.architecture")));
   const std::unique_ptr<Settings> metadata = read_metadata(file);
-  const std::vector<TensorFile> files{file.tensors()};
+  const std::vector<TensorFile> files{with_names(file.tensors(), [](const std::string& name) {
+    return is_vision_tensor(name) ? std::nullopt : std::optional(name);
+  })};
   const Source source{.settings = *metadata, .files = files};
   LoadedModel model = build(context, path, source, family.from_gguf(source), options);
   model.description.family = family.architecture;
-  map_weights(path, model.network.named_parameters(), source, {});
+  map_weights(path, model.network.named_parameters(), files, {});
   if (model.description.rope_divisors && context.holds_values()) {
     check_rope_divisors(path, file.tensors().tensor("rope_freqs.weight"));
   }
@@ -111,11 +143,15 @@ LoadedModel load_model(const Context& context, const std::string& path,
   }
   const Tape::Pause pause;
   std::error_code unreadable;  // the GGUF reader names the cause
-  LoadedModel model = std::filesystem::is_directory(path, unreadable)
-                          ? load_folder(context, path, options)
-                          : load_gguf(context, path, options);
+  const bool is_folder = std::filesystem::is_directory(path, unreadable);
+  LoadedModel model =
+      is_folder ? load_folder(context, path, options) : load_gguf(context, path, options);
   widen_vectors(model.network, model.description.norm_offset);
   model.network.as<Decoder>().apply_rope_divisors();
+  if (!options.adapter.empty() || (is_folder && holds_adapter(path))) {
+    const std::string& folder = options.adapter.empty() ? path : options.adapter;
+    model.stored_bytes += load_adapter(context, folder, model.network, model.description);
+  }
   return model;
 }
 

@@ -73,6 +73,14 @@ std::vector<double> Settings::numbers(const std::string& key, size_t count) {
   return values;
 }
 
+std::vector<double> Settings::first_numbers(const std::string& key, size_t count) {
+  require(key);
+  std::vector<double> values = read_numbers(key);
+  if (values.size() > count) values.resize(count);
+  require_length(key, values.size(), count);
+  return values;
+}
+
 std::vector<std::string> Settings::texts(const std::string& key, size_t count) {
   require(key);
   std::vector<std::string> values = read_texts(key);

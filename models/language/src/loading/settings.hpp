@@ -31,6 +31,8 @@ class Settings {
   std::string text(const std::string& key, const std::optional<std::string>& fallback = {});
   /// A list of this length, or one number for all.
   std::vector<double> numbers(const std::string& key, size_t count);
+  /// The start of a list that may be longer.
+  std::vector<double> first_numbers(const std::string& key, size_t count);
   std::vector<std::string> texts(const std::string& key, size_t count);
 
   /// Refuses any other value than this one, which alone is implemented.
@@ -71,7 +73,7 @@ class Settings {
 /// The members of objects have dotted keys, such as "rope_scaling.factor". With a `section`,
 /// the settings are those of that object alone.
 std::unique_ptr<Settings> read_config(const std::string& path, const std::string& section = "");
-/// Keys go without the architecture's prefix.
+/// Keys go without the architecture's prefix, and have llama.cpp's names even in Ollama's files.
 std::unique_ptr<Settings> read_metadata(const GgufFile& file);
 
 }  // namespace ferrule::language

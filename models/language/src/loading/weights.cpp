@@ -15,43 +15,15 @@ std::string first_of(const std::vector<std::string>& names) {
 
 }  // namespace
 
-std::vector<NamedParameter> with_folder_names(std::vector<NamedParameter> parameters,
-                                              const LayerNames& exceptions) {
-  LayerNames names = exceptions;
-  names.insert({{"token_embd", "model.embed_tokens"},
-                {"output_norm", "model.norm"},
-                {"output", "lm_head"},
-                {"attn_norm", "input_layernorm"},
-                {"attn_q", "self_attn.q_proj"},
-                {"attn_k", "self_attn.k_proj"},
-                {"attn_v", "self_attn.v_proj"},
-                {"attn_q_norm", "self_attn.q_norm"},
-                {"attn_k_norm", "self_attn.k_norm"},
-                {"attn_output", "self_attn.o_proj"},
-                {"ffn_norm", "post_attention_layernorm"},
-                {"ffn_gate", "mlp.gate_proj"},
-                {"ffn_up", "mlp.up_proj"},
-                {"ffn_down", "mlp.down_proj"}});
-  for (NamedParameter& named : parameters) {
-    // A name is "[blk.N.]LAYER.weight" or "[blk.N.]LAYER.bias".
-    std::string& name = named.name;
-    const size_t end = name.rfind('.');
-    const size_t start = name.rfind('.', end - 1) + 1;
-    name.replace(start, end - start, names.at(name.substr(start, end - start)));
-    if (start != 0) name.replace(0, name.find('.'), "model.layers");
-  }
-  return parameters;
-}
-
 void map_weights(const std::string& path, const std::vector<NamedParameter>& parameters,
-                 const Source& source, const std::vector<std::string>& ignored) {
+                 const std::vector<TensorFile>& files, const std::vector<std::string>& ignored) {
   // The report is as strict, and makes a shorter message for the user of a model.
   const LoadReport report = load_weights(
-      parameters, source.files, {.ignore = ignored, .strict = false, .keep_stored_dtypes = true});
+      parameters, files, {.ignore = ignored, .strict = false, .keep_stored_dtypes = true});
   std::string problems;
   if (!report.mismatched.empty()) {
     const std::string& name = report.mismatched.front();
-    const TensorFile::Entry& entry = *source.find(name);
+    const TensorFile::Entry& entry = *find_tensor(files, name);
     const Shape wanted =
         std::ranges::find(parameters, name, &NamedParameter::name)->parameter.value().shape();
     problems += "; " + first_of(report.mismatched);
@@ -66,6 +38,14 @@ void map_weights(const std::string& path, const std::vector<NamedParameter>& par
                             first_of(report.unused));
   }
   if (!problems.empty()) refuse("{}:{}", path, problems.substr(1));
+}
+
+size_t bytes_stored_in(const std::vector<TensorFile>& files) {
+  size_t bytes = 0;
+  for (const TensorFile& file : files) {
+    for (const TensorFile::Entry& entry : file.entries()) bytes += entry.stored_bytes;
+  }
+  return bytes;
 }
 
 void widen_vectors(const nn::Layer& decoder, double norm_offset) {

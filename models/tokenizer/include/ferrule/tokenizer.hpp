@@ -34,6 +34,9 @@ class Tokenizer {
   /// From a GGUF file, a Hugging Face folder or a tokenizer.json. A kind of tokenizer or a setting
   /// that is not implemented is an InputError.
   static Tokenizer open(const std::string& path);
+  /// For a model with the adapter in this folder, or with none if it is empty. A tokenizer that was
+  /// saved with the adapter takes the place of the model's, whose end tokens still count.
+  static Tokenizer open(const std::string& path, const std::string& adapter);
 
   /// Text that is not UTF-8 is an InputError.
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;

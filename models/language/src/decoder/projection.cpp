@@ -1,0 +1,32 @@
+#include "decoder/projection.hpp"
+
+#include <cmath>
+
+namespace ferrule::language {
+
+void Projection::build(const Tensor& x) {
+  weight_ = parameter("weight", x.context(), {outputs_, x.shape(-1)}, nn::init::zeros());
+  if (has_bias_) bias_ = parameter("bias", x.context(), {outputs_}, nn::init::zeros());
+}
+
+Projection::Lora Projection::add_lora(const LoraOptions& options) {
+  const Context context = weight_.value().context();
+  const int64_t inputs = weight_.value().shape(1);
+  const double bound = 1 / std::sqrt(static_cast<double>(inputs));
+  lora_ = {.a = parameter("lora_A.weight", context, {options.rank, inputs},
+                          nn::init::uniform(-bound, bound)),
+           .b = parameter("lora_B.weight", context, {outputs_, options.rank}, nn::init::zeros()),
+           .options = options};
+  return lora_;
+}
+
+Tensor Projection::forward(const Tensor& x) {
+  Tensor base = linear(x, weight_, bias_);
+  if (!lora_.a.defined()) return base;
+  const Tensor update = linear(linear(x, lora_.a) * lora_.options.scale, lora_.b);
+  const int64_t head_size = lora_.options.interleaved_head_size;
+  if (head_size == 0) return base + update;
+  return base + update.reshape({-1, 2, head_size / 2}).transpose().reshape(base.shape());
+}
+
+}  // namespace ferrule::language

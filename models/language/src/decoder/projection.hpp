@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ferrule/nn.hpp"
+
+namespace ferrule::language {
+
+struct LoraOptions {
+  int64_t rank = 0;
+  double scale = 1;
+  /// Not 0 if the weight has each head's rows interleaved for rope, as some GGUF files do. The
+  /// update keeps transformers' order all the same, so one adapter fits both.
+  int64_t interleaved_head_size = 0;
+};
+
+/// A dense layer that can take a low-rank update (LoRA): x W' + bias + scale * x A' B'. The update
+/// is never merged, so the weight stays mapped and quantized.
+class Projection final : public nn::Module {
+ public:
+  Projection(int64_t outputs, bool has_bias)
+      : Module("dense"), outputs_(outputs), has_bias_(has_bias) {}
+
+  struct Lora {
+    /// lora_A.weight [rank, inputs] and lora_B.weight [outputs, rank].
+    Parameter a;
+    Parameter b;
+    LoraOptions options;
+  };
+  /// Once, after building. The parameters start as PEFT's do, so at first they change nothing.
+  Lora add_lora(const LoraOptions& options);
+
+ private:
+  void build(const Tensor& x) override;
+  Tensor forward(const Tensor& x) override;
+
+  int64_t outputs_;
+  bool has_bias_;
+  Parameter weight_;
+  Parameter bias_;
+  Lora lora_;
+};
+
+}  // namespace ferrule::language
