@@ -108,6 +108,7 @@ BOOST_AUTO_TEST_CASE(classes_keep_their_spelling_and_are_sorted) {
   BOOST_TEST(classes({"1.2", "1.10", "1.1"}) == Names({"1.1", "1.10", "1.2"}));
   BOOST_TEST(classes({"10", " 3.0", "3", "-1", "007"}) == Names({"-1", "3", "007", "10"}));
   BOOST_TEST(classes({"WALK", "walk", "walk", "walk.", "Run"}) == Names({"Run", "walk"}));
+  BOOST_TEST(classes({"aa", "Aa", "AA"}) == Names({"AA", "Aa", "aa"}));
   BOOST_TEST(classes({"m", "M", "M", "F"}) == Names({"F", "M"}));
   BOOST_TEST(classes({"a", "b", "c", "d", "e", "f", "A", "B", "C", "D", "E", "F"}).size() == 12);
   CHECK_ERROR(InputError, Table("a,label\n1,0\n2,1\n3,l\n4,0\n5,1\n"), R"("l" is the only label)");
@@ -168,10 +169,11 @@ BOOST_AUTO_TEST_CASE(an_id_or_a_clock_is_no_feature_whatever_its_name) {
 
 BOOST_AUTO_TEST_CASE(sorting_does_not_lose_a_feature) {
   for (const Cell& cell :
-       std::vector<Cell>{climb(0, 1, false), climb(0, 0.5, true), climb(1, 900, true)}) {
+       std::vector<Cell>{climb(0, 1, false), climb(0, 0.5, true), climb(1, 900, true),
+                         [](int row) { return "P" + text_of(row / 4); }}) {
     CHECK_ERROR(InputError, features_with("p", cell),
                 R"(column 1 ("p") only rises; if it is an id)");
-    BOOST_TEST(features_with("p", cell, 200, {.kept_columns = {"1"}}) == Names({"p", "a"}));
+    BOOST_TEST(features_with("p", cell, 200, {.kept_columns = {"1"}}).front().starts_with("p"));
   }
   CHECK_ERROR(InputError, features_with("hours", climb(1, 1, true), 12), "--keep 1");
   BOOST_TEST(features_with("hours", climb(1, 1, true), 8) == Names({"hours", "a"}));

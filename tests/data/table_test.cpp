@@ -105,6 +105,7 @@ BOOST_AUTO_TEST_CASE(what_surrounds_the_table_does_not_matter) {
   check_clean(replaced(kClean, "3,4,", "a,b,kind\n# a pause\n3,4,"));
   check_clean(replaced(kClean, "kind\n", "kind\nm/s²,[hPa],\n"));
   check_clean(replaced(kClean, "kind\n", "kind\n-,-,\n"));
+  BOOST_TEST(Table("Walks, runs\na,label\n1,x\n").schema.feature_names == Names({"a"}));
   BOOST_TEST(Table("Run 7\n\n"s += kClean).noted("starts at line 3"));
 }
 
@@ -222,6 +223,7 @@ BOOST_AUTO_TEST_CASE(a_long_table_keeps_every_row_and_line) {
 BOOST_AUTO_TEST_CASE(what_is_not_a_table_is_named) {
   CHECK_ERROR(InputError, Table(""), "it is empty");
   CHECK_ERROR(InputError, Table("a,b,kind\n"), "no rows");
+  CHECK_ERROR(InputError, Table("a b kind\n1 2 x\n3 4 y\n"), "it has one column");
   CHECK_ERROR(InputError, Table("PK\3\4rest"), ".xlsx");
   CHECK_ERROR(InputError, Table("\1\2\3\4\5\6\7"), "binary");
   CHECK_ERROR(InputError, Table{gzipped(kClean).substr(0, 30)}, "cut short");

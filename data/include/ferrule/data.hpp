@@ -22,7 +22,7 @@ struct Column {
   /// Empty in a table without a header.
   std::string name;
   Kind kind = Kind::number;
-  /// In lower case, and sorted. The empty one stands for blank cells.
+  /// With letter case set aside, and sorted. The empty one stands for blank cells.
   std::vector<std::string> categories;
   /// What stands in for a blank among numbers. The column then has a second value: 1 for a blank.
   std::optional<float> fill;

@@ -107,7 +107,7 @@ ImageSize usual_size(const Trees& trees) {
   });
   const auto area = [](ImageSize size) { return size.height * size.width; };
   const ImageSize first = sizes.at(0);
-  std::ranges::stable_sort(sizes, {}, area);
+  std::ranges::sort(sizes, {}, [&](ImageSize size) { return std::pair(area(size), size.width); });
   const ImageSize median = sizes[sizes.size() / 2];
   const ImageSize size = 4 * area(first) <= area(median) ? median : first;
   const int64_t longest = std::max({size.height, size.width, kLongestSide});

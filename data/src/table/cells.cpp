@@ -83,7 +83,9 @@ std::string name_key(std::string_view name) {
 
 std::string word_key(std::string_view word) {
   if (word.size() > 1 && word.ends_with('.')) word.remove_suffix(1);
-  return fold_case(word);
+  const std::string key = fold_case(word);
+  // In a genotype such as Aa, the case is all that differs.
+  return word.size() == 2 && key.size() == 2 && key[0] == key[1] ? std::string(word) : key;
 }
 
 bool is_among(std::string_view text, std::string_view words) {

@@ -63,16 +63,14 @@ std::string_view why_left_out(const Table& table, size_t column, size_t label) {
     return "its name is that of the labels";
   }
   if (is_named_as_index(table, column)) return "its name is that of an index or a time";
-  if (!found.holds_numbers()) {
-    if (found.holds_dates()) return "it holds dates or times";
-    return found.repeats() ? "" : "it holds ids or free text, rather than a few categories";
-  }
+  if (!found.holds_numbers() && found.holds_dates()) return "it holds dates or times";
+  if (!found.holds_numbers() && !found.repeats()) return "it holds ids or free text";
   const ColumnSurvey::Trend trend = found.trend();
   if (trend == ColumnSurvey::Trend::unclear) {
     refuse(
         "{}: {} only {}; if it is an id or a clock, pass --ignore {}, and if the table is "
         "sorted by this feature, --keep {}",
-        table.path, table.column_text(column), found.rises > 0 ? "rises" : "falls", column + 1,
+        table.path, table.column_text(column), found.falls > 0 ? "falls" : "rises", column + 1,
         column + 1);
   }
   return trend == ColumnSurvey::Trend::none ? "" : "it counts the rows, as an id or a clock does";
@@ -133,6 +131,10 @@ bool is_named_as_index(const Table& table, size_t column) {
 }
 
 Columns choose_columns(const Table& table) {
+  if (table.names.size() == 1) {
+    refuse("{}: it has one column; divide its cells by commas, semicolons, tabs or '|'",
+           table.path);
+  }
   const std::vector<bool> ignored = table.listed(table.options.ignored_columns, "--ignore");
   const std::vector<bool> kept = table.listed(table.options.kept_columns, "--keep");
   const size_t label = choose_label(table, ignored);

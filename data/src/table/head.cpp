@@ -101,10 +101,12 @@ std::optional<size_t> Head::find_header() const {
   for (size_t index = 0; index < rows.size(); ++index) {
     const Record& row = rows[index];
     // Of equals the first wins, so that a row of bad cells below the header stays data.
-    const bool wins_ties = best && (row.follows_blank || is_comment(rows[*best]));
+    const bool has_numbers = std::ranges::any_of(row.cells, is_number);
+    const bool wins_ties = best && !has_numbers &&
+                           (row.follows_blank || is_comment(rows[*best]) || has_known_names(row));
     if ((!best || row.filled + wins_ties > rows[*best].filled) && could_be_header(row)) {
       best = index;
-      if (std::ranges::any_of(row.cells, is_number)) break;
+      if (has_numbers) break;
     }
     const auto has_number = [&](size_t column) { return is_number(row[column]); };
     const bool is_full = row.filled >= usual.filled && !is_comment(row);

@@ -1,6 +1,7 @@
 #include "table/survey.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "arrays/labels.hpp"
 #include "table/cells.hpp"
@@ -39,7 +40,9 @@ void ColumnSurvey::add(std::string_view cell, char mark) {
     ++texts;
     with_units += has_unit(cell);
     has_long_text = has_long_text || cell.size() > kMaxLabelBytes;
-    if (!has_long_text && words.size() <= kMaxCategories) words.insert(word_key(cell));
+    if (has_long_text || words.size() > kMaxCategories) return;
+    const std::string& word = *words.insert(word_key(cell)).first;
+    changes += std::exchange(last_word, word) != word;
     return;
   }
   const double value = *found;
@@ -93,6 +96,9 @@ bool ColumnSurvey::could_hold_classes() const {
 }
 
 ColumnSurvey::Trend ColumnSurvey::trend() const {
+  if (!holds_numbers()) {
+    return words.size() > kFewValues && changes == std::ssize(words) ? Trend::unclear : Trend::none;
+  }
   const auto count = static_cast<double>(numbers);
   // Each row has its own number, though the rows may have been shuffled since.
   const bool numbers_rows =

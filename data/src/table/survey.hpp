@@ -27,8 +27,8 @@ struct ColumnSurvey {
   bool could_hold_classes() const;
 
   enum class Trend { none, id_or_clock, unclear };
-  /// Whether its numbers only rise or only fall, and if so, whether they do that as ids or clocks
-  /// do. Otherwise the table may as well be sorted by a feature.
+  /// Whether its values never turn back, and if so, whether they go as ids or clocks do. Otherwise
+  /// the table may as well be sorted by a feature.
   Trend trend() const;
 
   int64_t rows = 0;
@@ -51,6 +51,9 @@ struct ColumnSurvey {
   int64_t rises = 0;
   int64_t falls = 0;
   int64_t even_steps = 0;
+  /// How often a word differs from the one before it.
+  int64_t changes = 0;
+  std::string last_word;
   double last = 0;
   double last_step = 0;
 };

@@ -72,7 +72,8 @@ void Table::find_start() {
 void Table::survey_rows() {
   survey.resize(names.size());
   // Only a word that no earlier row has marks totals, and for a network "average" may be a grade.
-  const std::string words = options.schema ? "total|totals|sum" : "total|totals|sum|average|mean";
+  const std::string words = std::string("total|totals|grand total|sum|summe|gesamt|totaal|totale") +
+                            (options.schema ? "" : "|average|mean");
   int64_t totals_line = 0;
   for_each_row([&](const Record& row) {
     totals_line = 0;
@@ -80,7 +81,9 @@ void Table::survey_rows() {
       const size_t known = survey[column].words.size();
       survey[column].add(row[column], decimal_mark);
       const bool is_new = survey[column].words.size() > known || known > kMaxCategories;
-      if (is_new && is_among(ascii_lower(row[column]), words)) totals_line = row.line;
+      const std::string_view cell = row[column];
+      if (is_new && is_among(ascii_lower(cell.substr(0, cell.find(':'))), words))
+        totals_line = row.line;
     }
   });
   if (survey[0].rows == 0) refuse("{}: it has a header but no rows", path);
