@@ -8,12 +8,43 @@
 #include "base/atomic_file.hpp"
 #include "base/file.hpp"
 #include "base/refuse.hpp"
-#include "base/text.hpp"
+#include "ferrule/io.hpp"
+#include "ferrule/plan.hpp"
 #include "standard_streams.hpp"
 
 namespace ferrule::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+std::string start_of(const std::string& path) {
+  std::string start(256, '\0');
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+bool is_junit_report(const std::string& path) {
+  const std::string start = start_of(path);
+  const size_t declaration_end = start.starts_with("<?xml") ? start.find('>') + 1 : 0;
+  const size_t root = start.find_first_not_of(" \t\r\n", declaration_end);
+  return root != std::string::npos && start.substr(root).starts_with("<testsuite");
+}
+
+bool is_logits_file(const std::string& path) {
+  if (!start_of(path).starts_with("\x93NUMPY")) return false;
+  try {
+    const TensorFile::Entry array = open_tensor_file(Planner().context(), path).entries().at(0);
+    return array.stored_dtype == "f32" && array.shape.rank() == 1;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+const FileKind kJunitReport{"a JUnit report", is_junit_report};
+const FileKind kLogitsFile{"a .npy vector of f32 logits", is_logits_file};
 
 bool is_stream(const std::string& path) {
   std::error_code ignored;
@@ -62,15 +93,18 @@ void check_writable(const std::string& flag, const std::string& path) {
   refuse_output(flag, path, fmt::format("the folder {}: {}", folder.native(), last_error()));
 }
 
-void check_replaceable(const std::string& flag, const std::string& path, std::string_view ending,
-                       std::string_view signature) {
+bool is_replaceable(const std::string& path, const FileKind& kind) {
+  return !fs::exists(path) ||
+         (fs::is_regular_file(path) && (fs::is_empty(path) || kind.matches(path)));
+}
+
+void check_replaceable(const std::string& flag, const std::string& path, const FileKind& kind) {
   check_writable(flag, path);
-  if (ascii_lower(path).ends_with(ending)) return;
-  std::string start(signature.size(), '\0');
-  if (std::ifstream(path).read(start.data(), std::ssize(start)).gcount() > 0 &&
-      start != signature) {
-    refuse_output(flag, path, fmt::format("it would replace a file that is not a {}", ending));
-  }
+  if (is_replaceable(path, kind)) return;
+  refuse_output(
+      flag, path,
+      fmt::format("it would replace a file that is not {}; choose another name, or remove it",
+                  kind.name));
 }
 
 }  // namespace ferrule::cli

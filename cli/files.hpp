@@ -19,9 +19,21 @@ void write_text(const std::string& path, const std::string& text);
                                 const std::string& reason);
 /// Finds out, before any work is done, whether a result can be saved there.
 void check_writable(const std::string& flag, const std::string& path);
-/// The same, and so that a slip on the command line costs no input, a file that is there must be
-/// empty, have the ending or start with the signature.
-void check_replaceable(const std::string& flag, const std::string& path, std::string_view ending,
-                       std::string_view signature);
+
+/// What an output flag writes.
+struct FileKind {
+  /// Such as "a JUnit report".
+  std::string_view name;
+  /// Judges a file by what it holds.
+  bool (*matches)(const std::string& path);
+};
+extern const FileKind kJunitReport;
+/// A .npy vector of f32.
+extern const FileKind kLogitsFile;
+
+/// Whether the file is absent, empty or of that kind.
+bool is_replaceable(const std::string& path, const FileKind& kind);
+/// Checks that and check_writable(), so that a slip on the command line costs no other file.
+void check_replaceable(const std::string& flag, const std::string& path, const FileKind& kind);
 
 }  // namespace ferrule::cli

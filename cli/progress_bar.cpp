@@ -35,7 +35,8 @@ ProgressBar::ProgressBar() : on_terminal_(can_redraw()) {}
 
 void ProgressBar::update(const std::string& task, int64_t done, int64_t total,
                          const std::string& note) {
-  if (done < total && since_shown_.seconds() < (on_terminal_ ? kBarSeconds : kLineSeconds)) return;
+  const bool shows_end = on_terminal_ && done >= total;
+  if (!shows_end && since_shown_.seconds() < (on_terminal_ ? kBarSeconds : kLineSeconds)) return;
   since_shown_ = {};
 
   const int64_t percent = done < total ? 100 * done / total : 100;

@@ -7,8 +7,8 @@
 
 namespace ferrule::cli {
 
-/// Shows progress on standard error: as a bar on a terminal, and elsewhere as a line every few
-/// seconds and at the end of each task.
+/// Shows progress on standard error: as a bar on a terminal, and elsewhere as at most a line every
+/// few seconds, so that notes are not lost among them.
 class ProgressBar {
  public:
   ProgressBar();

@@ -70,7 +70,7 @@ class Conformance : public Command {
     options_.config = invocation.config();
     const std::vector<std::string> names = invocation.chosen_backends(backends_, registry);
     if (!junit_.empty() && !is_stream(junit_)) {
-      check_replaceable("--junit", junit_, ".xml", "<?xml");
+      check_replaceable("--junit", junit_, kJunitReport);
     }
 
     std::vector<conformance::Report> reports;

@@ -7,7 +7,7 @@
 #include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
-#include "tinyfoa/input_range.hpp"
+#include "tinyfoa/scale_flag.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -142,6 +142,7 @@ class Eval : public Command {
         .required = true;
     declare_labels(options, reading_);
     declare_reading(options, reading_);
+    declare_any_scale(options, any_scale_);
   }
 
   ExitStatus run(Invocation& invocation) override {
@@ -149,7 +150,7 @@ class Eval : public Command {
     reading_.schema = network.schema();
     const auto data = open_for_testing(data_, reading_);
     tell("data: {} from {}\n", counted(data->size(), "sample"), printable(data->name()));
-    warn_of_other_scale(network, *data);
+    if (!any_scale_) tinyfoa::check_scale(network, *data, tell_note);
     const tinyfoa::Evaluation evaluation = tinyfoa::evaluate(network, *data);
     if (invocation.json()) {
       print_as_json(evaluation, network.schema().class_names);
@@ -163,6 +164,7 @@ class Eval : public Command {
   std::string model_;
   std::string data_;
   data::DataOptions reading_;
+  bool any_scale_ = false;
 };
 
 }  // namespace

@@ -153,7 +153,7 @@ class Generate : public Command {
     json_ = json;
     if (!json) settings_.on_text = stream;
     if (logits_path_.empty()) return;
-    check_replaceable("--save-logits", logits_path_, ".npy", "\x93NUMPY");
+    check_replaceable("--save-logits", logits_path_, kLogitsFile);
     settings_.on_prompt_logits = [this](const Tensor& logits) { write_npy(logits_path_, logits); };
   }
 

@@ -9,7 +9,7 @@
 #include "json_output.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
-#include "tinyfoa/input_range.hpp"
+#include "tinyfoa/scale_flag.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -44,6 +44,7 @@ class Predict : public Command {
                  }});
     options.integer("--top", top_, "Show the N best labels of each sample");
     declare_reading(options, reading_);
+    declare_any_scale(options, any_scale_);
   }
 
   ExitStatus run(Invocation& invocation) override {
@@ -55,11 +56,10 @@ class Predict : public Command {
 
     // A bad input is refused before the first result.
     std::vector<std::unique_ptr<data::Dataset>> inputs;
-    bool warned = false;
     for (const std::string& path : paths_) {
       inputs.push_back(open_with_notes(path, reading_));
       check_fits(*inputs.back(), network);
-      warned = warned || warn_of_other_scale(network, *inputs.back());
+      if (!any_scale_) tinyfoa::check_scale(network, *inputs.back(), tell_note);
       if (inputs.size() > kMaxKeptOpen) inputs.back().reset();
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
@@ -126,6 +126,7 @@ class Predict : public Command {
   std::vector<std::string> paths_;
   int64_t top_ = 1;
   data::DataOptions reading_;
+  bool any_scale_ = false;
   bool json_ = false;
 };
 

@@ -1,5 +1,6 @@
-
+#include <cmath>
 #include <cstdio>
+#include <filesystem>
 
 #include "command.hpp"
 #include "json_output.hpp"
@@ -8,8 +9,10 @@
 #include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/architecture_flags.hpp"
+#include "tinyfoa/fine_tuning.hpp"
 #include "tinyfoa/interruption.hpp"
 #include "tinyfoa/model_output.hpp"
+#include "tinyfoa/scale_flag.hpp"
 #include "tinyfoa/training_data.hpp"
 
 namespace ferrule::cli {
@@ -42,6 +45,11 @@ class Train : public Command {
     options.flag("--plan", plan_only_, "Predict the memory that the run needs, and stop");
     options.path("--out", out_, "Save the model here, with PATH.checkpoint until it is done");
     options.flag("--resume", resume_, "Go on from the checkpoint of --out");
+    options
+        .number("--checkpoint-every", checkpoint_seconds_, "Seconds between checkpoints", 0,
+                HUGE_VAL)
+        .default_text = "30, or more for a large one";
+    declare_any_scale(options, settings_.any_scale);
   }
 
   ExitStatus run(Invocation& invocation) override {
@@ -52,6 +60,7 @@ class Train : public Command {
     json_ = invocation.json();
     const Context& context = invocation.context();
     settings_.decay = !no_decay_;
+    if (checkpoint_seconds_ >= 0) settings_.checkpoint_seconds = checkpoint_seconds_;
     settings_.scratch = data_.scratch();
     if (!from_.empty()) settings_.from = tinyfoa::Network::load(context, from_);
     architecture_.apply(settings_);
@@ -59,8 +68,13 @@ class Train : public Command {
 
     if (plan_only_) {
       print_plan(tinyfoa::plan(context, *data_.open(context, settings_).training, settings_));
-    } else {
+      return ExitStatus::success;
+    }
+    try {
       train(context);
+    } catch (const interruption::Interrupted&) {
+      interruption::end();
+      return ExitStatus::failure;
     }
     return ExitStatus::success;
   }
@@ -70,7 +84,8 @@ class Train : public Command {
     if (!plan_only_ && !context.holds_values()) {
       refuse("--out: this backend holds no values, so there would be no model to save");
     }
-    const ModelOutput& output = output_.emplace(context, out_, data_.paths());
+    ModelOutput& output = output_.emplace(out_);
+    if (!plan_only_) output.lock();
     settings_.checkpoint = output.checkpoint();
     settings_.resume = resume_ && output.has_checkpoint();
   }
@@ -82,8 +97,13 @@ class Train : public Command {
     }
     interruption::watch(settings_.checkpoint);
     const data::HeldOut sets = data_.open(context, settings_);
+    if (settings_.from && !settings_.resume) {
+      std::error_code absent;
+      check_absent_classes(*settings_.from, *sets.training,
+                           std::filesystem::equivalent(from_, out_, absent));
+    }
     ProgressBar bar;
-    tinyfoa::Callbacks callbacks{.on_checkpoint = interruption::allow};
+    tinyfoa::Callbacks callbacks{.on_note = tell_note, .on_batch = interruption::check};
     callbacks.on_start = [&](const TrainingPlan& plan) {
       if (context.holds_values() && settings_.memory_budget == 0) {
         check_fits_memory("this run", plan.peak_bytes,
@@ -92,7 +112,7 @@ class Train : public Command {
       start(plan, sets.training->size());
     };
     callbacks.on_step = [&](const tinyfoa::Progress& progress) {
-      if (output_ && progress.samples_done == progress.samples) interruption::postpone();
+      if (output_) interruption::postpone();
       show(bar, progress);
     };
     callbacks.on_layer = [&](const tinyfoa::LayerResult& result) {
@@ -102,7 +122,7 @@ class Train : public Command {
     const tinyfoa::Network network =
         tinyfoa::train(context, *sets.training, sets.test.get(), settings_, callbacks);
     if (!output_) return;
-    // With the model saved, the run has succeeded, and a late signal has nothing left to stop.
+    // A signal this late has nothing left to stop.
     interruption::postpone();
     output_->finish(network);
   }
@@ -184,6 +204,7 @@ class Train : public Command {
   bool no_decay_ = false;
   bool plan_only_ = false;
   bool resume_ = false;
+  double checkpoint_seconds_ = -1;
   tinyfoa::TrainOptions settings_;
 
   bool json_ = false;

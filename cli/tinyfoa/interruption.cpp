@@ -33,6 +33,8 @@ void stop(int signal) {
 
 void on_signal(int signal) {
   waiting_signal = signal;
+  // Ctrl-C also ends a program that reads our output.
+  std::signal(SIGPIPE, SIG_IGN);
   if (!postponed) stop(signal);
 }
 
@@ -44,13 +46,16 @@ void watch(const std::string& checkpoint) {
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // Under nohup, it stays ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 void postpone() { postponed = true; }
 
-void allow() {
-  postponed = false;
-  if (waiting_signal != 0) stop(waiting_signal);
+void check() {
+  if (waiting_signal != 0) throw Interrupted();
 }
+
+void end() { stop(waiting_signal); }
 
 }  // namespace ferrule::cli::interruption

@@ -1,8 +1,10 @@
 #include "tinyfoa/model_output.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
+#include "base/atomic_file.hpp"
+#include "ferrule/io.hpp"
+#include "ferrule/plan.hpp"
 #include "files.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
@@ -12,54 +14,52 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_model(const Context& context, const std::string& path) {
+bool has_format(const std::string& path, std::string_view format) {
   try {
-    tinyfoa::Network::load(context, path);
-    return true;
+    const TensorFile file = read_safetensors(Planner().context(), path);
+    const auto found = file.metadata().find("format");
+    return found != file.metadata().end() && found->second == format;
   } catch (const InputError&) {
     return false;
   }
 }
 
-void check_spares_inputs(const Context& context, const std::string& path,
-                         const std::vector<std::string>& inputs) {
-  if (!fs::exists(path)) return;
-  const auto is_same_file = [&](const std::string& input) {
-    std::error_code absent;
-    return fs::equivalent(path, input, absent);
-  };
-  // Readers also open files that no flag names: those in a folder, and labels beside an array.
-  const std::string name = ascii_lower(path);
-  const auto ends_path = [&](const char* ending) { return name.ends_with(ending); };
-  const bool is_named_like_data = std::ranges::any_of(
-      std::initializer_list<const char*>{"ubyte", ".gz", ".npy", ".bin", ".csv", ".tsv", ".png",
-                                         ".jpg", ".jpeg", ".gguf"},
-      ends_path);
-  if (std::ranges::any_of(inputs, is_same_file) ||
-      (is_named_like_data && !is_model(context, path))) {
-    refuse_output("--out", path, "it is a data file, which the model would replace");
+constexpr FileKind kModelFile{
+    "a TinyFoA model", [](const std::string& path) { return has_format(path, "ferrule.tinyfoa"); }};
+constexpr FileKind kCheckpointFile{"a TinyFoA checkpoint", [](const std::string& path) {
+                                     return has_format(path, "ferrule.tinyfoa.checkpoint");
+                                   }};
+
+std::string unused_name(const std::string& wanted) {
+  std::string name = wanted;
+  for (int number = 2; fs::exists(fs::symlink_status(name)); ++number) {
+    name = fmt::format("{}.{}", wanted, number);
   }
+  return name;
 }
 
 }  // namespace
 
-ModelOutput::ModelOutput(const Context& context, std::string path,
-                         const std::vector<std::string>& inputs)
+ModelOutput::ModelOutput(std::string path)
     : path_(std::move(path)), checkpoint_(path_ + ".checkpoint") {
-  for (const std::string& file : {path_, checkpoint_}) {
-    check_writable("--out", file);
-    check_spares_inputs(context, file, inputs);
-  }
+  check_replaceable("--out", path_, kModelFile);
+  check_replaceable("--out", checkpoint_, kCheckpointFile);
 }
 
-bool ModelOutput::has_checkpoint() const { return fs::exists(checkpoint_); }
+void ModelOutput::lock() {
+  model_lock_.emplace("--out", path_);
+  checkpoint_lock_.emplace("--out", checkpoint_);
+  // Beginning a save removes what a killed one left, and this run may never need a checkpoint.
+  const AtomicFile never_committed(checkpoint_);
+}
+
+bool ModelOutput::has_checkpoint() const {
+  return fs::exists(checkpoint_) && !fs::is_empty(checkpoint_);
+}
 
 void ModelOutput::set_checkpoint_aside() const {
   if (!has_checkpoint()) return;
-  std::string aside = checkpoint_ + ".old";
-  for (int number = 2; fs::exists(aside); ++number) {
-    aside = fmt::format("{}.old.{}", checkpoint_, number);
-  }
+  const std::string aside = unused_name(checkpoint_ + ".old");
   fs::rename(checkpoint_, aside);
   tell(
       "note: moved an unfinished run's checkpoint to {}; to go on with that run, move it "
@@ -68,9 +68,15 @@ void ModelOutput::set_checkpoint_aside() const {
 }
 
 void ModelOutput::finish(const tinyfoa::Network& network) const {
-  network.save(path_);
-  fs::remove(checkpoint_);
-  tell("saved: {} ({})\n", printable(path_), counted(fs::file_size(path_), "byte"));
+  // Hours may have passed since the path was checked.
+  const std::string path = is_replaceable(path_, kModelFile) ? path_ : unused_name(path_ + ".new");
+  network.save(path);
+  if (is_replaceable(checkpoint_, kCheckpointFile)) fs::remove(checkpoint_);
+  tell("saved: {} ({})\n", printable(path), counted(fs::file_size(path), "byte"));
+  if (path != path_) {
+    refuse_output("--out", path_,
+                  "a file of another kind has appeared there; the model is in " + path);
+  }
 }
 
 }  // namespace ferrule::cli

@@ -1,14 +1,18 @@
 #pragma once
 
 #include "ferrule/tinyfoa.hpp"
+#include "output_lock.hpp"
 
 namespace ferrule::cli {
 
 /// Where `train` puts its model, and the checkpoint beside that.
 class ModelOutput {
  public:
-  /// A path that cannot be written, or that would replace one of the inputs, is an InputError.
-  ModelOutput(const Context& context, std::string path, const std::vector<std::string>& inputs);
+  /// A path that cannot be written, or that holds a file of another kind, is an InputError.
+  explicit ModelOutput(std::string path);
+
+  /// Keeps other runs from both files, or is an InputError if one has them.
+  void lock();
 
   const std::string& checkpoint() const { return checkpoint_; }
   bool has_checkpoint() const;
@@ -20,6 +24,8 @@ class ModelOutput {
  private:
   std::string path_;
   std::string checkpoint_;
+  std::optional<OutputLock> model_lock_;
+  std::optional<OutputLock> checkpoint_lock_;
 };
 
 }  // namespace ferrule::cli

@@ -5,7 +5,6 @@
 #include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
-#include "tinyfoa/input_range.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -72,6 +71,8 @@ data::HeldOut TrainingData::open(const Context& context,
                                  const tinyfoa::TrainOptions& settings) const {
   data::DataOptions reading = reading_;
   if (settings.from) reading.schema = settings.from->schema();
+  if (settings.resume && !reading.schema)
+    reading.schema = tinyfoa::schema_to_resume(context, settings.checkpoint);
   data::HeldOut sets{.training = open_with_notes(data_, reading)};
 
   if (!holdout_ && (!test_.empty() || data::has_test_split(data_))) {
@@ -83,7 +84,6 @@ data::HeldOut TrainingData::open(const Context& context,
   }
   if (limit_ > 0) sets.training = limited(context, std::move(sets.training), limit_, settings.seed);
   describe(sets);
-  if (settings.from) warn_of_other_scale(*settings.from, *sets.training);
   return sets;
 }
 

@@ -16,10 +16,6 @@ class TrainingData {
   /// set.
   data::HeldOut open(const Context& context, const tinyfoa::TrainOptions& settings) const;
 
-  /// The files and folders that the flags name.
-  std::vector<std::string> paths() const {
-    return {data_, test_, reading_.labels_file, test_labels_};
-  }
   const std::string& scratch() const { return reading_.scratch; }
 
  private:

@@ -58,9 +58,12 @@ BOOST_AUTO_TEST_CASE(junit_may_go_to_a_stream) {
 BOOST_AUTO_TEST_CASE(junit_replaces_only_a_report) {
   const TempDir folder;
   const std::string plugin = folder.write("libmine.so", "\177ELF");
-  check_refused({"conformance", "--junit", plugin}, "it would replace a file that is not a .xml");
+  check_refused({"conformance", "--junit", plugin},
+                "it would replace a file that is not a JUnit report");
   BOOST_TEST(read_file(plugin) == "\177ELF");
-  const std::string report = folder.write("report", "<?xml?>");
+  check_refused({"conformance", "--junit", folder.write("pom.xml", "<?xml?>\n<project/>")},
+                "not a JUnit report");
+  const std::string report = folder.write("report", "<?xml?>\n<testsuites/>");
   run_ferrule({"conformance", "reference", "--only", kOneCase, "--junit", report});
   check_contains(read_file(report), "</testsuites>");
 }

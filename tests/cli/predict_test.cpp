@@ -88,27 +88,31 @@ BOOST_FIXTURE_TEST_CASE(finds_columns_by_name_and_escapes_labels, TrainData) {
   check_contains(succeed({"eval", model, "--data", table}).out, "w\\x1b[2J");
 }
 
-BOOST_FIXTURE_TEST_CASE(warns_of_pixels_on_another_scale, Trained) {
-  BOOST_TEST(succeed({"predict", model, test}).err.find("warning") == std::string::npos);
+BOOST_FIXTURE_TEST_CASE(stops_at_pixels_on_another_scale, Trained) {
   const std::string dim = results.write(
       "dim-images-idx3-ubyte", idx_bytes(8, {1, 4, 4}, std::string(8, 0) + std::string(8, 1)));
-  const Outcome outcome = succeed({"predict", model, dim});
-  check_contains(outcome.err, "warning: " + dim + ": its first values run from 0 to 1, but");
-  BOOST_TEST(lines_of(outcome.out).size() == 1);
+  check_refused({"predict", model, test, dim},
+                dim + ": the input is on another scale: it runs from 0 to 1, but");
+  BOOST_TEST(lines_of(succeed({"predict", model, dim, "--any-scale"}).out).size() == 1);
 }
 
-BOOST_FIXTURE_TEST_CASE(every_command_warns_of_a_column_in_other_units, TrainData) {
+BOOST_FIXTURE_TEST_CASE(every_command_stops_at_a_column_in_other_units, TrainData) {
   const std::string table = results.write("sensors.csv", sensor_table(90));
-  succeed({"train", "--data", table, "--width", "8", "--epochs", "1", "--out", model});
-  BOOST_TEST(succeed({"eval", model, "--data", table}).err.find("warning") == std::string::npos);
+  const Words train{"train", "--label", "state", "--ignore", "id", "--width", "8", "--epochs", "1"};
+  succeed(train + Words{"--data", table, "--out", model});
 
   const std::string other =
-      results.write("other.csv", "state,x,y,z\nidle,108,8000,8\nwalk,8,9000,8\n");
+      results.write("other.csv", "state,x,y,z\nidle,108,80000,8\nwalk,8,90000,8\n");
   for (const Words& words :
        {Words{"predict", model, other}, Words{"eval", model, "--data", other},
+        train + Words{"--data", table, "--test", other},
         Words{"train", "--from", model, "--data", other, "--holdout", "0", "--epochs", "1"}}) {
-    check_contains(succeed(words).err, "values in \"y\" run from 8000 to 9000, but");
+    check_refused(words, "column \"y\" is on another scale: it runs from 80000 to 90000");
+    succeed(words + Words{"--any-scale"});
   }
+  const std::string one = results.write("one.csv", "state,x,y,z\nidle,108,8,8\n");
+  succeed({"eval", model, "--data", one});
+  succeed({"predict", model, one});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include "data/gzip_bytes.hpp"
+#include "data/npy_bytes.hpp"
 #include "train_data.hpp"
 
 using namespace ferrule::test;
@@ -12,12 +13,18 @@ namespace resources_test {
 constexpr Limit kSmallDisk{RLIMIT_FSIZE, 1000};
 
 struct EarlierOutput : TrainData {
-  const std::string earlier = "the result of an earlier run";
+  /// A file of the kind that each flag may replace.
+  static std::string earlier_like(const std::string& output) {
+    if (output.ends_with(".xml")) return "<testsuites/>";
+    if (output.ends_with(".npy")) return npy("<f4", "1,", "abcd");
+    return read_file(source_dir() / "tests/compatibility/v1.0/fc_freeze.safetensors");
+  }
 
   /// Checks for status 1, one message, and `output` as it was and alone in its folder.
   void check_survives(const std::string& output, const Words& words, Limit limit,
                       const std::string& cause) const {
     BOOST_TEST_INFO_SCOPE(cause);
+    const std::string earlier = earlier_like(output);
     results.write(output, earlier);
     const Outcome outcome = run_ferrule_within(limit, words);
     BOOST_TEST(outcome.status == 1);
@@ -35,7 +42,9 @@ struct EarlierOutput : TrainData {
 BOOST_FIXTURE_TEST_SUITE(resources_test, EarlierOutput)
 
 BOOST_AUTO_TEST_CASE(a_full_disk_spares_each_kind_of_output) {
-  check_survives(model, command({"--epochs", "1", "--out", model}), kSmallDisk,
+  const Words train = command({"--layers", "1", "--epochs", "1", "--out", model});
+  check_survives(model, train, kSmallDisk, model + ": cannot write it: File too large");
+  check_survives(model, train + Words{"--checkpoint-every", "0"}, kSmallDisk,
                  model + ".checkpoint: cannot write it: File too large");
 
   const std::string junit = results.path() / "results.xml";

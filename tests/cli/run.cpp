@@ -115,10 +115,10 @@ int run_ferrule_into(const std::string& out, const std::string& err,
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
                           const std::function<bool(const std::string&)>& ready) {
   const TempDir folder;
-  const std::string out = folder.path() / "out";
+  const std::string out = folder.write("out", "");
   const std::string err = folder.write("err", "");
   const pid_t child = spawn(arguments, out, err);
-  while (is_running(child) && !ready(read_file(err))) usleep(1000);
+  while (is_running(child) && !ready(read_file(err) + read_file(out))) usleep(1000);
   kill(child, signal);
   Outcome outcome = wait_for(child, out);
   outcome.err = read_file(err);

@@ -31,7 +31,7 @@ Outcome run_ferrule_within(Limit limit, const std::vector<std::string>& argument
 /// Returns its status, with standard output and error in these files. An empty name closes one.
 int run_ferrule_into(const std::string& out, const std::string& err,
                      const std::vector<std::string>& arguments);
-/// Runs it, and sends the signal once `ready` accepts what the program has put on standard error.
+/// Runs it, and sends the signal once `ready` accepts what the program has printed.
 Outcome interrupt_ferrule(const std::vector<std::string>& arguments, int signal,
                           const std::function<bool(const std::string&)>& ready);
 /// Runs it with `input`, which must fit a pipe's buffer, on its standard input.

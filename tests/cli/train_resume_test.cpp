@@ -9,11 +9,16 @@ namespace train_resume_test {
 
 struct LongRun : TrainData {
   std::string checkpoint = model + ".checkpoint";
-  Words words = command({"--layers", "3", "--epochs", "15", "--threads", "1", "--out", model});
+  Words words = command({"--layers", "3", "--epochs", "60", "--threads", "1", "--out", model});
+  Words large{"train",    "--data", test,    "--width", "1500",
+              "--epochs", "2",      "--out", model,     "--checkpoint-every",
+              "0"};
 
   Outcome interrupt(const Words& arguments, int signal, const std::string& after) const {
     Outcome outcome = interrupt_ferrule(arguments, signal, [&](const std::string& shown) {
-      return shown.find(after) != std::string::npos;
+      // A kill leaves only what the clock has saved.
+      return shown.find(after) != std::string::npos &&
+             (signal != SIGKILL || fs::exists(checkpoint));
     });
     BOOST_TEST(outcome.status == 128 + signal);
     BOOST_REQUIRE(fs::exists(checkpoint) && !fs::exists(model));
@@ -28,24 +33,25 @@ struct LongRun : TrainData {
 BOOST_FIXTURE_TEST_SUITE(train_resume_test, LongRun)
 
 BOOST_AUTO_TEST_CASE(a_broken_run_ends_as_an_unbroken_one) {
-  const Words resume = words + Words{"--resume", "--json"};
-  const Outcome unbroken = succeed(resume);
+  const Words resume = words + Words{"--resume"};
+  const Outcome unbroken = succeed(resume + Words{"--json"});
   check_contains(unbroken.err, "starting from the beginning");
   const std::string expected = read_file(model);
 
-  for (const int signal : {SIGKILL, SIGINT, SIGTERM}) {
+  std::signal(SIGHUP, SIG_DFL);
+  for (const int signal : {SIGKILL, SIGINT, SIGTERM, SIGHUP}) {
     BOOST_TEST_INFO_SCOPE("signal " << signal);
     fs::remove(model);
-    const Outcome broken = interrupt(words, signal, "layer 1/3, epoch 2/");
+    const Words clock = signal == SIGKILL ? Words{"--checkpoint-every", "0.002"} : Words{};
+    const Outcome broken = interrupt(words + clock, signal, "layer 1/3: ");
     if (signal != SIGKILL) {
       check_contains(broken.err, "repeat the command with --resume");
       BOOST_TEST(file_count() == 1);
     }
-    interrupt(resume, signal, "layer 2/3, epoch 2/");
+    interrupt(resume, signal, "layer 2/3: ");
 
-    const Outcome resumed = succeed(resume);
+    const Outcome resumed = succeed(resume + Words{"--json"});
     check_contains(resumed.err, "resuming from " + checkpoint);
-    BOOST_TEST(resumed.err.find("layer 1/3, epoch") == std::string::npos);
     BOOST_TEST(accuracies(resumed) == accuracies(unbroken), boost::test_tools::per_element());
     BOOST_TEST((read_file(model) == expected));
     BOOST_TEST(file_count() == 1);
@@ -53,7 +59,6 @@ BOOST_AUTO_TEST_CASE(a_broken_run_ends_as_an_unbroken_one) {
 }
 
 BOOST_AUTO_TEST_CASE(a_signal_during_a_save_leaves_no_temporary_file_for_good) {
-  const Words large{"train", "--data", test, "--width", "1500", "--epochs", "4", "--out", model};
   const auto is_saving = [&](const std::string&) {
     return fs::exists(checkpoint) && file_count() > 1;
   };
@@ -67,7 +72,6 @@ BOOST_AUTO_TEST_CASE(a_signal_during_a_save_leaves_no_temporary_file_for_good) {
 }
 
 BOOST_AUTO_TEST_CASE(a_kill_during_a_save_leaves_the_earlier_files_whole) {
-  const Words large{"train", "--data", test, "--width", "1500", "--epochs", "4", "--out", model};
   succeed(large);
   const std::string earlier = read_file(model);
   const auto is_saving = [&](const std::string&) {
@@ -81,7 +85,7 @@ BOOST_AUTO_TEST_CASE(a_kill_during_a_save_leaves_the_earlier_files_whole) {
 }
 
 BOOST_AUTO_TEST_CASE(an_earlier_checkpoint_is_never_lost) {
-  interrupt(words, SIGINT, "layer 1/3, epoch 2/");
+  interrupt(words, SIGINT, "layer 1/3: ");
   const std::string first = read_file(checkpoint);
   check_refused(words + Words{"--resume", "--seed", "1"}, "seed = 0, but this one has 1");
   check_refused(words + Words{"--memory-budget", "1M"}, "cannot be met");
@@ -89,7 +93,7 @@ BOOST_AUTO_TEST_CASE(an_earlier_checkpoint_is_never_lost) {
   succeed(words + Words{"--plan"});
   BOOST_TEST((read_file(checkpoint) == first));
 
-  check_contains(interrupt(words, SIGINT, "layer 1/3, epoch 2/").err, checkpoint + ".old;");
+  check_contains(interrupt(words, SIGINT, "layer 1/3: ").err, checkpoint + ".old;");
   const std::string second = read_file(checkpoint);
   succeed(command({"--epochs", "1", "--out", model}));
   BOOST_TEST((read_file(checkpoint + ".old") == first));

@@ -11,11 +11,42 @@ BOOST_AUTO_TEST_CASE(prints_a_json_line_for_each_layer) {
   const std::vector<double> found = accuracies(outcome);
   BOOST_TEST(found.size() == 3);
   for (const double accuracy : found) BOOST_TEST((accuracy > 0.9 && accuracy <= 1));
-  for (const char* part : {"backend: highway (", "; 2 threads", "layer 3/3, epoch 2/2: 100%"}) {
+  for (const char* part : {"backend: highway (", "; 2 threads"}) {
     check_contains(outcome.err, part);
   }
   BOOST_TEST(outcome.err.find_first_of("\r\033") == std::string::npos);
   BOOST_TEST(outcome.err.find("fallback") == std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(piped_progress_has_no_line_for_each_epoch) {
+  const Outcome outcome = succeed(command({"--limit", "20", "--epochs", "500", "--json"}));
+  double seconds = 0;
+  for (const auto& layer : json_lines(outcome)) seconds += layer.at("train_seconds").get<double>();
+  const auto is_progress = [](const std::string& line) { return line.starts_with("layer "); };
+  BOOST_TEST(std::ranges::count_if(lines_of(outcome.err), is_progress) <= 1 + seconds / 2);
+}
+
+BOOST_AUTO_TEST_CASE(names_the_line_of_a_glitch) {
+  const std::string table = results.write("t.csv", sensor_table(90) + "90,idle,65535,8,8\n");
+  const Outcome outcome = succeed({"train", "--data", table, "--label", "state", "--ignore", "id",
+                                   "--test", table, "--width", "64", "--json"});
+  check_contains(outcome.err, "92: left out as a glitch: column \"x\" is 65535");
+  BOOST_TEST(accuracies(outcome).at(1) > 0.98);
+}
+
+BOOST_AUTO_TEST_CASE(fine_tuning_on_some_classes_never_replaces_the_original) {
+  const std::string table = results.write("t.csv", sensor_table(90));
+  succeed({"train", "--data", table, "--label", "state", "--ignore", "id", "--width", "8", "--out",
+           model});
+  const Words tune{"train",
+                   "--from",
+                   model,
+                   "--holdout",
+                   "0",
+                   "--data",
+                   results.write("idle.csv", "state,x,y,z\nidle,108,8,8\nidle,104,9,3\n")};
+  check_refused(tune + Words{"--out", model}, "it has no samples of \"run\", \"walk\"");
+  check_contains(succeed(tune + Words{"--out", model + "2"}).err, "fine-tuning may forget");
 }
 
 BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal,
@@ -148,12 +179,6 @@ BOOST_AUTO_TEST_CASE(refuses_a_bad_output_before_training) {
   check_refused(command({"--out", folder.path() / "link"}), "--out: cannot write");
   check_refused(command({"--out", folder.path() / "absent/model"}), "absent: No such file");
   check_refused(command({"--out", folder.path()}), "it is a folder");
-  check_refused(command({"--out", test}), "it is a data file");
-  check_refused(command({"--out", results.write("TRAIN.CSV", "a,b")}), "it is a data file");
-  const std::string table = folder.write("readings", sensor_table(20));
-  std::filesystem::create_symlink(table, model);
-  check_refused({"train", "--data", table, "--out", model}, "it is a data file");
-  BOOST_TEST(read_file(table) == sensor_table(20));
 }
 
 BOOST_AUTO_TEST_CASE(a_limit_on_sorted_data_still_meets_every_class) {

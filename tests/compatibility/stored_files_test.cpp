@@ -47,7 +47,7 @@ struct Release {
 };
 
 // Each stored checkpoint is from the second layer, after five of its epochs.
-constexpr int kCheckpointsTaken = 13;
+constexpr int kStepsTaken = 13 * 12;
 
 }  // namespace stored_files_test
 
@@ -133,14 +133,15 @@ BOOST_FIXTURE_TEST_CASE(write_files, stored_files_test::Release, *boost::unit_te
   using namespace stored_files_test;
   for (Recipe& recipe : recipes()) {
     recipe.options.checkpoint = scratch.path() / recipe.name;
+    recipe.options.checkpoint_seconds = 0;
     int taken = 0;
     const auto keep = [&] {
-      if (++taken == kCheckpointsTaken) {
+      if (++taken == kStepsTaken) {
         fs::copy_file(recipe.options.checkpoint, recipe.name + ".checkpoint");
       }
     };
     train(context, *data, nullptr, recipe.options, {.on_checkpoint = keep})
         .save(recipe.name + ".safetensors");
-    BOOST_TEST(taken > kCheckpointsTaken);
+    BOOST_TEST(taken > kStepsTaken);
   }
 }

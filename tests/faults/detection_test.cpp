@@ -139,4 +139,15 @@ BOOST_AUTO_TEST_CASE(a_failure_is_repeated_by_its_command_and_by_its_case_file) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_saved_case_replaces_only_a_case) {
+  const auto first_failure = [&] {
+    return failures_of(run(faulty("one_variant"), {.only = "abs/f32/*"})).at(0);
+  };
+  const std::string path = first_failure().case_file;
+  BOOST_TEST(first_failure().case_file == path);
+  folder.write(path, "my notes");
+  BOOST_TEST(first_failure().message.find("the case was not saved") != std::string::npos);
+  BOOST_TEST(test::read_file(path) == "my notes");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

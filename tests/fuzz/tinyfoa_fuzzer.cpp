@@ -1,6 +1,7 @@
 // The metadata of TinyFoA's files. An input's first byte chooses the tensors of a model or of a
 // checkpoint, of either architecture, and each line after it is KEY=VALUE.
 #include <array>
+#include <filesystem>
 
 #include "ferrule/io.hpp"
 #include "ferrule/tinyfoa.hpp"
@@ -28,12 +29,21 @@ tinyfoa::TrainOptions options_for(uint8_t kind) {
   return options;
 }
 
+struct Stopped : std::exception {};
+
 TensorFile train_original(uint8_t kind) {
   const std::string path = scratch_folder() / ("original-" + std::to_string(kind));
   tinyfoa::TrainOptions options = options_for(kind);
   if ((kind & kCheckpoint) != 0) options.checkpoint = path;
-  const tinyfoa::Network network = tinyfoa::train(reference(), samples(), &samples(), options);
-  if ((kind & kCheckpoint) == 0) network.save(path);
+  // A checkpoint from within the last layer has all that one can have.
+  const auto stop = [&](const tinyfoa::Progress& progress) {
+    if (progress.layer == 1 && !options.checkpoint.empty()) throw Stopped();
+  };
+  try {
+    tinyfoa::train(reference(), samples(), &samples(), options, {.on_step = stop}).save(path);
+  } catch (const Stopped&) {
+    require(std::filesystem::exists(path), "a stopped run leaves a checkpoint");
+  }
   return read_safetensors(reference(), path);
 }
 

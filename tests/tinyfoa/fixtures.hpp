@@ -1,6 +1,7 @@
 #pragma once
 
 #include <numeric>
+#include <random>
 
 #include "data/idx_bytes.hpp"
 #include "ferrule/tinyfoa.hpp"
@@ -32,6 +33,43 @@ inline std::unique_ptr<Dataset> stripes(uint32_t count, uint32_t seed = 1,
   const test::Stripes data(count, seed);
   return dataset_in_memory("stripes", shape, DType::u8, bytes_of(data.images),
                            {data.labels.begin(), data.labels.end()});
+}
+
+inline std::unique_ptr<Dataset> floats(const Shape& shape, const std::vector<float>& values,
+                                       const std::vector<int32_t>& labels) {
+  return dataset_in_memory("floats", shape, DType::f32, bytes_of(values), labels);
+}
+
+struct Clusters {
+  int32_t classes = 3;
+  Shape shape{4};
+  /// Centres have a deviation of 1 around this.
+  float offset = 0;
+  float noise = 0.3;
+
+  /// Of `each` samples for every class, which take turns.
+  std::vector<float> values(int each, uint32_t seed) const {
+    std::mt19937 random(99);
+    std::normal_distribution<float> normal;
+    std::vector<float> centres(classes * shape.element_count());
+    for (float& centre : centres) centre = offset + normal(random);
+    random.seed(seed);
+    std::vector<float> all;
+    for (int copy = 0; copy < each; ++copy) {
+      for (const float centre : centres) all.push_back(centre + noise * normal(random));
+    }
+    return all;
+  }
+
+  std::unique_ptr<Dataset> labelled(const std::vector<float>& values) const {
+    std::vector<int32_t> labels(values.size() / shape.element_count());
+    for (int32_t index = 0; index < std::ssize(labels); ++index) labels[index] = index % classes;
+    return floats(shape, values, labels);
+  }
+};
+
+inline std::unique_ptr<Dataset> clusters(const Clusters& kind, int each, uint32_t seed = 1) {
+  return kind.labelled(kind.values(each, seed));
 }
 
 /// The same samples and label numbers, under other class names.

@@ -1,5 +1,6 @@
 #include "ferrule/io.hpp"
 #include "fixtures.hpp"
+#include "training/checkpoint.hpp"
 
 using namespace ferrule;
 using namespace ferrule::tinyfoa;
@@ -7,7 +8,7 @@ using namespace ferrule::tinyfoa::fixtures;
 
 namespace saving_test {
 
-// Throws at the first step of an epoch, so that the checkpoint is that of the epoch before.
+// Throws at the first step of an epoch, which leaves a checkpoint of that step.
 void train_until(const Dataset& data, const TrainOptions& options, int64_t layer, int64_t epoch) {
   const Callbacks stop{.on_step = [&](const Progress& progress) {
     if (progress.layer == layer && progress.epoch == epoch) throw Error("interrupted");
@@ -15,8 +16,7 @@ void train_until(const Dataset& data, const TrainOptions& options, int64_t layer
   CHECK_ERROR(Error, train(test::context("highway"), data, &data, options, stop), "interrupted");
 }
 
-// Stops one run after every epoch. With three epochs of four steps, and four blocks, the first two
-// stops of each layer are in the middle of a turn.
+// Stops one run again and again: within epochs and turns, between layers, and while it tests.
 void check_resumes(const Dataset& data, TrainOptions options) {
   std::vector<std::optional<double>> accuracies;
   const Callbacks note{
@@ -26,8 +26,15 @@ void check_resumes(const Dataset& data, TrainOptions options) {
 
   const test::TempDir folder;
   options.checkpoint = folder.path() / "run";
-  for (int64_t epoch = 1; epoch < 6; ++epoch) {
-    train_until(data, options, epoch / 3, epoch % 3);
+  int steps = 0;
+  const Callbacks stop{.on_step = [&](const Progress&) { ++steps; },
+                       .on_batch =
+                           [&] {
+                             if (steps == 3) throw Error("stopped");
+                           }};
+  for (int time = 0; time < 2 * 3 * 4 / 3; ++time) {
+    CHECK_ERROR(Error, train(test::context("highway"), data, &data, options, stop), "stopped");
+    steps = 0;
     options.resume = true;
   }
   // The second time, nothing is left to do.
@@ -130,6 +137,58 @@ BOOST_AUTO_TEST_CASE(a_resumed_run_equals_an_unbroken_one) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_head_that_learns_resumes_too) {
+  for (const Architecture architecture : kArchitectures) {
+    check_resumes(*clusters({.classes = 20, .shape = {4, 4}}, 2), small_network(architecture));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_stop_while_the_next_layer_is_prepared_keeps_the_finished_one) {
+  const auto many = clusters({.classes = 20, .shape = {4, 4}}, 2);
+  TrainOptions options = small_network();
+  const Snapshot unbroken = snapshot(train(context, *many, nullptr, options));
+  options.checkpoint = path;
+  // Four batches each for the first layer's outputs, for their mean, and for the next head.
+  for (int last = 1; last <= 12; last += 4) {
+    int batches = -100;
+    const Callbacks stop{.on_layer = [&](const LayerResult&) { batches = 0; },
+                         .on_batch =
+                             [&] {
+                               if (++batches == last) throw Error("stopped");
+                             }};
+    options.resume = false;
+    CHECK_ERROR(Error, train(context, *many, nullptr, options, stop), "stopped");
+    options.resume = true;
+    const Callbacks second_only{
+        .on_step = [](const Progress& step) { BOOST_TEST(step.layer == 1); }};
+    BOOST_TEST(differences(train(context, *many, nullptr, options, second_only), unbroken) == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(checkpoints_go_by_the_clock) {
+  TrainOptions options = small_network();
+  options.checkpoint = path;
+  int written = 0;
+  const Callbacks count{.on_checkpoint = [&] { ++written; }};
+  options.checkpoint_seconds = 1e6;
+  train(context, *data, data.get(), options, count);
+  BOOST_TEST((written == 0 && !std::filesystem::exists(path)));
+  options.checkpoint_seconds = 0;
+  train(context, *data, data.get(), options, count);
+  BOOST_TEST(written == 2 * 3 * 4);
+
+  BOOST_TEST(seconds_until_next(path) == 30);
+  std::filesystem::resize_file(path, 50 << 20);
+  BOOST_TEST(seconds_until_next(path) == 200);
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_replaces_no_other_file) {
+  TrainOptions options = small_network();
+  train(context, *data, nullptr, options).save(path);
+  options.checkpoint = path;
+  CHECK_ERROR(InputError, train(context, *data, nullptr, options), "not a TinyFoA checkpoint");
+}
+
 BOOST_AUTO_TEST_CASE(spilling_changes_no_result_even_when_resumed) {
   for (const Architecture architecture : kArchitectures) {
     BOOST_TEST_INFO_SCOPE(name_of(architecture));
@@ -206,7 +265,7 @@ BOOST_AUTO_TEST_CASE(resuming_with_other_settings_or_data_is_refused) {
 BOOST_AUTO_TEST_CASE(a_checkpoint_with_another_network_is_refused) {
   TrainOptions options = small_network();
   options.checkpoint = path;
-  train(context, *data, nullptr, options);
+  train_until(*data, options, 1, 0);
   const TensorFile file = read_safetensors(context, path);
   Metadata metadata = file.metadata();
   metadata.at("sample_shape") = "1," + metadata.at("sample_shape");

@@ -58,6 +58,22 @@ BOOST_AUTO_TEST_CASE(learns_stripes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(many_classes_are_learned_about_as_well_as_by_their_centres) {
+  // Centres lie some 25 deviations of the noise apart, so the nearest one is always right.
+  for (const int32_t classes : {2, 11, 500}) {
+    const Clusters kind{.classes = classes, .shape = {32}};
+    const Context context = test::context("highway");
+    const Network network =
+        train(context, *clusters(kind, 6), nullptr, {.epochs = classes == 500 ? 2 : 0});
+    BOOST_TEST(evaluate(network, *clusters(kind, 2, 2)).accuracy > 0.99, classes << " classes");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(by_default_every_block_gets_some_steps) {
+  BOOST_TEST(plan(test::context(), *stripes(20), {.slices = 2}).epochs == 100);
+  BOOST_TEST(plan(test::context(), *stripes(20), {.slices = 12}).epochs == 4 * 12 * 12);
+}
+
 BOOST_AUTO_TEST_CASE(progress_counts_every_sample_of_every_epoch) {
   TrainOptions options = small_network();
   options.epochs = 2;
@@ -87,10 +103,10 @@ BOOST_AUTO_TEST_CASE(finished_layers_keep_only_bits_scales_and_biases) {
   options.width = 256;
   const auto data = stripes(20);
   const Network network = train(context, *data, nullptr, options);
-  // A word for each row of the first layer, and four for the second. Then the two statistics, and
+  // A word for each row of the first layer, and four for the second. Then the five statistics, and
   // for each layer two scales, the biases, a head of four classes and the mean of each input.
   constexpr size_t kBytes =
-      size_t{256} * (8 + 32) + sizeof(float) * (2 + 2 * (2 + 256 + 4 * 256) + 16 + 256);
+      size_t{256} * (8 + 32) + sizeof(float) * (5 + 2 * (2 + 256 + 4 * 256) + 16 + 256);
   BOOST_TEST(plan(context, *data, options).weight_bytes == kBytes);
   BOOST_TEST(plan(context, *data, options).parameters == 256 * (16 + 1) + 256 * (256 + 1));
   BOOST_TEST(context.memory_statistics().live_bytes <= kBytes);

@@ -113,6 +113,10 @@ std::string save_case(const std::string& folder, const std::string& name, const 
   std::string path =
       std::filesystem::path(folder) /
       fmt::format("{}-{:016x}{}", file_stem(name), digest(tensors, metadata), kCaseSuffix);
+  // The name follows from the contents, so a case that is there already is this one.
+  if (std::filesystem::exists(path) && !std::filesystem::is_empty(path)) {
+    blame(path + " is in the way", [&] { return describe_case_file(path); });
+  }
   write_safetensors(path, tensors, metadata);
   return path;
 }

@@ -55,6 +55,14 @@ void Model::add_layer(int64_t width) {
                         .named(fmt::format("layer{}", layers_.size())));
 }
 
+Model Model::first_layers(int64_t count) const {
+  Model part = *this;
+  part.layers_.erase(part.layers_.begin() + count, part.layers_.end());
+  return part;
+}
+
+Shape Model::input_range_shape() const { return {group_count(schema_.sample_shape), 3}; }
+
 std::vector<int64_t> Model::widths() const {
   return map_to_vector(layers_, [](const nn::Layer& layer) {
     return static_cast<BinaryLayer&>(layer.module()).geometry().outputs;
@@ -82,7 +90,12 @@ Tensor Model::logits(const Tensor& samples) const {
 std::vector<NamedParameter> Model::named_parameters() const {
   std::vector<nn::Layer> all{input_};
   all.insert(all.end(), layers_.begin(), layers_.end());
-  return nn::sequential(all).named_parameters();
+  std::vector<NamedParameter> parameters = nn::sequential(all).named_parameters();
+  if (input_range_.defined()) {
+    parameters.insert(parameters.begin() + std::ssize(input_.named_parameters()),
+                      {"input.range", input_range_});
+  }
+  return parameters;
 }
 
 void copy_parameters(const nn::Layer& from, const nn::Layer& to) {

@@ -17,6 +17,8 @@ class Model {
 
   /// Its parameters are placeholders, drawn from the context's next seeds.
   void add_layer(int64_t width);
+  /// A model that shares the first `count` layers.
+  Model first_layers(int64_t count) const;
 
   const Context& context() const { return context_; }
   const Schema& schema() const { return schema_; }
@@ -24,6 +26,10 @@ class Model {
   std::vector<int64_t> widths() const;
   int64_t layer_count() const { return std::ssize(layers_); }
   const nn::Layer& input() const { return input_; }
+  /// A ValueRange for each group of inputs. Undefined in a model of release 1.0.
+  const Parameter& input_range() const { return input_range_; }
+  Shape input_range_shape() const;
+  void set_input_range(const Tensor& range) { input_range_ = Parameter::buffer(range); }
   const nn::Layer& layer(int64_t index) const { return layers_.at(index); }
   BinaryLayer& binary_layer(int64_t index) const;
 
@@ -35,6 +41,7 @@ class Model {
   Schema schema_;
   Architecture architecture_;
   nn::Layer input_;
+  Parameter input_range_;
   std::vector<nn::Layer> layers_;
 };
 

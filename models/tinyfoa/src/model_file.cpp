@@ -36,8 +36,10 @@ void add_columns(Metadata& metadata, const std::vector<data::Column>& columns) {
   if (!kinds.empty()) metadata["column_kinds"] = join(kinds, ",");
 }
 
-/// The oldest version whose readers give the network the right samples.
-int64_t version_for(const Schema& schema) {
+/// The oldest version whose readers know all that the file holds.
+int64_t version_for(const Model& model, std::string_view format) {
+  if (format == kCheckpointFormat || model.input_range().defined()) return 2;
+  const Schema& schema = model.schema();
   const bool encodes = std::ranges::any_of(schema.columns, [](const data::Column& column) {
     return column.value_count() > 0 && (column.kind != data::Column::Kind::number || column.fill);
   });
@@ -70,7 +72,7 @@ FileContents contents_of(const Model& model, std::string_view format) {
   const Schema& schema = model.schema();
   FileContents contents;
   contents.metadata = {{"format", std::string(format)},
-                       {"version", std::to_string(version_for(schema))},
+                       {"version", std::to_string(version_for(model, format))},
                        {"architecture", architecture_name(model.architecture())},
                        {"widths", join(model.widths(), ",")},
                        {"sample_shape", join(schema.sample_shape, ",")},
@@ -213,6 +215,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
         context_, schema,
         architecture == "fc" ? Architecture::fully_connected : Architecture::locally_connected);
     for (const int64_t width : widths) model->add_layer(width);
+    if (file_.contains("input.range")) {
+      model->set_input_range(context_.zeros(model->input_range_shape()));
+    }
   } catch (const InputError& error) {
     refuse("{}: {}", path(), error.what());
   }

@@ -26,6 +26,7 @@ class ModelFile {
  public:
   ModelFile(const Context& context, const std::string& file, std::string_view format);
 
+  bool has(const std::string& key) const { return file_.metadata().contains(key); }
   const std::string& text(const std::string& key) const;
   int64_t integer(const std::string& key, int64_t min, int64_t max) const;
   double real(const std::string& key) const;

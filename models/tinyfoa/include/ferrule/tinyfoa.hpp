@@ -43,7 +43,7 @@ class Network {
   Architecture architecture() const;
   /// Each layer's units, or its channels.
   std::vector<int64_t> widths() const;
-  /// "input.mean" and "input.deviation", then "layer0.weight" and so on, as in the file.
+  /// "input.mean" and the other statistics, then "layer0.weight" and so on, as in the file.
   std::vector<NamedParameter> named_parameters() const;
 
  private:
@@ -71,7 +71,8 @@ struct TrainOptions {
   /// A network to fine-tune, which replaces the four options above. It is left as it is.
   std::optional<Network> from;
 
-  /// Passes over the data for each layer. 0: as few as make 600 steps, but at most 100.
+  /// Passes over the data for each layer. 0: as few as make 600 steps, but at most 100
+  /// unless the blocks are many.
   int64_t epochs = 0;
   Schedule schedule = Schedule::slice;
   int64_t slices = 2;
@@ -89,10 +90,15 @@ struct TrainOptions {
   size_t memory_budget = 0;
   /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
   std::string scratch;
-  /// A file that is replaced atomically after each epoch, and left for the caller to remove.
+  /// A file that is replaced atomically from time to time, and when a callback stops the run. It is
+  /// left for the caller to remove, and a short run writes none.
   std::string checkpoint;
   /// Goes on from the checkpoint, which must exist, to the same result as an unbroken run.
   bool resume = false;
+  /// The time between checkpoints. Absent: 30 seconds, and up to 10 minutes for a large one.
+  std::optional<double> checkpoint_seconds;
+  /// Skips check_scale() of the test set, and of the data for fine-tuning.
+  bool any_scale = false;
 };
 
 /// How a run would go, and what it would need.
@@ -136,20 +142,34 @@ struct LayerResult {
   double train_seconds = 0;
 };
 
-/// Any may be empty. An exception from one stops the training.
+using NoteTaker = std::function<void(const std::string&)>;
+
+/// Any may be empty. An exception from one stops the training, after a checkpoint of every step.
 struct Callbacks {
   std::function<void(const TrainingPlan&)> on_start;
   std::function<void(const Progress&)> on_step;
   /// A resumed run calls this for the layers that were already finished too.
   std::function<void(const LayerResult&)> on_layer;
-  /// After each checkpoint, which is written between an epoch's last step and this call.
+  /// After each checkpoint that is written by the clock.
   std::function<void()> on_checkpoint;
+  /// Is told of each sample that is left out as a glitch, or lies far from the training data.
+  NoteTaker on_note;
+  /// Before each batch that a layer reads, between layers too: the place to stop a run promptly.
+  std::function<void()> on_batch;
 };
 
 /// Trains a network, and tests it after each layer unless `test` is null. It restarts the context's
 /// seed, and limits the context's cache of buffers to what the plan allows.
 Network train(const Context& context, const Dataset& training, const Dataset* test,
               const TrainOptions& options = {}, const Callbacks& callbacks = {});
+
+/// The DataOptions::schema under which a checkpoint's data reads as it did for its run, if an
+/// earlier release began that run and so may have chosen other columns.
+std::optional<Schema> schema_to_resume(const Context& context, const std::string& checkpoint);
+
+/// Data in other units than the network's training data is an InputError that names the column. A
+/// few samples that lie far off only get a note each. logits() and evaluate() do not check this.
+void check_scale(const Network& network, const Dataset& data, const NoteTaker& on_note = {});
 
 struct Evaluation {
   int64_t samples = 0;

@@ -22,7 +22,7 @@ Tensor unpack_range(const Tensor& bits, Range range, double zero) {
 }  // namespace
 
 void BinaryLayer::declare(const Context& context, const Shape& weight, const Shape& bias,
-                          const nn::Initializer& bias_initializer) {
+                          const nn::Initializer& bias_initializer, bool head_may_learn) {
   const double head_deviation = std::sqrt(2 / static_cast<double>(output_features()));
   weight_ = buffer("weight", context, weight, nn::init::zeros());
   weight_.assign(context.zeros(weight, DType::bits));
@@ -31,8 +31,11 @@ void BinaryLayer::declare(const Context& context, const Shape& weight, const Sha
   const int64_t features = geometry_.inputs * geometry_.positions;
   input_mean_ = buffer("input_mean", context, {1, features}, nn::init::zeros());
   activation_scale_ = buffer("activation_scale", context, {}, nn::init::constant(1));
-  head_ =
-      buffer("head", context, {classes_, output_features()}, nn::init::normal(0, head_deviation));
+  const Shape head{classes_, output_features()};
+  const nn::Initializer normal = nn::init::normal(0, head_deviation);
+  head_ = head_may_learn && classes_ > kMostClassesForRandomHead
+              ? parameter("head", context, head, normal)
+              : buffer("head", context, head, normal);
 }
 
 Tensor BinaryLayer::forward(const Tensor& x) {

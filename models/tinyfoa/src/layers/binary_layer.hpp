@@ -7,6 +7,10 @@ namespace ferrule::tinyfoa {
 /// Rows of bits can be cut only between words.
 inline constexpr int64_t kWordBits = 64;
 
+/// A random head asks each unit to split the classes at random. Units cannot do so for many, and
+/// the head must then come from the data.
+inline constexpr int64_t kMostClassesForRandomHead = 10;
+
 struct Range {
   int64_t start = 0;
   int64_t stop = 0;
@@ -47,7 +51,7 @@ class PartOptimizer {
   virtual std::vector<NamedParameter> state() const = 0;
 };
 
-/// A layer with a bit for each weight and each activation, and a fixed random head of its own. It
+/// A layer with a bit for each weight and each activation, and a linear head of its own. It
 /// maps flat rows, of f32 or of bits, to rows of bits. The latent weights are its trainer's.
 ///
 /// A weight's bit is set where its latent value is above 0, and stands for +weight_scale; otherwise
@@ -62,6 +66,8 @@ class BinaryLayer : public nn::Module {
   /// unit's weights the same way.
   const Parameter& input_mean() const { return input_mean_; }
   const Parameter& activation_scale() const { return activation_scale_; }
+  /// [classes, output features]. It is a buffer where it never learns.
+  const Parameter& head() const { return head_; }
 
   /// The head's logits for this layer's output.
   Tensor classify(const Tensor& bits) const;
@@ -91,7 +97,7 @@ class BinaryLayer : public nn::Module {
       : Module(kind), geometry_(geometry), classes_(classes) {}
 
   void declare(const Context& context, const Shape& weight, const Shape& bias,
-               const nn::Initializer& bias_initializer);
+               const nn::Initializer& bias_initializer, bool head_may_learn);
   const Tensor& weight_bits() const { return weight_; }
   void store_signs(const LatentPart& part) const;
   /// Some features of x in f32.

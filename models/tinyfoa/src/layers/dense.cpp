@@ -80,7 +80,7 @@ class BinaryDense final : public BinaryLayer {
   void build(const Tensor& x) override {
     const double bound = 1 / std::sqrt(static_cast<double>(geometry().inputs));
     declare(x.context(), {geometry().outputs, geometry().inputs}, {geometry().outputs},
-            nn::init::uniform(-bound, bound));
+            nn::init::uniform(-bound, bound), true);
   }
 
   Activations activate(const Tensor& z) override {

@@ -86,8 +86,9 @@ class BinaryLocallyConnected final : public BinaryLayer {
 
   void build(const Tensor& x) override {
     const Geometry& sizes = geometry();
+    // The head is as large as an image for each class and channel, too much to keep moments for.
     declare(x.context(), {height_, width_, sizes.outputs, sizes.inputs * sizes.taps},
-            {sizes.outputs, height_, width_}, nn::init::zeros());
+            {sizes.outputs, height_, width_}, nn::init::zeros(), false);
   }
 
   Tensor as_windows(const Tensor& weight) const {

@@ -7,10 +7,6 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-int64_t group_count(const Shape& sample_shape) {
-  return sample_shape.rank() == 1 || sample_shape.rank() == 3 ? sample_shape[0] : 1;
-}
-
 /// f32 [samples, groups, the rest]
 Tensor grouped(const Tensor& samples, int64_t groups) {
   return cast(reshape(samples, {samples.shape(0), groups, -1}), DType::f32);
@@ -26,7 +22,9 @@ class Standardize : public nn::Module {
     deviation_ = buffer("deviation", x.context(), {groups_, 1}, nn::init::constant(1));
   }
   Tensor forward(const Tensor& x) override {
-    return flatten((grouped(x, groups_) - mean_) / deviation_, 1);
+    // In two statements, so that only two copies of the batch exist at once.
+    const Tensor centred = grouped(x, groups_) - mean_;
+    return flatten(centred / deviation_, 1);
   }
 
   int64_t groups_;
@@ -55,6 +53,10 @@ struct Moments {
 };
 
 }  // namespace
+
+int64_t group_count(const Shape& sample_shape) {
+  return sample_shape.rank() == 1 || sample_shape.rank() == 3 ? sample_shape[0] : 1;
+}
 
 nn::Layer standardize(const Context& context, const Shape& sample_shape) {
   return nn::make<Standardize>(group_count(sample_shape)).build(context, nn::input(sample_shape));

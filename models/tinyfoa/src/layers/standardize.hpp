@@ -5,8 +5,11 @@
 
 namespace ferrule::tinyfoa {
 
-/// A layer that turns raw samples into flat rows of (x - mean) / deviation. Its two buffers have a
-/// value for each column of a table, each channel of a colour image, or else the whole sample.
+/// Values share their statistics in groups: each column of a table, each channel of a colour image,
+/// or else the whole sample.
+int64_t group_count(const Shape& sample_shape);
+
+/// A layer that turns raw samples into flat rows of (x - mean) / deviation, by groups.
 nn::Layer standardize(const Context& context, const Shape& sample_shape);
 
 /// Sets that layer's buffers from the data, which it reads `batch` samples at a time.

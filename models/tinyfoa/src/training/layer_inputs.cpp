@@ -33,6 +33,7 @@ Tensor LayerInputs::mean() const {
 }
 
 Batch LayerInputs::read(const Context& context, std::span<const int64_t> indices) const {
+  on_read_();
   if (spool_) return spool_->read(context, indices);
   const Batch raw = data_.read(context, indices);
   return {model_.input()(raw.samples), raw.labels};

@@ -9,8 +9,14 @@ namespace ferrule::tinyfoa {
 /// each later one the bits of the layer before, computed once and kept in a scratch file.
 class LayerInputs : public Dataset {
  public:
-  LayerInputs(const Model& model, const Dataset& data, int64_t batch, std::string scratch)
-      : model_(model), data_(data), batch_(batch), scratch_(std::move(scratch)) {}
+  /// `on_read` is called before each batch.
+  LayerInputs(const Model& model, const Dataset& data, int64_t batch, std::string scratch,
+              std::function<void()> on_read)
+      : model_(model),
+        data_(data),
+        batch_(batch),
+        scratch_(std::move(scratch)),
+        on_read_(std::move(on_read)) {}
 
   /// Runs the finished layers before this one that have not run yet.
   void advance_to(int64_t layer);
@@ -28,6 +34,7 @@ class LayerInputs : public Dataset {
   const Dataset& data_;
   int64_t batch_;
   std::string scratch_;
+  std::function<void()> on_read_;
   int64_t layer_ = 0;
   std::unique_ptr<data::Spool> spool_;
 };

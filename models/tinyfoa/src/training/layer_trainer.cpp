@@ -19,9 +19,12 @@ WeightSource saved_weights(const ModelFile& checkpoint) {
 LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const WeightSource& source)
     : layer_(layer),
       schedule_(recipe.schedule),
+      taped_(layer.activation_parameters()),
       timetable_(layer.geometry(), recipe),
       weights_(layer, timetable_, recipe, source),
-      optimizers_(weights_.tiles().size()) {}
+      optimizers_(weights_.tiles().size()) {
+  if (recipe.trains_head && !layer.head().is_buffer()) taped_.push_back(layer.head());
+}
 
 LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const ModelFile& checkpoint,
                            int64_t steps_done)
@@ -75,7 +78,7 @@ void LayerTrainer::begin_turn(int64_t turn) {
     if (!keeps_state) bias_rows_ = timetable_.rows(tile.block);
   }
   bias_ = Parameter(slice(layer_.bias(), 0, bias_rows_.start, bias_rows_.stop));
-  std::vector<Parameter> small = layer_.activation_parameters();
+  std::vector<Parameter> small = taped_;
   small.push_back(bias_);
   bias_optimizer_.emplace(small);
 }
@@ -95,7 +98,7 @@ Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
     loss = layer_.loss(z, labels, share);
     const Gradients gradients = tape.gradients(loss);
     dz = gradients[z];
-    for (const Parameter& parameter : layer_.activation_parameters()) {
+    for (const Parameter& parameter : taped_) {
       small.push_back({parameter, gradients[parameter]});
     }
   }

@@ -29,6 +29,8 @@ class LayerTrainer {
 
   BinaryLayer& layer_;
   Schedule schedule_;
+  /// Those that learn by the tape, apart from the bias.
+  std::vector<Parameter> taped_;
   Timetable timetable_;
   LatentWeights weights_;
   int64_t turn_ = -1;

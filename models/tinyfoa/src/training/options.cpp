@@ -36,6 +36,10 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   if (!std::isfinite(options.learning_rate) || options.learning_rate < 0) {
     refuse("tinyfoa: the learning rate must be finite and above 0, not {}", options.learning_rate);
   }
+  if (const double seconds = options.checkpoint_seconds.value_or(0);
+      std::isnan(seconds) || seconds < 0) {
+    refuse("tinyfoa: the seconds between checkpoints must be at least 0, not {}", seconds);
+  }
   if (training.size() < 1) refuse("{}: it holds no data to learn from", training.name());
   if (options.from) {
     return {options.from->architecture(), options.from->schema(), options.from->widths()};
@@ -55,12 +59,15 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   return {options.architecture, training.schema(), widths};
 }
 
-int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch) {
+int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch, int64_t slices) {
   constexpr int64_t kSteps = 600;
   constexpr int64_t kMaxEpochs = 100;
+  constexpr int64_t kFewestBlockSteps = 4;
   if (options.epochs != 0) return options.epochs;
   const int64_t steps_per_epoch = batch_count(samples, batch);
-  return std::min(kMaxEpochs, (kSteps + steps_per_epoch - 1) / steps_per_epoch);
+  const int64_t turns = options.schedule == Schedule::slice ? slices * slices : 1;
+  return std::max(std::min(kMaxEpochs, batch_count(kSteps, steps_per_epoch)),
+                  batch_count(turns * kFewestBlockSteps, steps_per_epoch));
 }
 
 double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,

@@ -15,7 +15,7 @@ struct Blueprint {
 Blueprint blueprint_for(const Dataset& training, const TrainOptions& options);
 
 inline int64_t batch_count(int64_t samples, int64_t batch) { return (samples + batch - 1) / batch; }
-int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch);
+int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch, int64_t slices);
 double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint,
                          int64_t block_steps);
 /// The share of that rate which the layers after the first use.

@@ -1,37 +1,23 @@
 #include "training/plan.hpp"
 
-#include <unistd.h>
-
-#include <fstream>
+#include <algorithm>
 
 #include "base/refuse.hpp"
 #include "ferrule/plan.hpp"
+#include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
-#include "training/layer_trainer.hpp"
-#include "training/options.hpp"
+#include "training/checkpoint.hpp"
+#include "training/head.hpp"
+#include "training/layer_inputs.hpp"
+#include "training/overhead.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
-// Code, libraries and heap, as measured for the command line with room to spare. Using a constant
-// where it suffices gives every run of a command the same plan.
-constexpr size_t kProgramBytes = 11 * kMiB;
-// What training adds to a program that is larger than that.
-constexpr size_t kTrainingCodeBytes = kMiB;
-// Each thread's workspace and stack.
-constexpr size_t kThreadBytes = kMiB;
 // The tensor handles of each tile, and its entries in a checkpoint's header.
 constexpr size_t kTileBytes = 4096;
 constexpr int64_t kSmallestBatch = 10;
-
-size_t program_bytes() {
-  size_t total_pages = 0;
-  size_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  const size_t needed = resident_pages * sysconf(_SC_PAGESIZE) + kTrainingCodeBytes;
-  return std::max(kProgramBytes, (needed + kMiB - 1) / kMiB * kMiB);
-}
 
 /// One batch of zeros in the training data's form.
 class Blank : public Dataset {
@@ -44,7 +30,9 @@ class Blank : public Dataset {
   int64_t size() const override { return count_; }
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
     const int64_t count = std::ssize(indices);
-    return {context.ones(schema_.batch_shape(count), dtype_), context.ones({count}, DType::i32)};
+    const Shape shape = schema_.batch_shape(count);
+    return {dtype_ == DType::bits ? context.zeros(shape, dtype_) : context.ones(shape, dtype_),
+            context.ones({count}, DType::i32)};
   }
 
  private:
@@ -55,70 +43,97 @@ class Blank : public Dataset {
 
 class Planner {
  public:
-  Planner(const Context& context, const Dataset& training, const TrainOptions& options)
+  Planner(const Context& context, const Dataset& training, const Dataset* test,
+          const TrainOptions& options, size_t program)
       : options_(options),
         blueprint_(blueprint_for(training, options)),
         samples_(training.size()),
-        fixed_bytes_(program_bytes() + context.threads() * kThreadBytes),
-        dtype_(training.read(shapes_, std::vector<int64_t>{0}).samples.dtype()) {}
+        earlier_(earlier_choices(context, options)),
+        threads_(context.threads()),
+        program_bytes_(program),
+        fixed_bytes_(program + name_bytes(blueprint_.schema)),
+        dtype_(dtype_in(training)),
+        test_dtype_(test != nullptr && test->size() > 0 ? dtype_in(*test) : dtype_) {}
 
   TrainingPlan choose() const {
     if (options_.memory_budget == 0) return rehearse(options_.slices, options_.batch, false);
-    // From the least harm to the most: a scratch file changes no result, and slices change it less
-    // than a small batch does.
     size_t smallest = SIZE_MAX;
-    for (int64_t batch = std::min(options_.batch, samples_);; batch /= 2) {
-      for (const int64_t slices : slice_counts()) {
-        for (const bool spills : {false, true}) {
-          if (spills && options_.schedule != Schedule::slice) continue;
-          const TrainingPlan plan = rehearse(slices, batch, spills);
-          if (plan.peak_bytes <= options_.memory_budget) return plan;
-          smallest = std::min(smallest, plan.peak_bytes);
-        }
+    for (const auto& [batch, slices] : candidates()) {
+      for (const bool spills : {false, true}) {
+        if (spills && options_.schedule != Schedule::slice) continue;
+        const TrainingPlan plan = rehearse(slices, batch, spills);
+        if (plan.peak_bytes <= options_.memory_budget) return plan;
+        smallest = std::min(smallest, plan.peak_bytes);
       }
-      if (batch / 2 < kSmallestBatch) break;
     }
+    // A size that is measured varies a little, and the next run must accept this figure.
+    if (program_bytes_ > kUsualProgramBytes) smallest += kMiB / 2;
     refuse("tinyfoa: a memory budget of {:.4g}M cannot be met; the smallest that can is {}M{}",
            static_cast<double>(options_.memory_budget) / kMiB, (smallest + kMiB - 1) / kMiB,
            options_.schedule == Schedule::freeze ? ", or less with --schedule slice" : "");
   }
 
  private:
-  std::vector<int64_t> slice_counts() const {
-    std::vector<int64_t> counts{options_.slices};
-    for (const int64_t more : {2, 3, 4, 6, 8, 12}) {
-      if (more > options_.slices && options_.schedule == Schedule::slice) counts.push_back(more);
+  DType dtype_in(const Dataset& data) const {
+    return data.read(shapes_, std::vector<int64_t>{0}).samples.dtype();
+  }
+
+  /// Batches and slices, from the least harm to the most: slices change the result less than a
+  /// small batch does. A scratch file does not change it at all.
+  std::vector<std::pair<int64_t, int64_t>> candidates() const {
+    std::vector<std::pair<int64_t, int64_t>> all;
+    for (int64_t batch = std::min(options_.batch, samples_);; batch /= 2) {
+      all.emplace_back(batch, options_.slices);
+      for (const int64_t more : {2, 3, 4, 6, 8, 12}) {
+        if (more > options_.slices && options_.schedule == Schedule::slice) {
+          all.emplace_back(batch, more);
+        }
+      }
+      if (batch / 2 < kSmallestBatch) break;
     }
-    return counts;
+    // The process that resumes a run may be of another size than the one that began it.
+    if (earlier_ && std::ranges::count(all, std::pair(earlier_->batch, earlier_->slices)) > 0) {
+      return {{earlier_->batch, earlier_->slices}};
+    }
+    return all;
   }
 
   TrainingPlan rehearse(int64_t slices, int64_t batch, bool spills) const {
     batch = std::min(batch, samples_);
-    TrainingPlan plan{.epochs = epochs_for(options_, samples_, batch),
-                      .slices = slices,
-                      .batch = batch,
-                      .spills = spills};
+    const bool repeats = earlier_ && earlier_->by_first_release && options_.epochs == 0;
+    TrainingPlan plan{
+        .epochs = repeats ? earlier_->epochs : epochs_for(options_, samples_, batch, slices),
+        .slices = slices,
+        .batch = batch,
+        .spills = spills};
     plan.learning_rate =
         learning_rate_for(options_, blueprint_, steps_per_block(options_, plan, samples_));
     shapes_.reset_peak_bytes();
     const Blank data(blueprint_.schema, dtype_, batch);
     Model model(shapes_, blueprint_.schema, blueprint_.architecture);
     measure_statistics(model.input(), data, batch);
+    model.set_input_range(shapes_.ones(model.input_range_shape()));
     size_t tiles = 0;
     for (const int64_t width : blueprint_.widths) {
       model.add_layer(width);
       tiles = std::max(tiles, rehearse_last_layer(model, data, plan));
       const BinaryLayer& layer = model.binary_layer(model.layer_count() - 1);
       plan.parameters += layer.geometry().weight_count() + layer.output_features();
-      model.logits(data.read(shapes_, std::vector<int64_t>(1)).samples);
+      if (!layer.head().is_buffer()) plan.parameters += layer.head().value().element_count();
+      model.logits(shapes_.ones(blueprint_.schema.batch_shape(1), test_dtype_));
     }
     for (const auto& [name, parameter] : model.named_parameters()) {
       plan.weight_bytes += parameter.value().byte_size();
     }
     plan.tensor_bytes = shapes_.memory_statistics().peak_bytes;
-    // A data set gathers each batch in a buffer of its own.
-    const size_t gathered = byte_size(blueprint_.schema.batch_shape(batch), dtype_);
-    plan.peak_bytes = fixed_bytes_ + buffer_allowance(plan) + gathered + tiles * kTileBytes;
+    // A data set gathers each batch in a buffer of its own. The heap may keep each size of those,
+    // and what the survey of the data freed.
+    const Schema& schema = blueprint_.schema;
+    const size_t heap = byte_size(schema.batch_shape(batch), dtype_) +
+                        byte_size(schema.batch_shape(Model::kInferenceRows), test_dtype_) +
+                        survey_bytes(schema) + tiles * kTileBytes;
+    plan.peak_bytes =
+        fixed_bytes_ + buffer_allowance(plan) + heap + workspace_bytes(blueprint_, plan, threads_);
     return plan;
   }
 
@@ -131,19 +146,24 @@ class Planner {
     Recipe recipe = recipe_for(options_, plan, samples_);
     recipe.epochs = Timetable(layer.geometry(), recipe).block_count();
     recipe.steps_per_epoch = 1;
-    const Batch batch = data.read(shapes_, std::vector<int64_t>(plan.batch));
-    Tensor x = model.input()(batch.samples);
-    if (index > 0) {
-      x = shapes_.zeros({plan.batch, model.binary_layer(index - 1).output_features()}, DType::bits);
-    }
+    // Inputs are read while the trainer exists, and the first layer's are standardized then.
+    const Schema bits{.sample_shape = {layer.geometry().inputs * layer.geometry().positions}};
+    const Blank outputs(bits, DType::bits, plan.batch);
+    const LayerInputs samples(model, data, plan.batch, {}, [] {});
+    const Dataset& inputs = index == 0 ? static_cast<const Dataset&>(samples) : outputs;
 
     LayerTrainer trainer(
         layer, recipe,
         options_.from ? revived_weights(layer, {}) : random_weights(shapes_, layer.geometry(), {}));
+    if (blueprint_.schema.class_count() > kMostClassesForRandomHead && !options_.from) {
+      fit_head(model, index, inputs, plan.batch);
+    }
     // The second step meets all of Adam's state. Under freeze, the third meets the frozen block's.
     const int64_t largest = largest_block(trainer.timetable());
     for (const int64_t step : {largest, largest + 1, largest}) {
-      trainer.step(x, batch.labels, options_.schedule == Schedule::freeze ? step : largest);
+      const Batch batch = inputs.read(shapes_, std::vector<int64_t>(plan.batch));
+      trainer.step(batch.samples, batch.labels,
+                   options_.schedule == Schedule::freeze ? step : largest);
     }
     layer.finish();
     return trainer.weights().tiles().size();
@@ -163,9 +183,13 @@ class Planner {
   const TrainOptions& options_;
   Blueprint blueprint_;
   int64_t samples_;
+  std::optional<Choices> earlier_;
+  int64_t threads_;
+  size_t program_bytes_;
   size_t fixed_bytes_;
   Context shapes_ = ferrule::Planner().context();
   DType dtype_;
+  DType test_dtype_;
 };
 
 }  // namespace
@@ -177,7 +201,12 @@ size_t buffer_allowance(const TrainingPlan& plan) {
 }
 
 TrainingPlan plan(const Context& context, const Dataset& training, const TrainOptions& options) {
-  return Planner(context, training, options).choose();
+  return plan_with_test(context, training, nullptr, options, program_bytes());
+}
+
+TrainingPlan plan_with_test(const Context& context, const Dataset& training, const Dataset* test,
+                            const TrainOptions& options, size_t program) {
+  return Planner(context, training, test, options, program).choose();
 }
 
 }  // namespace ferrule::tinyfoa

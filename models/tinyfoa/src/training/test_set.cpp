@@ -14,11 +14,12 @@ Batch TestSet::Padded::read(const Context& context, std::span<const int64_t> ind
   return Conformed::read(context, sources);
 }
 
-TestSet::TestSet(const Model& model, const Dataset& data, const std::string& scratch)
+TestSet::TestSet(const Model& model, const Dataset& data, const std::string& scratch,
+                 std::function<void()> on_read)
     : model_(model),
       samples_(data.size()),
       data_(data, model.schema()),
-      inputs_(model, data_, Model::kInferenceRows, scratch) {}
+      inputs_(model, data_, Model::kInferenceRows, scratch, std::move(on_read)) {}
 
 double TestSet::accuracy(bool is_final) {
   const int64_t last = model_.layer_count() - 1;

@@ -9,7 +9,8 @@ namespace ferrule::tinyfoa {
 /// wait in a scratch file, so each layer runs once.
 class TestSet {
  public:
-  TestSet(const Model& model, const Dataset& data, const std::string& scratch);
+  TestSet(const Model& model, const Dataset& data, const std::string& scratch,
+          std::function<void()> on_read);
 
   /// Of the model's last layer. `is_final` says that no other will follow.
   double accuracy(bool is_final);

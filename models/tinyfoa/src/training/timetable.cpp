@@ -40,7 +40,7 @@ Timetable::Timetable(const Geometry& geometry, const Recipe& recipe)
       // Blocks of whole words are repacked without their neighbours.
       columns_(cut(geometry.inputs, recipe.slices,
                    geometry.inputs / recipe.slices >= 2 * kWordBits ? kWordBits : 1)),
-      steps_(recipe.epochs * recipe.steps_per_epoch),
+      steps_(recipe.steps()),
       turns_(std::max<int64_t>(1, steps_ / (block_count() * kStepsPerTurn)) * block_count()) {}
 
 int64_t Timetable::turn(int64_t step) const {

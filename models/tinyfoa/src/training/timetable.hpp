@@ -15,6 +15,10 @@ struct Recipe {
   bool decay = true;
   bool spills = false;
   std::string scratch;
+  /// Whether a head that is no buffer learns.
+  bool trains_head = true;
+
+  int64_t steps() const { return epochs * steps_per_epoch; }
 };
 
 Recipe recipe_for(const TrainOptions& options, const TrainingPlan& plan, int64_t samples);

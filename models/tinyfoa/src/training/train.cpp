@@ -1,4 +1,3 @@
-
 #include <cmath>
 #include <utility>
 
@@ -6,9 +5,13 @@
 #include "base/refuse.hpp"
 #include "base/scratch_file.hpp"
 #include "conformed.hpp"
+#include "inputs/glitches.hpp"
+#include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
 #include "training/checkpoint.hpp"
+#include "training/head.hpp"
 #include "training/layer_inputs.hpp"
+#include "training/overhead.hpp"
 #include "training/plan.hpp"
 #include "training/test_set.hpp"
 
@@ -34,40 +37,48 @@ class Run {
       : context_(context),
         options_(options),
         callbacks_(callbacks),
-        blueprint_(blueprint_for(training, options)),
-        training_(training, blueprint_.schema),
         test_(test),
-        plan_(plan(context, training, options)),
-        recipe_(recipe_for(options, plan_, training.size())) {
+        blueprint_(blueprint_for(training, options)),
+        by_first_release_(earlier_choices(context, options).value_or(Choices()).by_first_release),
+        clean_(training, glitches_in(training)),
+        training_(clean_, blueprint_.schema),
+        plan_(plan_with_test(context, clean_, test, options, program_bytes_)),
+        recipe_(recipe_for(options, plan_, clean_.size())),
+        checkpoint_seconds_(options.checkpoint_seconds.value_or(kLeastCheckpointSeconds)) {
+    context_.limit_buffer_cache(buffer_allowance(plan_));
+    recipe_.trains_head = !by_first_release_;
     // A test set that does not fit is refused now, and not after the first layer.
     if (test != nullptr) const Conformed fits(*test, blueprint_.schema);
     // So is a folder that could not take the first layer's outputs.
     if (blueprint_.widths.size() > 1) const ScratchFile usable(options.scratch);
-    if (options.resume && options.checkpoint.empty()) {
-      refuse("tinyfoa: there is no checkpoint to resume from");
+    if (options.from && !options.resume && !options.any_scale) {
+      check_scale(*options.from, clean_, callbacks.on_note);
     }
     if (!options.checkpoint.empty()) {
-      require_writable_checkpoint(options.checkpoint);
-      settings_ = settings_of(context, training_, blueprint_, options, plan_);
+      require_writable_checkpoint(context, options.checkpoint);
+      settings_ = settings_of(context, training_, blueprint_, options, plan_, by_first_release_);
     }
   }
 
   Network run() {
-    if (callbacks_.on_start) callbacks_.on_start(plan_);
-    context_.limit_buffer_cache(buffer_allowance(plan_));
+    notify(callbacks_.on_start, plan_);
     if (options_.resume) {
       resume();
     } else {
       begin();
     }
-    LayerInputs inputs(*model_, training_, plan_.batch, options_.scratch);
+    const auto on_read = [this] {
+      notify(callbacks_.on_batch);
+      checkpoint_if_due();
+    };
+    LayerInputs inputs(*model_, training_, plan_.batch, options_.scratch, on_read);
     if (test_ != nullptr && context_.holds_values()) {
-      test_set_.emplace(*model_, *test_, options_.scratch);
+      test_set_.emplace(*model_, *test_, options_.scratch, on_read);
     }
     for (auto layer = std::ssize(position_.finished); layer < std::ssize(blueprint_.widths);
          ++layer) {
-      inputs.advance_to(layer);
-      train_layer(layer, inputs);
+      if (position_.steps_done < recipe_.steps()) train_layer(layer, inputs);
+      model_->binary_layer(layer).finish();
       report(layer);
     }
     for (int64_t layer = 0; layer < model_->layer_count(); ++layer) {
@@ -77,19 +88,38 @@ class Run {
   }
 
  private:
+  std::vector<int64_t> glitches_in(const Dataset& training) const {
+    if (by_first_release_) return {};
+    // Data or a budget that does not fit is refused before the data is read.
+    const Conformed fits(training, blueprint_.schema);
+    if (options_.memory_budget != 0)
+      plan_with_test(context_, training, test_, options_, program_bytes_);
+    return find_glitches(context_, training, callbacks_.on_note);
+  }
+
   void begin() {
     model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture);
     if (options_.from) {
-      copy_parameters(NetworkAccess::model(*options_.from).input(), model_->input());
+      const Model& original = NetworkAccess::model(*options_.from);
+      copy_parameters(original.input(), model_->input());
+      if (original.input_range().defined()) {
+        model_->set_input_range(copy(original.input_range().value().to(context_)));
+        cover_ranges(*model_, measure_ranges(context_, training_));
+      }
     } else {
       measure_statistics(model_->input(), training_, plan_.batch);
+      cover_ranges(*model_, measure_ranges(context_, training_));
+    }
+    if (test_ != nullptr && !options_.any_scale) {
+      // Samples that are held out of the same file cannot be in other units.
+      compare_scale(*model_, *test_, callbacks_.on_note, test_->name() != training_.name());
     }
   }
 
   void resume() {
     const ModelFile& file = checkpoint_.emplace(context_, options_.checkpoint, kCheckpointFormat);
     model_ = file.read_model();
-    position_ = read_position(file, settings_, model_->layer_count(), plan_.epochs);
+    position_ = read_position(file, settings_, model_->layer_count(), recipe_);
     const std::vector<int64_t> widths = model_->widths();
     const Schema& schema = model_->schema();
     if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end() ||
@@ -98,53 +128,71 @@ class Run {
         schema.class_names != blueprint_.schema.class_names) {
       refuse("{}: its network does not match its own settings", file.path());
     }
-    if (callbacks_.on_layer) std::ranges::for_each(position_.finished, callbacks_.on_layer);
+    for (int64_t layer = 0; layer + 1 < model_->layer_count(); ++layer) {
+      model_->binary_layer(layer).finish();
+      notify(callbacks_.on_layer, position_.finished[layer]);
+    }
   }
 
-  LayerTrainer trainer_for(int64_t index, const LayerInputs& inputs) {
+  void prepare_trainer(int64_t index, const LayerInputs& inputs) {
     Recipe recipe = recipe_;
     if (index > 0) {
       recipe.learning_rate *=
           later_rate_share(options_, blueprint_, steps_per_block(options_, plan_, inputs.size()));
     }
-    if (checkpoint_ && position_.epochs_done > 0) {
-      return {model_->binary_layer(index), recipe, *checkpoint_,
-              position_.epochs_done * recipe_.steps_per_epoch};
+    if (checkpoint_ && position_.steps_done > 0) {
+      trainer_.emplace(model_->binary_layer(index), recipe, *checkpoint_, position_.steps_done);
+      return;
     }
     // Each layer draws from a seed of its own, so that a resumed run draws the same.
     context_.set_seed(options_.seed ^ (static_cast<uint64_t>(index) * 0x9e3779b97f4a7c15));
     model_->add_layer(blueprint_.widths[index]);
     BinaryLayer& layer = model_->binary_layer(index);
-    if (options_.from)
+    if (options_.from) {
       copy_parameters(NetworkAccess::model(*options_.from).layer(index), model_->layer(index));
+    }
     layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
-    return {layer, recipe,
-            options_.from ? revived_weights(layer, seed)
-                          : random_weights(context_, layer.geometry(), seed)};
+    trainer_.emplace(layer, recipe,
+                     options_.from ? revived_weights(layer, seed)
+                                   : random_weights(context_, layer.geometry(), seed));
+    if (training_.class_count() > kMostClassesForRandomHead && !options_.from &&
+        !by_first_release_) {
+      fit_head(*model_, index, inputs, plan_.batch);
+    }
   }
 
-  void train_layer(int64_t layer, const LayerInputs& inputs) {
-    LayerTrainer trainer = trainer_for(layer, inputs);
-    while (position_.epochs_done < plan_.epochs) {
-      const int64_t epoch = position_.epochs_done;
-      const data::BatchOptions order{.size = plan_.batch,
-                                     .shuffle = options_.shuffle,
-                                     .seed = options_.seed,
-                                     .epoch = static_cast<uint64_t>((layer << 32) + epoch)};
-      Progress progress{.layer = layer, .epoch = epoch, .samples = inputs.size()};
-      int64_t step = epoch * recipe_.steps_per_epoch;
-      for (const Batch& batch : data::Batches(context_, inputs, order)) {
-        advance(progress, batch.labels.shape(0), trainer.step(batch.samples, batch.labels, step++));
-        if (callbacks_.on_step) callbacks_.on_step(progress);
-      }
-      ++position_.epochs_done;
-      if (options_.checkpoint.empty()) continue;
-      count_time();
-      write_checkpoint(options_.checkpoint, settings_, *model_, trainer, position_);
-      if (callbacks_.on_checkpoint) callbacks_.on_checkpoint();
+  void train_layer(int64_t layer, LayerInputs& inputs) {
+    inputs.advance_to(layer);
+    prepare_trainer(layer, inputs);
+    checkpoint_.reset();
+    while (position_.steps_done < recipe_.steps()) train_step(layer, inputs);
+    trainer_.reset();
+  }
+
+  void train_step(int64_t layer, const LayerInputs& inputs) {
+    const int64_t epoch = position_.steps_done / recipe_.steps_per_epoch;
+    const int64_t step = position_.steps_done % recipe_.steps_per_epoch;
+    const data::Batches batches(context_, inputs,
+                                {.size = plan_.batch,
+                                 .shuffle = options_.shuffle,
+                                 .seed = options_.seed,
+                                 .epoch = static_cast<uint64_t>((layer << 32) + epoch)});
+    Progress progress{.layer = layer,
+                      .epoch = epoch,
+                      .samples_done = step * plan_.batch,
+                      .samples = inputs.size()};
+    if (step > 0 && context_.holds_values()) progress.loss = position_.loss;
+    {
+      const Batch batch = batches[step];
+      advance(progress, batch.labels.shape(0),
+              trainer_->step(batch.samples, batch.labels, position_.steps_done));
     }
-    model_->binary_layer(layer).finish();
+    ++position_.steps_done;
+    position_.loss = progress.loss.value_or(0);
+    count_time();
+    unsaved_ = position_;
+    notify(callbacks_.on_step, progress);
   }
 
   void report(int64_t layer) {
@@ -154,10 +202,39 @@ class Run {
       result.test_accuracy = test_set_->accuracy(layer + 1 == std::ssize(blueprint_.widths));
     }
     position_.finished.push_back(result);
-    position_.epochs_done = 0;
+    position_.steps_done = 0;
     position_.seconds = 0;
-    if (callbacks_.on_layer) callbacks_.on_layer(result);
+    notify(callbacks_.on_layer, result);
     uncounted_ = {};
+  }
+
+  /// Callbacks run between steps, so all that was learned can be kept if one stops the run.
+  template <class Callback, class... Arguments>
+  void notify(const Callback& callback, const Arguments&... arguments) {
+    try {
+      if (callback) callback(arguments...);
+    } catch (...) {
+      checkpoint();
+      throw;
+    }
+  }
+
+  /// Returns whether there was anything to write.
+  bool checkpoint() {
+    if (options_.checkpoint.empty() || !unsaved_) return false;
+    const bool is_learning = unsaved_->steps_done < recipe_.steps();
+    write_checkpoint(options_.checkpoint, settings_,
+                     model_->first_layers(std::ssize(unsaved_->finished) + 1),
+                     is_learning ? &*trainer_ : nullptr, *unsaved_);
+    unsaved_.reset();
+    return true;
+  }
+
+  void checkpoint_if_due() {
+    if (since_checkpoint_.seconds() < checkpoint_seconds_ || !checkpoint()) return;
+    if (!options_.checkpoint_seconds) checkpoint_seconds_ = seconds_until_next(options_.checkpoint);
+    since_checkpoint_ = {};
+    notify(callbacks_.on_checkpoint);
   }
 
   void count_time() { position_.seconds += std::exchange(uncounted_, {}).seconds(); }
@@ -166,16 +243,24 @@ class Run {
   const Context& context_;
   const TrainOptions& options_;
   const Callbacks& callbacks_;
-  Blueprint blueprint_;
-  Conformed training_;
   const Dataset* test_;
+  size_t program_bytes_ = program_bytes();
+  Blueprint blueprint_;
+  bool by_first_release_;
+  Without clean_;
+  Conformed training_;
   TrainingPlan plan_;
   Recipe recipe_;
   Metadata settings_;
   std::optional<ModelFile> checkpoint_;
   std::shared_ptr<Model> model_;
   std::optional<TestSet> test_set_;
+  std::optional<LayerTrainer> trainer_;
   Position position_;
+  /// As of the last step, unless a checkpoint has that.
+  std::optional<Position> unsaved_;
+  double checkpoint_seconds_;
+  Stopwatch since_checkpoint_;
 };
 
 }  // namespace

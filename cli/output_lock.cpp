@@ -1,0 +1,44 @@
+#include "output_lock.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <random>
+
+#include "files.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+/// check_writable() has ruled out a loop of links.
+std::filesystem::path file_behind(std::filesystem::path path) {
+  while (std::filesystem::is_symlink(path)) {
+    path = path.parent_path() / std::filesystem::read_symlink(path);
+  }
+  return std::filesystem::absolute(path);
+}
+
+}  // namespace
+
+// The file itself is replaced by renaming, so the lock is on a byte of its folder that stands for
+// its name. A folder takes only shared locks, so each process takes one and then looks for others.
+OutputLock::OutputLock(const std::string& flag, const std::string& path)
+    : folder_(open(file_behind(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  const auto byte = static_cast<off_t>(hash_value(file_behind(path).filename()) >> 34);
+  const auto request = [&](int command, short type) {
+    struct flock lock{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    // A file system without locks is no reason not to train.
+    return fcntl(folder_.descriptor(), command, &lock) == 0 ? lock.l_type : short{F_UNLCK};
+  };
+  // Two that start together see each other, so both step back for a random moment.
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    request(F_OFD_SETLK, F_RDLCK);
+    if (request(F_OFD_GETLK, F_WRLCK) == F_UNLCK) return;
+    request(F_OFD_SETLK, F_UNLCK);
+    usleep(std::random_device()() % 10'000);
+  }
+  refuse_output(flag, path, "another run is writing it; wait for that, or choose another name");
+}
+
+}  // namespace ferrule::cli

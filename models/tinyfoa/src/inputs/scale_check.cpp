@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/refuse.hpp"
+#include "inputs/samples.hpp"
+#include "inputs/value_range.hpp"
+
+namespace ferrule::tinyfoa {
+namespace {
+
+// Distances are in margins: the width of the training values' range, or this many deviations.
+constexpr double kMarginDeviations = 8;
+// Even one value this far outside the range is no ordinary one.
+constexpr double kFarMargins = 5;
+// Fewer values may be outside the range, or near 0, by chance.
+constexpr int64_t kFewestOutside = 8;
+constexpr int64_t kFewestTinyInColumn = 16;
+constexpr int64_t kFewestTinyInAll = 4;
+
+/// How the values of one column, or of all, compare with the training data's. 0 is the same in any
+/// unit, so shares are of the other values.
+struct Comparison {
+  int64_t values = 0;
+  int64_t nonzero = 0;
+  int64_t outside = 0;
+  int64_t far = 0;
+  int64_t tiny = 0;
+  float lowest = HUGE_VALF;
+  float highest = -HUGE_VALF;
+
+  /// Returns whether the value is far.
+  bool add(float value, const ValueRange& range, double margin) {
+    const double distance = std::max(range.lowest - value, value - range.highest);
+    const bool is_far = distance > kFarMargins * margin;
+    ++values;
+    nonzero += value != 0 || distance > margin ? 1 : 0;
+    outside += distance > margin ? 1 : 0;
+    far += is_far ? 1 : 0;
+    tiny += value != 0 && std::abs(value) < range.smallest ? 1 : 0;
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    return is_far;
+  }
+
+  bool is_mostly_tiny(int64_t fewest) const { return tiny >= fewest && 4 * tiny >= 3 * nonzero; }
+  bool is_off() const {
+    // One small value that is repeated is no more than one chance.
+    return 4 * far > values || (outside >= kFewestOutside && 4 * outside > nonzero) ||
+           (is_mostly_tiny(kFewestTinyInColumn) && lowest < highest);
+  }
+};
+
+std::optional<size_t> column_that_is_off(const std::vector<Comparison>& columns, bool is_image) {
+  auto found = std::ranges::find_if(columns, &Comparison::is_off);
+  if (found != columns.end()) return found - columns.begin();
+  // A few rows are too few to judge one column by, but not all columns together.
+  Comparison all;
+  for (const Comparison& column : columns) {
+    all.nonzero += column.nonzero;
+    all.tiny += column.tiny;
+  }
+  const auto tiny_columns = std::ranges::count_if(columns, &Comparison::tiny);
+  if (!all.is_mostly_tiny(kFewestTinyInAll) || (tiny_columns < 3 && !is_image)) return std::nullopt;
+  return std::ranges::max_element(columns, {}, &Comparison::tiny) - columns.begin();
+}
+
+std::string trained_on(const Model& model, const ValueRange& range) {
+  if (!model.input_range().defined()) {
+    return fmt::format("values around {:.4g}", (range.lowest + range.highest) / 2);
+  }
+  return fmt::format("values from {:.5g} to {:.5g}", range.lowest, range.highest);
+}
+
+}  // namespace
+
+void compare_scale(const Model& model, const Dataset& data, const NoteTaker& on_note,
+                   bool may_refuse) {
+  const Context& context = model.context();
+  if (data.sample_shape() != model.schema().sample_shape) {
+    refuse("{}: its samples have shape {}, but the network's have {}", data.name(),
+           data.sample_shape(), model.schema().sample_shape);
+  }
+  if (!context.holds_values() || data.size() == 0) return;
+  std::vector<ValueRange> ranges = ranges_of(model);
+  if (holds_bytes(context, data)) {
+    // Bytes have no other unit than 0 and 1, and a dark image is an ordinary one.
+    for (ValueRange& range : ranges) range.smallest = std::min(range.smallest, 1.5F);
+  }
+  const std::vector<float> deviations = model.input().parameter("deviation").value().to_vector();
+
+  const std::vector<bool> is_encoded = model.schema().encoded_features();
+  std::vector<Comparison> columns(ranges.size());
+  SampleNotes notes(data, on_note);
+  for_each_sample(context, data, [&](const Sample& sample) {
+    bool is_noted = false;
+    for (int64_t group = 0; group < sample.groups; ++group) {
+      if (is_encoded[group]) continue;
+      const ValueRange& range = ranges[group];
+      const double margin =
+          std::max<double>(range.highest - range.lowest, kMarginDeviations * deviations[group]);
+      for (const float value : sample.group(group)) {
+        if (!columns[group].add(value, range, margin) || is_noted) continue;
+        is_noted = true;
+        notes.add(sample.index,
+                  fmt::format("{} is {:g}, but the model was trained on {}",
+                              group_name(model.schema(), group), value, trained_on(model, range)));
+      }
+    }
+  });
+
+  const std::optional<size_t> off = column_that_is_off(columns, data.sample_shape().rank() > 1);
+  if (off && may_refuse) {
+    refuse(
+        "{}: {} is on another scale: it runs from {:.5g} to {:.5g}, but the model was trained on "
+        "{}; convert it to those units, or add --any-scale if it is right",
+        data.name(), group_name(model.schema(), static_cast<int64_t>(*off)), columns[*off].lowest,
+        columns[*off].highest, trained_on(model, ranges[*off]));
+  }
+  notes.send("far from the training data");
+}
+
+void check_scale(const Network& network, const Dataset& data, const NoteTaker& on_note) {
+  compare_scale(NetworkAccess::model(network), data, on_note, true);
+}
+
+}  // namespace ferrule::tinyfoa
