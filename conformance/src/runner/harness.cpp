@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "dispatch/dtype_versions.hpp"
 #include "runner/float_mode.hpp"
 
 namespace ferrule::conformance::runner {
@@ -160,6 +161,9 @@ Verdict Harness::check_support() {
   }
   Frame frame;
   describe(frame);
+  if (!detail::plugin_knows_dtypes(frame.call, backend.descriptor().abi_minor)) {
+    return declined("a dtype is newer than the backend");
+  }
   bench_.trace.forget_regions();
   bench_.trace.enter_backend("in the support query, whose buffers are null");
   answer_ = ask(frame);

@@ -1,10 +1,10 @@
-
-
+#include <array>
 #include <map>
 #include <utility>
 
 #include "base/quoting.hpp"
 #include "base/text.hpp"
+#include "dispatch/dtype_versions.hpp"
 #include "verdict.hpp"
 
 namespace ferrule::conformance {
@@ -75,21 +75,23 @@ std::string grid(const std::vector<Row>& rows, Names dtypes) {
   return text + "\n";
 }
 
-/// Few ops take the quantized dtypes, so those have a grid of their own.
+/// Few ops take the quantized dtypes, so those have grids of their own: one for each ABI version.
 std::string grids(const std::vector<Row>& rows) {
   Names plain;
-  Names quantized;
+  std::array<Names, FERRULE_ABI_MINOR + 1> quantized;
+  Names known;
   for (int32_t id = 0; id < FERRULE_DTYPE_COUNT; ++id) {
-    (id < FERRULE_Q4_0 ? plain : quantized).push_back(to_string(static_cast<DType>(id)));
+    known.push_back(to_string(static_cast<DType>(id)));
+    (id < FERRULE_Q4_0 ? plain : quantized[detail::since_minor(id)]).push_back(known.back());
   }
   for (const Row& row : rows) {
     for (const auto& [dtype, tally] : row.by_dtype) {
-      const bool is_new =
-          std::ranges::count(plain, dtype) + std::ranges::count(quantized, dtype) == 0;
+      const bool is_new = std::ranges::count(plain, dtype) + std::ranges::count(known, dtype) == 0;
       if (is_new) plain.push_back(dtype);
     }
   }
-  const std::string text = grid(rows, plain) + grid(rows, quantized);
+  std::string text = grid(rows, plain);
+  for (const Names& dtypes : quantized) text += grid(rows, dtypes);
   if (text.empty()) return "";
   return text + "N: all passed.  N/M: N of M passed, the rest declined.  -: all declined.\n\n";
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "dispatch/context_state.hpp"
+#include "dispatch/dtype_versions.hpp"
 #include "dispatch/op.hpp"
 
 namespace ferrule::detail {
@@ -28,6 +29,7 @@ class KernelCall {
   /// Asks the backend, and gives the bytes of workspace that it wants if it accepts.
   std::optional<uint64_t> query() const {
     const Backend& backend = *link_.backend;
+    if (!plugin_knows_dtypes(link_.frame.call, backend.descriptor().abi_minor)) return std::nullopt;
     uint64_t workspace_bytes = 0;
     const FerruleStatus status =
         backend.descriptor().supports(backend.context(), &link_.frame.call, &workspace_bytes);

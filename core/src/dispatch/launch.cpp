@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "dispatch/dtype_versions.hpp"
 #include "dispatch/offer.hpp"
 #include "tensor/transfer.hpp"
 
@@ -193,6 +194,18 @@ bool try_in_place(const Launch& launch) {
                     std::span(inputs.data(), launch.inputs.size()), launch.outputs, launch.result});
 }
 
+std::string reason_to_pass(const Backend& backend, const Launch& launch) {
+  if (backend.kernel(launch.op.slot) == nullptr) return "lacks this op";
+  const FerrulePlugin& plugin = backend.descriptor();
+  for (const Tensor& input : launch.inputs) {
+    if (since_minor(static_cast<int32_t>(input.dtype())) > plugin.abi_minor) {
+      return fmt::format("was built on ABI {}.{}, which lacks {}", plugin.abi_major,
+                         plugin.abi_minor, input.dtype());
+    }
+  }
+  return "declines this call";
+}
+
 }  // namespace
 
 bool try_launch(const Launch& launch) {
@@ -203,9 +216,8 @@ void refuse_launch(const Launch& launch) {
   const ContextState& context = Access::state(launch.context);
   std::vector<std::string> reasons;
   for (const Link* link : context.candidates(launch.op.slot)) {
-    const bool has_op = link->backend->kernel(launch.op.slot) != nullptr;
     reasons.push_back(fmt::format("backend {} {}", in_quotes(link->backend->name()),
-                                  has_op ? "declines this call" : "lacks this op"));
+                                  reason_to_pass(*link->backend, launch)));
   }
   throw UnsupportedError(fmt::format(
       "{}({}) -> {}{}: {}{}", launch.op.name, join(launch.inputs), launch.result.dtype,

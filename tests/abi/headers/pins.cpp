@@ -1,4 +1,4 @@
-// Pins ABI 1.0 at compile time. A line here never changes: what a minor version appends gets new
+// Pins the ABI at compile time. A line here never changes: what a minor version appends gets new
 // lines. The figures are those of 64-bit targets.
 #include <type_traits>
 
@@ -231,6 +231,20 @@ PIN_DTYPE(Q3_K, 14, 256, 110, 2);
 PIN_DTYPE(Q4_K, 15, 256, 144, 2);
 PIN_DTYPE(Q5_K, 16, 256, 176, 2);
 PIN_DTYPE(Q6_K, 17, 256, 210, 2);
+#if FERRULE_ABI_MINOR >= 1
+PIN_DTYPE(IQ4_XS, 18, 256, 136, 2);
+PIN_DTYPE(IQ3_S, 19, 256, 110, 2);
+PIN_DTYPE(IQ3_XXS, 20, 256, 98, 2);
+PIN_DTYPE(IQ2_S, 21, 256, 82, 2);
+PIN_DTYPE(IQ2_XS, 22, 256, 74, 2);
+PIN_DTYPE(IQ2_XXS, 23, 256, 66, 2);
+PIN_DTYPE(IQ1_M, 24, 256, 56, 1);
+PIN_DTYPE(IQ1_S, 25, 256, 50, 2);
+PIN_DTYPE(TQ2_0, 26, 256, 66, 2);
+PIN_DTYPE(TQ1_0, 27, 256, 54, 2);
+PIN_DTYPE(MXFP4, 28, 32, 17, 1);
+PIN_DTYPE(NVFP4, 29, 64, 36, 1);
+#endif
 
 // Ops
 
