@@ -44,7 +44,7 @@ std::vector<Case> all_cases() {
   for (const Elements elements : {Elements{"1e3", 1}, {"1e6", 1000}, {"3e7", 30'000}}) {
     add("elementwise", elementwise_cases(elements));
   }
-  for (const DType dtype : {q4_k, q6_k, q8_0}) {
+  for (const DType dtype : {q4_k, q6_k, q8_0, iq4_xs, iq4_nl, iq2_xs}) {
     add("quantized",
         {uncached_linear_case({1, 4096, 4096, dtype}), linear_case({128, 4096, 4096, dtype})});
   }

@@ -10,8 +10,6 @@ namespace {
 
 /// Larger tensors repeat their rows, since drawing all of them would take longer than the timing.
 constexpr int64_t kDrawnBytes = 256 << 10;
-/// 2^-8, as f16.
-constexpr uint16_t kBlockScale = 0x1c00;
 
 template <class T>
 void store(std::byte* destination, T value) {
@@ -29,9 +27,10 @@ void draw_block(std::mt19937& generator, DType dtype, std::byte* block) {
   const int64_t bytes = block_bytes(dtype);
   for (int64_t index = 0; index < bytes; ++index) block[index] = std::byte(generator());
   // Any bytes are valid, except that the scales must be ordinary numbers.
-  if (dtype == DType::q8_0 || dtype == DType::q4_k) store(block, kBlockScale);
-  if (dtype == DType::q4_k) store(block + sizeof(kBlockScale), kBlockScale);
-  if (dtype == DType::q6_k) store(block + bytes - sizeof(kBlockScale), kBlockScale);
+  if (dtype == DType::bits) return;
+  const auto scale = static_cast<uint16_t>(0x1800 | (generator() & 0x3ff));  // 2^-9 to 2^-8, as f16
+  store(dtype == DType::q6_k ? block + bytes - sizeof(scale) : block, scale);
+  if (dtype == DType::q4_k) store(block + sizeof(scale), scale);
 }
 
 Tensor drawn(const Context& context, const Shape& shape, DType dtype) {

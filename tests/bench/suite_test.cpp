@@ -66,7 +66,8 @@ BOOST_AUTO_TEST_CASE(the_work_agrees_with_the_cores_own_count) {
 
 BOOST_AUTO_TEST_CASE(inputs_are_ordinary_numbers) {
   const Context context = Context::open({.chain = {"reference"}});
-  for (const DType dtype : {DType::f32, DType::f16, DType::q4_k, DType::q6_k, DType::q8_0}) {
+  for (const DType dtype : {DType::f32, DType::f16, DType::q4_k, DType::q6_k, DType::q8_0,
+                            DType::iq4_xs, DType::iq4_nl, DType::iq2_xs}) {
     const std::vector<float> values = input(context, {3, 110, 256}, dtype).to_vector();
     BOOST_TEST(std::ranges::all_of(values, [](float value) { return std::abs(value) <= 16; }));
     BOOST_TEST(std::set(values.end() - 256, values.end()).size() > 16U, dtype);

@@ -59,7 +59,8 @@ BOOST_AUTO_TEST_CASE(reads_npy) {
 
 BOOST_AUTO_TEST_CASE(reads_gguf) {
   const std::string out = run_ferrule({"inspect", source_dir() / "tests/io/from_python.gguf"}).out;
-  check_contains(out, "IQ2_XS (unsupported)  [1, 256]");
+  check_contains(out, "Q8_K (unsupported)  [1, 256]");
+  check_contains(out, "iq2_xs              [1, 256]");
   check_contains(out, "  reals: f32[2] 0.5, -2\n");
 }
 

@@ -58,9 +58,9 @@ std::vector<std::string> seeds() {
     const std::string item(bytes, '\1');
     files.push_back(gguf({.keys = {text("n") + u32(type) + item, array_key("a", type, {item})}}));
   }
-  // f16, q4_0, q4_k, iq2_xs, i16, i64 and f64.
-  for (const uint32_t type : {1, 2, 12, 17, 25, 27, 28}) {
-    const uint64_t row = type == 2 ? 32 : type == 12 || type == 17 ? 256 : 4;
+  // f16, q4_0, q4_k, iq2_xs, i16, i64, f64 and Q1_0.
+  for (const uint32_t type : {1, 2, 12, 17, 25, 27, 28, 41}) {
+    const uint64_t row = type == 2 ? 32 : type == 12 || type == 17 || type == 41 ? 256 : 4;
     files.push_back(gguf({.tensors = {tensor("w", {row}, 0, type)}, .data = std::string(144, 0)}));
   }
   return files;

@@ -93,21 +93,20 @@ BOOST_AUTO_TEST_CASE(reads_plain_tensors) {
 
 BOOST_AUTO_TEST_CASE(block_types_stay_mapped_and_decode_as_in_python) {
   const TensorFile file = open_tensor_file(context, sample);
-  for (const std::string name :
-       {"q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "iq4_nl", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k"}) {
+  for (int32_t id = FERRULE_Q4_0; id < FERRULE_DTYPE_COUNT; ++id) {
+    const std::string name = to_string(static_cast<DType>(id));
     const Tensor blocks = file.tensor(name);
     BOOST_TEST(to_string(blocks.dtype()) == name);
     BOOST_TEST(!blocks.is_placeholder());
-    const std::vector<float> decoded = file.tensor(name + ".decoded").to_vector();
-    CHECK_VALUES(blocks, {decoded.begin(), decoded.end()}, 1e-5);
+    BOOST_CHECK_MESSAGE(blocks.to_vector() == file.tensor(name + ".decoded").to_vector(), name);
   }
 }
 
 BOOST_AUTO_TEST_CASE(other_tensor_types_are_listed_but_not_read) {
   const TensorFile file = open_tensor_file(context, sample);
   BOOST_CHECK_EQUAL(file.entry("other").shape, (Shape{1, 256}));
-  BOOST_TEST(file.entry("other").stored_bytes == 74);
-  CHECK_ERROR(InputError, file.tensor("other"), R"(tensor "other" has the dtype "IQ2_XS")");
+  BOOST_TEST(file.entry("other").stored_bytes == 292);
+  CHECK_ERROR(InputError, file.tensor("other"), R"(tensor "other" has the dtype "Q8_K")");
   CHECK_ERROR(InputError,
               open(gguf({.tensors = {tensor("new", {4}, 0, 999)}})).tensors().tensor("new"),
               "ggml type 999");

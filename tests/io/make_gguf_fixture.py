@@ -6,7 +6,8 @@ import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Type
 
-BLOCK_TYPES = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 IQ4_NL Q2_K Q3_K Q4_K Q5_K Q6_K"
+BLOCK_TYPES = """Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 IQ4_NL Q2_K Q3_K Q4_K Q5_K Q6_K
+    IQ4_XS IQ3_S IQ3_XXS IQ2_S IQ2_XS IQ2_XXS IQ1_M IQ1_S TQ2_0 TQ1_0 MXFP4 NVFP4"""
 
 writer = gguf.GGUFWriter(Path(__file__).with_name("from_python.gguf"), "sample")
 writer.add_custom_alignment(64)
@@ -35,7 +36,7 @@ writer.add_tensor("bf16", gguf.quantize(values, Type.BF16), raw_dtype=Type.BF16)
 writer.add_tensor("f64", values.astype(np.float64))
 for integer in (np.int8, np.int16, np.int32, np.int64):
     writer.add_tensor(f"i{np.iinfo(integer).bits}", np.array([-128, 127], integer))
-writer.add_tensor("other", np.zeros((1, 74), np.uint8), raw_dtype=Type.IQ2_XS)
+writer.add_tensor("other", np.zeros((1, 292), np.uint8), raw_dtype=Type.Q8_K)
 
 # Bytes below 0x40 keep every f16 scale finite.
 generator = np.random.default_rng(0)

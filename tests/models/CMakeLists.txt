@@ -45,10 +45,13 @@ ferrule_needs_model(smollm_test ${smollm}
   tokenizer.json=9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c
   tokenizer_config.json=4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df)
 
-add_test(NAME models.quantize.${smollm}
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quantize.sh ${FERRULE_MODEL_CACHE} ${smollm} Q4_K_M)
-set_tests_properties(models.quantize.${smollm} PROPERTIES
-  FIXTURES_REQUIRED ${smollm} FIXTURES_SETUP quantized_smollm)
+foreach(type IN ITEMS Q4_K_M IQ4_XS)
+  add_test(NAME models.quantize.${smollm}-${type}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quantize.sh ${FERRULE_MODEL_CACHE} ${smollm} ${type})
+  # The first to run installs the tools.
+  set_tests_properties(models.quantize.${smollm}-${type} PROPERTIES
+    FIXTURES_REQUIRED ${smollm} FIXTURES_SETUP quantized_smollm RESOURCE_LOCK quantizer)
+endforeach()
 set_tests_properties(models.smollm_quantized_test PROPERTIES FIXTURES_REQUIRED quantized_smollm)
 
 set_tests_properties(models.named_model_test PROPERTIES

@@ -30,7 +30,7 @@ Tensor exact_activations(const Context& context, int64_t depth) {
 }
 
 Tensor product(const Context& context, DType dtype, int64_t first_row, int64_t end_row) {
-  const int64_t depth = block_elements(dtype) == 32 ? 17 * 32 : 2 * 256;
+  const int64_t depth = 2 * 256 + block_elements(dtype) % 256;
   return linear(exact_activations(context, depth).slice(0, first_row, end_row),
                 random_weight(context, dtype, depth));
 }
@@ -43,7 +43,7 @@ Context highway(const std::string& max_target, int threads) {
 
 template <class Check>
 void for_each_block_type(const Check& check) {
-  for (int32_t id = FERRULE_Q4_0; id <= FERRULE_Q6_K; ++id) {
+  for (int32_t id = FERRULE_Q4_0; id < FERRULE_DTYPE_COUNT; ++id) {
     BOOST_TEST_CONTEXT(to_string(static_cast<DType>(id))) { check(static_cast<DType>(id)); }
   }
 }
@@ -78,6 +78,11 @@ BOOST_AUTO_TEST_CASE(the_largest_integers_do_not_overflow) {
     std::vector<std::byte> bytes(kColumns * 256 / block_elements(dtype) * block_bytes(dtype));
     for (size_t i = 0; i < bytes.size(); ++i)
       bytes[i] = std::byte{i % 2 == 0 ? uint8_t{0xff} : uint8_t{0xfb}};
+    for (size_t block = 0; block < bytes.size(); block += block_bytes(dtype)) {
+      // These keep their exponents elsewhere.
+      if (dtype == DType::mxfp4) bytes[block] = std::byte{140};
+      if (dtype == DType::iq1_m) bytes[block + 53] = std::byte{0xbf};
+    }
     return linear(context.full({rows, 256}, -3), context.from_data({kColumns, 256}, dtype, bytes));
   };
   for (const char* max_target : {"", "scalar"}) {

@@ -39,7 +39,37 @@ std::vector<size_t> scale_offsets(DType dtype) {
   if (dtype == q2_k) return {80, 82};
   if (dtype == q3_k) return {108};
   if (dtype == q6_k) return {208};
+  if (dtype == tq1_0) return {52};
+  if (dtype == tq2_0) return {64};
   return {0};
+}
+
+/// The high byte of an f16: either sign, and an exponent from -10 to -7, or now and then a
+/// denormal.
+std::byte scale_byte(Generator& generator, std::byte random) {
+  const int64_t exponent = generator.below(16) != 0 ? 5 + generator.below(4) : 0;
+  return (random & std::byte{0x83}) | static_cast<std::byte>(exponent << 2);
+}
+
+/// Gives a block of random bytes scales such as a model has.
+void draw_scales(Generator& generator, std::byte* block) {
+  const DType dtype = generator.dtype();
+  if (dtype == DType::mxfp4) {
+    // A power of two from -10 to -3, or now and then one of the two least.
+    block[0] = static_cast<std::byte>(generator.below(16) != 0 ? 117 + generator.below(8)
+                                                               : generator.below(2));
+  } else if (dtype == DType::nvfp4) {
+    for (int group = 0; group < 4; ++group) block[group] &= std::byte{0x7f};  // They have no sign.
+  } else if (dtype == DType::iq1_m) {
+    // The f16's high byte lies in the high nibbles of two bytes.
+    constexpr std::byte kLow{0x0f};
+    const std::byte high = scale_byte(generator, (block[55] & ~kLow) | block[53] >> 4);
+    block[55] = (block[55] & kLow) | (high & ~kLow);
+    block[53] = (block[53] & kLow) | high << 4;
+  } else {
+    for (const size_t at : scale_offsets(dtype))
+      block[at + 1] = scale_byte(generator, block[at + 1]);
+  }
 }
 
 /// The shape without the dimensions that a layout repeats.
@@ -258,14 +288,8 @@ Tensor Generator::factor(const Shape& shape, Layout layout, Content content) {
 Tensor Generator::random_blocks(const Shape& shape) {
   std::vector<std::byte> bytes(byte_size(shape, dtype_));
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(next());
-  const std::vector<size_t> scales = scale_offsets(dtype_);
   for (size_t block = 0; block < bytes.size(); block += block_bytes(dtype_)) {
-    for (const size_t scale : scales) {
-      // The high byte: either sign, and an exponent from -10 to -7, or now and then a denormal.
-      std::byte& high = bytes[block + scale + 1];
-      high &= std::byte{0x83};
-      if (below(16) != 0) high |= static_cast<std::byte>((5 + below(4)) << 2);
-    }
+    draw_scales(*this, &bytes[block]);
   }
   if (dtype_ == DType::bits && !bytes.empty()) {
     const int64_t width = shape[shape.size() - 1];

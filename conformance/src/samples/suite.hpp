@@ -10,9 +10,11 @@ inline constexpr std::array kIntegers{DType::i32, DType::i8, DType::u8};
 inline constexpr std::array kPlain{DType::f32, DType::f16, DType::bf16,
                                    DType::i32, DType::i8,  DType::u8};
 /// GGUF's block types.
-inline constexpr std::array kQuantized{DType::q4_0, DType::q4_1,   DType::q5_0, DType::q5_1,
-                                       DType::q8_0, DType::iq4_nl, DType::q2_k, DType::q3_k,
-                                       DType::q4_k, DType::q5_k,   DType::q6_k};
+inline constexpr auto kQuantized = [] {
+  std::array<DType, FERRULE_DTYPE_COUNT - FERRULE_Q4_0> dtypes{};
+  for (size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = static_cast<DType>(FERRULE_Q4_0 + i);
+  return dtypes;
+}();
 
 /// A shape, and how a sample's tensors lie in memory.
 struct Form {

@@ -2,8 +2,8 @@
 #include <bit>
 #include <cmath>
 
-#include "quant/formats-inl.hpp"
 #include "quant/kernels.hpp"
+#include "quant/level_formats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {

@@ -27,6 +27,25 @@ void store_floats(const FerruleContext& context, const float* values, int64_t co
   for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * stride * bytes, from + i * bytes, bytes);
 }
 
+/// Writes the blocks to values [blocks, elements].
+void expand_to_floats(Expander expand, const Block& from, int64_t blocks, int64_t elements,
+                      float* values) {
+  Expanded expanded;
+  for (int64_t block = 0; block < blocks; ++block) {
+    expand(reinterpret_cast<const uint8_t*>(from.from(block, 0).data), expanded.quants.data(),
+           expanded.scales.data());
+    for (int64_t first = 0; first < elements; first += Expanded::kGroup) {
+      // Copies cannot alias `values`, so the compiler vectorizes the loop.
+      const float scale = expanded.scales[first / Expanded::kGroup];
+      std::array<uint8_t, Expanded::kGroup> quants;
+      std::memcpy(quants.data(), &expanded.quants[first], quants.size());
+      for (const uint8_t quant : quants) {
+        *values++ = scale * static_cast<float>(quant - Expanded::kZero);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool supports_cast(const FerruleCall& call) {
@@ -48,18 +67,24 @@ FerruleStatus run_cast(const FerruleContext& context, const FerruleCall& call) {
 
   const int64_t lanes = kernels_for(context).lanes;
   const Format& format = kernels_for(context).format(source.dtype);
+  const Expander expand = expander_for(source.dtype);
   const gemm::Kernels& matrices = gemm::kernels_for(context);
   const auto cast_blocks = [&](const BlockCursor& cursor) {
     const Block from = cursor.block(kSource);
     const Block to = cursor.block(kDestination);
     const int64_t count = cursor.shape().columns;
-    Panel panel;
     std::array<float, kChunk * kMaxLanes> by_element;
     std::array<float, kChunk * kMaxLanes> by_block;
-    unpack_rows(format, lanes, {from.data, count, from.column_stride, 1, block_bytes, block_bytes},
-                reinterpret_cast<uintptr_t>(from.data) + lanes * from.column_stride, panel);
-    format.dequantize(panel, by_element.data());
-    matrices.transpose(by_element.data(), lanes, elements, count, by_block.data(), elements);
+    if (expand != nullptr) {
+      expand_to_floats(expand, from, count, elements, by_block.data());
+    } else {
+      Panel panel;
+      unpack_rows(format, lanes,
+                  {from.data, count, from.column_stride, 1, block_bytes, block_bytes},
+                  reinterpret_cast<uintptr_t>(from.data) + lanes * from.column_stride, panel);
+      format.dequantize(panel, by_element.data());
+      matrices.transpose(by_element.data(), lanes, elements, count, by_block.data(), elements);
+    }
     for (int64_t block = 0; block < count; ++block) {
       store_floats(context, &by_block[block * elements], elements, destination.dtype,
                    to.from(block, 0).data, element_stride, by_element.data());

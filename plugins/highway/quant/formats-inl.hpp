@@ -26,6 +26,7 @@ struct LayoutOf {
   static constexpr int kBits = kQuantBits;
   static constexpr int kZero = kZeroPoint;
   static constexpr bool kHasOffset = kOffset;
+  static constexpr bool kHasFloatScales = false;
 };
 
 /// Where a group's scale lies. This is the order that costs least to make from bytes.
@@ -133,36 +134,6 @@ struct BlockQ80 {
     FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
       // Flipping the top bit of a signed byte adds 128.
       quants[i] = hn::Xor(bytes[i], hn::Set(kWordTag, kByteZero * 0x01010101U));
-    }
-    sink.add(0, quants, nullptr);
-    sink.finish(low_f16(word_at(block, stride)), hn::Zero(kTag), nullptr);
-  }
-};
-
-/// IQ4_NL, of 32 elements. One shuffle looks up the levels, and it goes on as Q8_0.
-///
-///   0  d
-///   2  qs[16]   nibble e / 16 of byte e % 16 is the index of e's level
-struct BlockIq4Nl {
-  using Layout = BlockQ80::Layout;
-  static constexpr int kQs = 2;
-  static constexpr int kBytes = kQs + 16;
-  alignas(16) static constexpr std::array<uint8_t, 16> kLevels = [] {
-    std::array<uint8_t, 16> levels{};
-    size_t count = 0;
-    for (const int level :
-         {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}) {
-      levels[count++] = static_cast<uint8_t>(level + kByteZero);
-    }
-    return levels;
-  }();
-
-  template <class Sink>
-  static HWY_INLINE void unpack(const char* block, int64_t stride, Sink& sink) {
-    const Loaded<4> nibbles(block + kQs, stride);
-    Words quants[8];
-    FERRULE_UNROLLED for (int i = 0; i < 8; ++i) {
-      quants[i] = look_up_bytes(kLevels.data(), field(nibbles[i % 4], i / 4 * 4, 4));
     }
     sink.add(0, quants, nullptr);
     sink.finish(low_f16(word_at(block, stride)), hn::Zero(kTag), nullptr);

@@ -169,6 +169,27 @@ struct DotSum {
 // A ScaledSum<kBits> adds up DotSums that start at zero and have at most kSteps steps, each times
 // an integer scale. `scale` gives the form in which it takes half `index` of each word.
 
+/// This one takes any f32 as a scale. A group's sum is below 2^24, so it converts to f32 exactly.
+template <int kBits>
+struct FloatScaledSum {
+  static constexpr int kSteps = 8;
+
+  static HWY_INLINE Words scale(Words words, int index) {
+    return hn::BitCast(kWordTag, hn::ConvertTo(kTag, signed_half(words, index)));
+  }
+  static HWY_INLINE Floats value_of(Words scale) { return as_floats(scale); }
+
+  HWY_INLINE FloatScaledSum() : sum(hn::Zero(kTag)) {}
+
+  HWY_INLINE void start() { sum = hn::Zero(kTag); }
+  HWY_INLINE void add(const DotSum<kBits>& dots, Words scale) {
+    sum = hn::MulAdd(hn::ConvertTo(kTag, dots.total()), value_of(scale), sum);
+  }
+  HWY_INLINE Floats total() const { return sum; }
+
+  Floats sum;
+};
+
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 && HWY_TARGET != HWY_AVX3_DL
 
 /// The instruction that widens the 16-bit sums applies the scale at no cost. A block's total is at
@@ -202,26 +223,8 @@ struct ScaledSum {
 
 #else
 
-/// A group's sum is below 2^24, so it converts to f32 exactly.
 template <int kBits>
-struct ScaledSum {
-  static constexpr int kSteps = 8;
-
-  static HWY_INLINE Words scale(Words words, int index) {
-    return hn::BitCast(kWordTag, hn::ConvertTo(kTag, signed_half(words, index)));
-  }
-  static HWY_INLINE Floats value_of(Words scale) { return as_floats(scale); }
-
-  HWY_INLINE ScaledSum() : sum(hn::Zero(kTag)) {}
-
-  HWY_INLINE void start() { sum = hn::Zero(kTag); }
-  HWY_INLINE void add(const DotSum<kBits>& dots, Words scale) {
-    sum = hn::MulAdd(hn::ConvertTo(kTag, dots.total()), value_of(scale), sum);
-  }
-  HWY_INLINE Floats total() const { return sum; }
-
-  Floats sum;
-};
+using ScaledSum = FloatScaledSum<kBits>;
 
 #endif
 

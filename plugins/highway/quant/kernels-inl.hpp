@@ -18,16 +18,26 @@ template <class Layout>
 class BlockProduct {
  public:
   static constexpr bool kIsScaled = Layout::kGroups > 1;
+  using Scaled = std::conditional_t<Layout::kHasFloatScales, FloatScaledSum<Layout::kBits>,
+                                    ScaledSum<Layout::kBits>>;
   static constexpr int kRunWords =
-      kIsScaled ? std::min(Layout::kWords, ScaledSum<Layout::kBits>::kSteps) : Layout::kWords;
+      kIsScaled ? std::min(Layout::kWords, Scaled::kSteps) : Layout::kWords;
 
   // An implicit constructor would lack the target's attributes, and GCC could not inline into it.
   HWY_INLINE BlockProduct() { scaled_.start(); }
 
-  HWY_INLINE void begin_run(const Chunk& chunk, int64_t block) {
-    const bool starts_at_zero = kIsScaled || Layout::kZero == 0;
-    dots_.start(starts_at_zero ? hn::Zero(kIntTag)
-                               : hn::Set(kIntTag, chunk.corrections[block].start));
+  HWY_INLINE void begin_run(const Chunk& chunk, int64_t block, unsigned group) {
+    if constexpr (Layout::kHasFloatScales) {
+      // Such scales cannot be summed as integers, so the zero point comes off group by group.
+      static_assert(kRunWords == Layout::kWords);
+      const uint32_t pair = chunk.corrections[pair_of(group)].pair;
+      const auto sum = static_cast<int16_t>(pair >> 16 * half_of(group));
+      dots_.start(hn::Set(kIntTag, -Layout::kZero * sum));
+    } else if constexpr (kIsScaled || Layout::kZero == 0) {
+      dots_.start(hn::Zero(kIntTag));
+    } else {
+      dots_.start(hn::Set(kIntTag, chunk.corrections[block].start));
+    }
   }
   HWY_INLINE void add(int step, Words quants, Words activations) {
     dots_.add(step, quants, activations);
@@ -39,7 +49,10 @@ class BlockProduct {
   HWY_INLINE Floats added_to(Floats total, Floats d, Floats dmin, const Words* mins,
                              const Chunk& chunk, int64_t block) const {
     const Floats step = hn::Set(kTag, chunk.steps[block]);
-    if constexpr (kIsScaled) {
+    if constexpr (Layout::kHasFloatScales ||
+                  (kIsScaled && Layout::kZero == 0 && !Layout::kHasOffset)) {
+      return hn::MulAdd(hn::Mul(scaled_.total(), d), step, total);
+    } else if constexpr (kIsScaled) {
       Ints sums = hn::Zero(kIntTag);
       FERRULE_UNROLLED for (int i = 0; i < Layout::kPairs; ++i) {
         sums = hn::Add(sums, dot_halves(mins[i], hn::Set(kWordTag, chunk.corrections[i].pair)));
@@ -59,12 +72,13 @@ class BlockProduct {
 
  private:
   DotSum<Layout::kBits> dots_;
-  ScaledSum<Layout::kBits> scaled_;
+  Scaled scaled_;
 };
 
 template <class Layout>
 HWY_INLINE Words scale_of(unsigned group, [[maybe_unused]] const Words* scales) {
   if constexpr (Layout::kGroups == 1) return hn::Zero(kWordTag);
+  if constexpr (Layout::kHasFloatScales) return scales[group];
   return ScaledSum<Layout::kBits>::scale(scales[pair_of(group)], half_of(group));
 }
 
@@ -90,7 +104,7 @@ struct GemvSink {
     const uint32_t* words = &chunk.words[first_word<Layout>(block, group)];
     const Words scale = scale_of<Layout>(group, scales);
     FERRULE_UNROLLED for (int run = 0; run < Layout::kWords; run += Product::kRunWords) {
-      product.begin_run(chunk, block);
+      product.begin_run(chunk, block, group);
       FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
         product.add(i, quants[run + i], hn::Set(kWordTag, words[run + i]));
       }
@@ -221,7 +235,7 @@ HWY_INLINE void multiply_block(const Panel* panels, const Chunk* chunks, int64_t
     FERRULE_UNROLLED for (int run = 0; run < Layout::kWords; run += Product::kRunWords) {
       FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
         FERRULE_UNROLLED for (Product& product : products[row])
-            product.begin_run(chunks[row], block);
+            product.begin_run(chunks[row], block, group);
       }
       FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
         const Words quants[] = {strips[0].quants(group, run + i), strips[1].quants(group, run + i)};
@@ -300,6 +314,9 @@ template <class Block, class Layout = typename Block::Layout>
 constexpr Format kFormat = {quantize<Layout>, gemv<Block>, unpack<Block>, microkernel<Layout>,
                             dequantize<Layout>};
 
+constexpr Format kExpandedFormat = {quantize<BlockExpanded::Layout>, nullptr, unpack<BlockExpanded>,
+                                    microkernel<BlockExpanded::Layout>, nullptr};
+
 const Format& format(int32_t dtype) {
   switch (dtype) {
     case FERRULE_Q4_0:
@@ -322,8 +339,14 @@ const Format& format(int32_t dtype) {
       return kFormat<BlockQ4KOrQ5K<4>>;
     case FERRULE_Q5_K:
       return kFormat<BlockQ4KOrQ5K<5>>;
-    default:
+    case FERRULE_Q6_K:
       return kFormat<BlockQ6K>;
+    case FERRULE_IQ4_XS:
+      return kFormat<BlockIq4Xs>;
+    case FERRULE_MXFP4:
+      return kFormat<BlockMxfp4>;
+    default:
+      return kExpandedFormat;
   }
 }
 

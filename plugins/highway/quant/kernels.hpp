@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "quant/expanded.hpp"
 #include "runtime/context.hpp"
 
 namespace ferrule::highway::quant {
@@ -53,6 +54,8 @@ struct Tile {
   float* totals;
 };
 
+/// The types that have an Expander share one Format. Its block is an Expanded, and it has neither
+/// `gemv` nor `dequantize`.
 struct Format {
   /// Rounds the floats that meet up to a chunk's blocks.
   void (*quantize)(const float* values, int64_t blocks, Chunk& chunk);
@@ -102,6 +105,24 @@ inline void unpack_rows(const Format& format, int64_t lanes, const BlockRows& so
     }
   }
   format.unpack({gathered.data(), kMaxRowBytes, source.blocks}, upcoming, panel);
+}
+
+/// The same for a type that is expanded first. Zeros fill up the chunk.
+inline void expand_rows(const Format& format, int64_t lanes, const BlockRows& source,
+                        Expander expand, int64_t block_elements, uintptr_t upcoming, Panel& panel) {
+  static_assert(Expanded::kElements == kChunk);
+  std::array<Expanded, kMaxLanes> expanded;
+  if (source.rows < lanes || source.blocks * block_elements < kChunk) expanded = {};
+  for (int64_t row = 0; row < source.rows; ++row) {
+    for (int64_t block = 0; block < source.blocks; ++block) {
+      const char* data = source.data + row * source.row_stride + block * source.block_stride;
+      const int64_t first = block * block_elements;
+      expand(reinterpret_cast<const uint8_t*>(data), &expanded[row].quants[first],
+             &expanded[row].scales[first / Expanded::kGroup]);
+    }
+  }
+  format.unpack({reinterpret_cast<const char*>(expanded.data()), sizeof(Expanded), 1}, upcoming,
+                panel);
 }
 
 }  // namespace ferrule::highway::quant

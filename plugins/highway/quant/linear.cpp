@@ -56,6 +56,7 @@ class Batch {
         result_(call.outputs[0]),
         rows_(rows),
         format_(kernels_for(context).format(weight_.dtype)),
+        expand_(expander_for(weight_.dtype)),
         lanes_(kernels_for(context).lanes),
         tile_columns_(kTileStrips * lanes_),
         pass_columns_(tile_columns_ * (rows.count >= kManyRows ? kSharingTiles : 1)),
@@ -76,7 +77,7 @@ class Batch {
     const Range all{0, weight_.shape[0]};
     const int64_t grain = round_up(divide_up(kGrainWork, rows_.count * depth_ + 1), pass_columns_);
     int64_t length = range_length(context_, all.count, grain);
-    const bool streams = rows_.count == 1 && weight_.strides[1] == 1;
+    const bool streams = rows_.count == 1 && weight_.strides[1] == 1 && format_.gemv != nullptr;
     if (streams && prefers_one_stream()) {
       length = divide_up(kStreamTaskBytes, lanes_ * row_bytes_ + 1) * lanes_;
     } else if (streams) {
@@ -108,11 +109,15 @@ class Batch {
     for (int64_t k = 0; k < depth_; k += kChunk) {
       const int64_t count = std::min(kChunk, depth_ - k);
       const float* values = data_of<float>(x_) + (rows_.begin + row) * x_.strides[0] + k * stride;
-      if (stride != 1) {
+      // An Expanded is one block of a whole chunk, however few elements are left.
+      const bool pads = expand_ != nullptr && count < kChunk;
+      if (stride != 1 || pads) {
         for (int64_t i = 0; i < count; ++i) gathered[i] = values[i * stride];
+        std::fill(gathered.begin() + count, gathered.end(), 0.0F);
         values = gathered.data();
       }
-      format_.quantize(values, count / block_elements_, *activations_at(k, row));
+      format_.quantize(values, expand_ != nullptr ? 1 : count / block_elements_,
+                       *activations_at(k, row));
     }
   }
 
@@ -147,6 +152,14 @@ class Batch {
     }
   }
 
+  void unpack(const BlockRows& source, uintptr_t upcoming, Panel& panel) const {
+    if (expand_ != nullptr) {
+      expand_rows(format_, lanes_, source, expand_, block_elements_, upcoming, panel);
+    } else {
+      unpack_rows(format_, lanes_, source, upcoming, panel);
+    }
+  }
+
   void add_tiles(Range columns, float* totals) const {
     std::array<Panel, kTileStrips> panels;
     const int64_t block_stride = weight_.strides[1] * block_bytes_;
@@ -161,9 +174,8 @@ class Batch {
         for (int64_t strip = 0; strip < kTileStrips; ++strip) {
           const Range part = columns.from(columns.begin + done + strip * lanes_, lanes_);
           const char* data = part.count > 0 ? weight_row(part.begin) + offset : nullptr;
-          unpack_rows(format_, lanes_,
-                      {data, part.count, row_bytes_, blocks, block_stride, block_bytes_}, upcoming,
-                      panels[strip]);
+          unpack({data, part.count, row_bytes_, blocks, block_stride, block_bytes_}, upcoming,
+                 panels[strip]);
           upcoming += lanes_ * blocks * block_bytes_;
         }
         format_.microkernel({panels.data(), activations_at(k, 0), rows_.count, blocks,
@@ -196,6 +208,7 @@ class Batch {
   const FerruleTensor& result_;
   Range rows_;
   const Format& format_;
+  Expander expand_;
   int64_t lanes_;
   int64_t tile_columns_;
   int64_t pass_columns_;

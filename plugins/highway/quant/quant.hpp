@@ -6,7 +6,7 @@
 namespace ferrule::highway::quant {
 
 constexpr bool is_quantized(int32_t dtype) {
-  return dtype >= FERRULE_Q4_0 && dtype <= FERRULE_Q6_K;
+  return dtype >= FERRULE_Q4_0 && dtype <= FERRULE_NVFP4;
 }
 
 bool supports_linear(const FerruleContext& context, const FerruleCall& call,

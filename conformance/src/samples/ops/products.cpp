@@ -133,7 +133,7 @@ void add_quantized_linear(Suite& suite, DType weight) {
   // The allowance for 8-bit activations could hide one wrong weight in a dense row. These rows each
   // select a single weight, and the last is all zeros, which leaves no scale to divide by.
   suite.add(weight, "single_weights", [=](Generator& generator) {
-    const int64_t depth = block == 32 ? 3 * block : block;
+    const int64_t depth = block < 256 ? 3 * block : block;
     Values rows((depth + 1) * depth);
     for (int64_t row = 0; row < depth; ++row) rows[row * depth + row] = generator.uniform({1, 2});
     return Sample{.inputs = {generator.as(DType::f32).tensor({depth + 1, depth}, rows),
