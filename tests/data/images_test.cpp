@@ -119,6 +119,7 @@ BOOST_AUTO_TEST_CASE(decodes_every_kind_of_png) {
   check(Png{2, 1, "\1\0"s, PNG_COLOR_TYPE_PALETTE, 4, false, {{1, 2, 3}, {4, 5, 6}}}.bytes(),
         {3, 1, 2}, {4, 1, 5, 2, 6, 3});
   check(Png{3, 1, "\7\xff\7\0\0\x33"s, PNG_COLOR_TYPE_GA}.bytes(), {1, 3}, {7, 255, 204});
+  check(Png{3, 1, "\xff\xff\7\0\xff\x33"s, PNG_COLOR_TYPE_GA}.bytes(), {1, 3}, {255, 0, 51});
   check(Png{1, 1, "\1\2\3\4", PNG_COLOR_TYPE_RGBA}.bytes(), {4, 1, 1}, {1, 2, 3, 4});
   check(Png{1, 1, "\x64\0\0"s, PNG_COLOR_TYPE_RGB}.bytes(), {1, 1}, {30});
   for (const int side : {1, 3, 11}) {

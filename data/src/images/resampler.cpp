@@ -57,7 +57,8 @@ void Resampler::add(int64_t row, std::span<const uint8_t> pixels, int64_t first_
       pixels = pixels.subspan(is_deep_ ? 2 : 1);
     }
     if (const float alpha = pixel.back(); alpha < kWhite && channels_ < kPixelBytes) {
-      for (float& value : pixel) value = value * alpha / kWhite + (kWhite - alpha);
+      for (float& value : std::span(pixel).first(3))
+        value = value * alpha / kWhite + (kWhite - alpha);
     }
     for_each_overlap(column, stored_.width, stored_size_.width, [&](int64_t target, float share) {
       for (int channel = 0; channel < kPixelBytes; ++channel) {
@@ -72,7 +73,18 @@ void Resampler::add(int64_t row, std::span<const uint8_t> pixels, int64_t first_
   });
 }
 
+bool Resampler::is_white_drawing() const {
+  bool has_ink = false;
+  for (size_t index = 0; index < sums_.size(); ++index) {
+    const bool is_alpha = index % kPixelBytes == kPixelBytes - 1;
+    if (!is_alpha && sums_[index] < kWhite - 0.5F) return false;
+    has_ink = has_ink || (is_alpha && sums_[index] > 0);
+  }
+  return has_ink && channels_ < kPixelBytes;
+}
+
 std::vector<std::byte> Resampler::finish() const {
+  const bool shows_alpha = is_white_drawing();
   const bool flips_rows =
       orientation_ == 3 || orientation_ == 4 || orientation_ == 6 || orientation_ == 7;
   const bool flips_columns = orientation_ == 2 || orientation_ == 3 || orientation_ >= 7;
@@ -86,7 +98,8 @@ std::vector<std::byte> Resampler::finish() const {
     if (flips_columns) column = stored_size_.width - 1 - column;
     const float* pixel = &sums_[(row * stored_size_.width + column) * kPixelBytes];
     for (int channel = 0; channel < channels_; ++channel) {
-      const float value = std::min(channels_ == 1 ? luma(pixel) : pixel[channel], kWhite);
+      const float colour = channels_ == 1 ? luma(pixel) : pixel[channel];
+      const float value = std::min(shows_alpha ? pixel[kPixelBytes - 1] : colour, kWhite);
       const int64_t index = channel * area + position;
       if (gives_floats_) {
         std::memcpy(&planes[index * sizeof(float)], &value, sizeof(float));

@@ -37,6 +37,9 @@ class Resampler {
   std::vector<std::byte> finish() const;
 
  private:
+  /// Such an image would vanish on white, so it is shown on black.
+  bool is_white_drawing() const;
+
   ImageSize stored_;
   int orientation_;
   ImageSize size_;
