@@ -133,6 +133,8 @@ BOOST_AUTO_TEST_CASE(categories_and_booleans_are_features) {
   CHECK_ERROR(InputError, Table("a,paid,plan\n9,maybe,yearly\n", later), "neither true nor false");
   BOOST_TEST(features_with("kids", cycle({"0", "1", "2+"})) ==
              Names({"kids=0", "kids=1", "kids=2+", "a"}));
+  BOOST_TEST(features_with("size", cycle({"\"1,5\"", "big"})) ==
+             Names({"size=1.5", "size=big", "a"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_column_of_numbers_is_not_taken_for_text) {

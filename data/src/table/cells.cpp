@@ -114,7 +114,10 @@ std::optional<double> number_in(std::string_view cell, char mark) {
 }
 
 std::string category_of(std::string_view cell, char mark) {
-  if (const std::optional<double> value = number_in(cell, mark)) return fmt::format("{}", *value);
+  for (const char tried : {mark, '\0'}) {
+    if (const std::optional<double> value = number_in(cell, tried))
+      return fmt::format("{}", *value);
+  }
   return is_missing(cell) ? "" : word_key(cell);
 }
 
