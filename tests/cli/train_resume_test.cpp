@@ -101,4 +101,22 @@ BOOST_AUTO_TEST_CASE(an_earlier_checkpoint_is_never_lost) {
   BOOST_TEST(!fs::exists(checkpoint));
 }
 
+// Today's rules would add a category, leave out a glitch, and fit a head to the twelve classes.
+BOOST_AUTO_TEST_CASE(a_run_in_the_first_format_goes_on_by_its_own_rules) {
+  const fs::path stored = source_dir() / "tests/cli/first_format";
+  const std::string table = stored / "table.csv";
+  results.write(checkpoint, read_file(stored / "table.checkpoint"));
+  succeed({"train", "--data", table, "--holdout", "0", "--width", "8", "--epochs", "40", "--batch",
+           "24", "--backend", "reference", "--out", model, "--resume"});
+  const auto resumed = json_lines(run_ferrule({"predict", model, table, "--json"}));
+  const auto unbroken =
+      json_lines(run_ferrule({"predict", stored / "table.safetensors", table, "--json"}));
+  BOOST_REQUIRE(resumed.size() == 72);
+  for (size_t row = 0; row < resumed.size(); ++row) {
+    BOOST_TEST(resumed[row].at("label") == unbroken.at(row).at("label"));
+    BOOST_TEST(resumed[row].at("score").get<double>() == unbroken[row].at("score").get<double>(),
+               boost::test_tools::tolerance(1e-3));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

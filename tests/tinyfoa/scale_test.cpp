@@ -72,6 +72,16 @@ BOOST_AUTO_TEST_CASE(a_class_at_rest_passes_alone) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_column_that_was_nearly_always_zero_may_take_new_values) {
+  std::vector<float> values = scaled(rows(200, 1), 3, 0);
+  values[3] = 0.01;
+  network = train(context, *kind.labelled(values), nullptr, options);
+  for (size_t index = 3; index < values.size(); index += 80) values[index] = 5;
+  BOOST_CHECK_NO_THROW(check(values));
+  BOOST_CHECK_NO_THROW(check({values.begin(), values.begin() + 4}));
+  CHECK_ERROR(InputError, check(rows(20, 2)), "input 4 is on another scale");
+}
+
 BOOST_AUTO_TEST_CASE(drift_passes_and_a_glitch_gets_a_note) {
   std::vector<float> values = scaled(rows(20, 2), 0, 1.5);
   values[4 * 7 + 1] = 65535;

@@ -103,10 +103,10 @@ BOOST_AUTO_TEST_CASE(finished_layers_keep_only_bits_scales_and_biases) {
   options.width = 256;
   const auto data = stripes(20);
   const Network network = train(context, *data, nullptr, options);
-  // A word for each row of the first layer, and four for the second. Then the five statistics, and
+  // A word for each row of the first layer, and four for the second. Then the six statistics, and
   // for each layer two scales, the biases, a head of four classes and the mean of each input.
   constexpr size_t kBytes =
-      size_t{256} * (8 + 32) + sizeof(float) * (5 + 2 * (2 + 256 + 4 * 256) + 16 + 256);
+      size_t{256} * (8 + 32) + sizeof(float) * (6 + 2 * (2 + 256 + 4 * 256) + 16 + 256);
   BOOST_TEST(plan(context, *data, options).weight_bytes == kBytes);
   BOOST_TEST(plan(context, *data, options).parameters == 256 * (16 + 1) + 256 * (256 + 1));
   BOOST_TEST(context.memory_statistics().live_bytes <= kBytes);

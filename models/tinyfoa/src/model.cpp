@@ -61,7 +61,7 @@ Model Model::first_layers(int64_t count) const {
   return part;
 }
 
-Shape Model::input_range_shape() const { return {group_count(schema_.sample_shape), 3}; }
+Shape Model::input_range_shape() const { return {group_count(schema_.sample_shape), 4}; }
 
 std::vector<int64_t> Model::widths() const {
   return map_to_vector(layers_, [](const nn::Layer& layer) {

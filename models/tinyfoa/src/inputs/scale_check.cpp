@@ -27,16 +27,18 @@ struct Comparison {
   int64_t tiny = 0;
   float lowest = HUGE_VALF;
   float highest = -HUGE_VALF;
+  bool is_rare = false;
 
   /// Returns whether the value is far.
   bool add(float value, const ValueRange& range, double margin) {
     const double distance = std::max(range.lowest - value, value - range.highest);
     const bool is_far = distance > kFarMargins * margin;
+    is_rare = range.is_rare != 0;
     ++values;
     nonzero += value != 0 || distance > margin ? 1 : 0;
     outside += distance > margin ? 1 : 0;
     far += is_far ? 1 : 0;
-    tiny += value != 0 && std::abs(value) < range.smallest ? 1 : 0;
+    tiny += !is_rare && value != 0 && std::abs(value) < range.smallest ? 1 : 0;
     lowest = std::min(lowest, value);
     highest = std::max(highest, value);
     return is_far;
@@ -44,6 +46,7 @@ struct Comparison {
 
   bool is_mostly_tiny(int64_t fewest) const { return tiny >= fewest && 4 * tiny >= 3 * nonzero; }
   bool is_off() const {
+    if (is_rare) return far >= kFewestOutside && 4 * far > values;
     // One small value that is repeated is no more than one chance.
     return 4 * far > values || (outside >= kFewestOutside && 4 * outside > nonzero) ||
            (is_mostly_tiny(kFewestTinyInColumn) && lowest < highest);

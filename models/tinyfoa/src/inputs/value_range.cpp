@@ -30,6 +30,7 @@ class Magnitudes {
     return std::exp(mean_ - std::max(kDeviations * deviation, std::log(kLeastFactor)));
   }
 
+  double count() const { return count_; }
   /// More would change nothing but the time taken.
   bool has_enough() const { return count_ >= 100'000; }
 
@@ -66,12 +67,18 @@ std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& da
       for (size_t at = sample.index % stride; at < values.size(); at += stride) own.add(values[at]);
     }
   });
+  std::vector<double> nonzero(groups);
   for (size_t index = 0; index < magnitudes.size(); ++index) {
+    nonzero[index % groups] += magnitudes[index].count();
     float& smallest = ranges[index % groups].smallest;
     smallest = std::min(smallest, magnitudes[index].smallest());
   }
-  for (ValueRange& range : ranges) {
+  constexpr double kEnoughForRange = 30;
+  const double fewest = std::min(kEnoughForRange, static_cast<double>(data.size()) / 2);
+  for (int64_t group = 0; group < groups; ++group) {
+    ValueRange& range = ranges[group];
     if (std::isinf(range.smallest)) range.smallest = 0;
+    range.is_rare = nonzero[group] < fewest ? 1 : 0;
   }
   return ranges;
 }
@@ -92,6 +99,7 @@ void cover_ranges(Model& model, std::vector<ValueRange> ranges) {
       ValueRange& range = ranges[group];
       range.lowest = std::min(range.lowest, earlier[group].lowest);
       range.highest = std::max(range.highest, earlier[group].highest);
+      range.is_rare = std::min(range.is_rare, earlier[group].is_rare);
       if (range.smallest == 0 || earlier[group].smallest < range.smallest) {
         range.smallest = earlier[group].smallest;
       }
@@ -118,7 +126,8 @@ std::vector<ValueRange> ranges_of(const Model& model) {
     const bool avoids_zero =
         model.schema().sample_shape.rank() > 1 || std::abs(mean) > 2 * deviation;
     ranges[group] = {mean - kDeviations * deviation, mean + kDeviations * deviation,
-                     avoids_zero ? std::abs(mean) / kFactor : 0};
+                     avoids_zero ? std::abs(mean) / kFactor : 0,
+                     4 * std::abs(mean) < deviation ? 1.F : 0.F};
   }
   return ranges;
 }

@@ -11,6 +11,8 @@ struct ValueRange {
   float highest = 0;
   /// In no class were values other than 0 often smaller than this in magnitude.
   float smallest = 0;
+  /// 1 if all but a few values were 0, so that the range says little of the next ones. Otherwise 0.
+  float is_rare = 0;
 };
 
 std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& data);
