@@ -157,10 +157,11 @@ BOOST_AUTO_TEST_CASE(blanks_among_numbers_are_filled_only_on_request) {
 }
 
 BOOST_AUTO_TEST_CASE(an_id_or_a_clock_is_no_feature_whatever_its_name) {
-  for (const Cell& cell : std::vector<Cell>{climb(1, 1, true), climb(-1, -1, true),
-                                            climb(1, 9, true), climb(0.018, 0.022, false),
-                                            [](int row) { return text_of(row * 77 % 200); },
-                                            [](int row) { return text_of(row % 120 * 0.02); }}) {
+  for (const Cell& cell :
+       std::vector<Cell>{climb(1, 1, true), climb(-1, -1, true), climb(1, 9, true),
+                         climb(0.018, 0.022, false), climb(0.1, 9, false), climb(1, 900, true),
+                         [](int row) { return text_of(row * 77 % 200); },
+                         [](int row) { return text_of(row % 120 * 0.02); }}) {
     BOOST_TEST(features_with("p", cell) == Names({"a"}));
     BOOST_TEST(features_with("p", cell, 200, {.kept_columns = {"p"}}) == Names({"p", "a"}));
   }
@@ -169,10 +170,9 @@ BOOST_AUTO_TEST_CASE(an_id_or_a_clock_is_no_feature_whatever_its_name) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(sorting_does_not_lose_a_feature) {
+BOOST_AUTO_TEST_CASE(a_column_that_rises_with_ties_may_be_a_sorted_feature) {
   for (const Cell& cell :
-       std::vector<Cell>{climb(0, 1, false), climb(0, 0.5, true), climb(1, 900, true),
-                         [](int row) { return "P" + text_of(row / 4); }}) {
+       std::vector<Cell>{climb(0, 0.5, true), [](int row) { return "P" + text_of(row / 4); }}) {
     CHECK_ERROR(InputError, features_with("p", cell),
                 R"(column 1 ("p") only rises; if it is an id)");
     BOOST_TEST(features_with("p", cell, 200, {.kept_columns = {"1"}}).front().starts_with("p"));

@@ -110,10 +110,7 @@ ColumnSurvey::Trend ColumnSurvey::trend() const {
   const auto [back, ahead] = std::minmax(rises, falls);
   // A clock may start again for each recording.
   const bool ticks = 100 * back <= ahead && 4 * even_steps >= 3 * numbers;
-  // So many measurements in so narrow a range would have ties.
-  const bool is_dense =
-      is_whole && ahead + 1 == numbers && 10 * (highest - lowest) <= count * count;
-  if (numbers_rows || ticks || is_dense) return Trend::id_or_clock;
+  if (ahead + 1 == numbers || numbers_rows || ticks) return Trend::id_or_clock;
   return back == 0 ? Trend::unclear : Trend::none;
 }
 
