@@ -10,6 +10,7 @@
 #include "json_output.hpp"
 #include "language/flags.hpp"
 #include "language/interruption.hpp"
+#include "language/model_text.hpp"
 #include "language/sampling_flags.hpp"
 #include "memory.hpp"
 #include "standard_streams.hpp"
@@ -20,24 +21,6 @@ namespace {
 
 using language::Generation;
 using language::StopReason;
-
-/// Keeps line breaks and tabs, and escapes the other control characters.
-std::string for_terminal(std::string_view text) {
-  std::string shown;
-  for (size_t end = 0; (end = text.find_first_of("\n\t")) != text.npos;) {
-    shown += printable(text.substr(0, end)) + text[end];
-    text.remove_prefix(end + 1);
-  }
-  return shown + printable(text);
-}
-
-void stream(std::string_view text) {
-  const std::string shown = isatty(STDOUT_FILENO) != 0 ? for_terminal(text) : std::string(text);
-  if (std::fwrite(shown.data(), 1, shown.size(), stdout) != shown.size() ||
-      std::fflush(stdout) != 0) {
-    throw Error("cannot write the results to standard output");
-  }
-}
 
 /// The next line of standard input that is not blank, or nothing at its end.
 std::optional<std::string> read_message(bool interactive) {
@@ -72,7 +55,8 @@ void print_as_json(const Generation& result) {
               {"prompt_tokens_per_second", result.prompt_tokens_per_second},
               {"tokens_per_second", result.tokens_per_second},
               {"stop_reason", name_of(result.stop_reason)},
-              {"reused_tokens", result.reused_tokens}});
+              {"reused_tokens", result.reused_tokens},
+              {"dropped_turns", result.dropped_turns}});
 }
 
 std::string at_rate(size_t tokens, double rate) {
@@ -104,12 +88,7 @@ class Generate : public Command {
     check_cache_fits(model, tokenizer, prompt);
 
     if (prompt_.chat()) {
-      language::Conversation conversation(model, tokenizer, sampling_, prompt_.system());
-      if (prompt) {
-        finish(conversation.reply(*prompt, settings_));
-      } else {
-        converse(conversation);
-      }
+      chat(model, tokenizer, prompt);
     } else {
       language::Sampler sampler(sampling_);
       finish(language::generate(model, tokenizer, tokenizer.encode(*prompt), sampler, settings_));
@@ -123,7 +102,6 @@ class Generate : public Command {
       refuse("give --prompt or --prompt-file, or --chat alone for a conversation");
     }
     if (prompt && prompt->empty()) refuse("the prompt is empty");
-    if (!prompt && !logits_path_.empty()) refuse("--save-logits needs --prompt or --prompt-file");
   }
 
   void configure(const language::Model& model) {
@@ -143,18 +121,33 @@ class Generate : public Command {
   /// Only a single text with a limit is sure not to fill the context.
   void check_cache_fits(const language::Model& model, const Tokenizer& tokenizer,
                         const std::optional<std::string>& prompt) const {
-    const int64_t tokens = prompt && settings_.max_tokens < context_length_
-                               ? std::ssize(tokenizer.encode(*prompt)) + settings_.max_tokens
-                               : context_length_;
+    const int64_t tokens =
+        prompt && !prompt_.has_messages() && settings_.max_tokens < context_length_
+            ? std::ssize(tokenizer.encode(*prompt)) + settings_.max_tokens
+            : context_length_;
     check_fits_memory("the cache", model.cache_bytes(tokens), "give a smaller --context");
   }
 
   void prepare_output(bool json) {
     json_ = json;
-    if (!json) settings_.on_text = stream;
+    if (!json) settings_.on_text = print_model_text;
     if (logits_path_.empty()) return;
     check_replaceable("--save-logits", logits_path_, kLogitsFile);
     settings_.on_prompt_logits = [this](const Tensor& logits) { write_npy(logits_path_, logits); };
+  }
+
+  void chat(const language::Model& model, const Tokenizer& tokenizer,
+            const std::optional<std::string>& prompt) {
+    const language::ChatFormat format(tokenizer);
+    const language::Chat start = prompt_.read_chat(format);
+    language::Conversation conversation(model, tokenizer, format, start, sampling_);
+    if (prompt) return finish(conversation.reply(*prompt, settings_));
+    if (!start.history.empty() && start.history.back().role != "assistant" &&
+        start.history.back().role != "system") {
+      return finish(conversation.reply_to({}, settings_));
+    }
+    if (!logits_path_.empty()) refuse("--save-logits needs --prompt or --prompt-file");
+    converse(conversation);
   }
 
   void converse(language::Conversation& conversation) {
@@ -163,7 +156,9 @@ class Generate : public Command {
       tell("chat: each line is a message; Ctrl-C stops an answer, and Ctrl-D ends the chat\n");
       settings_.interrupted = CatchInterrupt::happened;
     }
+    bool is_empty = true;
     while (const std::optional<std::string> message = read_message(interactive)) {
+      is_empty = false;
       std::optional<CatchInterrupt> catching;
       if (interactive) catching.emplace();
       try {
@@ -176,7 +171,7 @@ class Generate : public Command {
         tell("not sent: {}\n", printable(error.what()));
       }
     }
-    if (!interactive && conversation.chat().messages.empty()) {
+    if (!interactive && is_empty) {
       refuse("standard input holds no message; give one on each line, or use --prompt");
     }
   }
@@ -185,7 +180,11 @@ class Generate : public Command {
     if (json_) {
       print_as_json(result);
     } else {
-      stream("\n");
+      print_model_text("\n");
+    }
+    if (result.dropped_turns > 0) {
+      tell("note: the context of {} was full, so the chat dropped its oldest {}\n",
+           counted(context_length_, "token"), counted(result.dropped_turns, "turn"));
     }
     if (result.stop_reason == StopReason::context_full) {
       tell("note: the context of {} is full; --context sets its size\n",

@@ -6,6 +6,7 @@
 #include "ferrule/generation.hpp"
 #include "json_output.hpp"
 #include "language/flags.hpp"
+#include "language/model_text.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -21,17 +22,31 @@ class Tokenize : public Command {
     declare_language_model(options, model_);
     prompt_.declare(options);
     declare_adapter(options, adapter_);
+    options.flag("--render", render_, "Print the chat's text, as its template lays it out");
   }
 
   ExitStatus run(Invocation& invocation) override {
     const std::optional<std::string> text = prompt_.read();
-    if (!text) refuse("give a TEXT or --prompt-file");
+    if (!text && !prompt_.has_messages()) refuse("give a TEXT or --prompt-file, or --messages");
+    if (render_ && !prompt_.chat()) refuse("--render needs --chat");
     const Tokenizer tokenizer = Tokenizer::open(model_, adapter_);
-    const std::vector<Token> tokens = prompt_.chat() ? language::ChatFormat(tokenizer).encode(
-                                                           tokenizer, {prompt_.system(), {*text}})
-                                                     : tokenizer.encode(*text);
+    std::vector<Token> tokens;
+    std::string rendered;
+    if (prompt_.chat()) {
+      const language::ChatFormat format(tokenizer);
+      language::Chat chat = prompt_.read_chat(format);
+      if (text) chat.messages.push_back(*text);
+      tokens = format.encode(tokenizer, chat);
+      if (render_) rendered = format.render(chat);
+    } else {
+      tokens = tokenizer.encode(*text);
+    }
     if (invocation.json()) {
-      print_json({{"tokens", tokens}});
+      Json result{{"tokens", tokens}};
+      if (render_) result["text"] = rendered;
+      print_json(result);
+    } else if (render_) {
+      print_model_text(rendered);
     } else {
       fmt::print("{}\n", join(tokens, " "));
     }
@@ -42,6 +57,7 @@ class Tokenize : public Command {
   std::string model_;
   std::string adapter_;
   PromptFlags prompt_{"TEXT", "--prompt-file"};
+  bool render_ = false;
 };
 
 }  // namespace

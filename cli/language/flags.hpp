@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "ferrule/language_model.hpp"
+#include "ferrule/chat.hpp"
 #include "options.hpp"
 
 namespace ferrule::cli {
@@ -13,7 +13,7 @@ void declare_adapter(Options& options, std::string& folder);
 /// The size and the type of the key/value cache.
 void declare_cache(Options& options, language::ModelOptions& settings);
 
-/// A text from the command line or from a file, and whether it is a message of a chat.
+/// A text from the command line or from a file, and the chat whose message it is, if any.
 class PromptFlags {
  public:
   PromptFlags(std::string text_flag, std::string file_flag)
@@ -22,8 +22,10 @@ class PromptFlags {
   void declare(Options& options);
   /// Nothing if neither flag was given. Flags that contradict each other are an InputError.
   std::optional<std::string> read() const;
-  bool chat() const { return chat_; }
-  const std::optional<std::string>& system() const { return system_; }
+  bool chat() const { return chat_ || has_messages(); }
+  bool has_messages() const { return !messages_file_.empty(); }
+  /// The chat before the text. It tells the user of variables that the template ignores.
+  language::Chat read_chat(const language::ChatFormat& format) const;
 
  private:
   std::string text_flag_;
@@ -32,6 +34,8 @@ class PromptFlags {
   std::string file_;
   bool chat_ = false;
   std::optional<std::string> system_;
+  std::string messages_file_;
+  language::TemplateVariables variables_;
 };
 
 }  // namespace ferrule::cli

@@ -201,6 +201,45 @@ BOOST_AUTO_TEST_CASE(holds_a_piped_conversation) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_conversation_goes_on_when_its_context_is_full) {
+  const Outcome outcome = pipe_to_ferrule(
+      {"generate", kGguf, "--chat", "--context", "64", "--ignore-eos", "--json"}, "hello\nagain");
+  BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  check_contains(outcome.err, "dropped its oldest 1 turn");
+  check_contains(outcome.out, R"("dropped_turns": 1)");
+}
+
+BOOST_AUTO_TEST_CASE(a_chat_takes_messages_and_variables) {
+  const Copy model;
+  model.folder.write("chat_template.jinja", "{{ [a, b] }}{{ messages|join('/', 'content') }}");
+  const std::string file =
+      model.folder.write("chat.json",
+                         "\uFEFF"
+                         R"({"a": 1, "b": 2, "messages": [{"role": "user", "content": "c"}]})");
+  const Words render{"tokenize", model.path, "--messages", file, "--render"};
+  BOOST_TEST(run_ferrule(render + Words{"--system", "s", "d"}).out == "[1, 2]s/c/d");
+  for (const auto& [given, read] :
+       std::vector<std::pair<std::string, std::string>>{{"false", "False"},
+                                                        {"False", "False"},
+                                                        {"low", "'low'"},
+                                                        {"\"1\"", "'1'"},
+                                                        {"[1]", "[1]"}}) {
+    BOOST_TEST(result_of(render + Words{"--var", "a=" + given, "--var", "b="}).at("text") ==
+               "[" + read + ", '']c");
+  }
+  check_contains(run_ferrule(render + Words{"--var", "e=1"}).err, "does not use \"e\"");
+  const Words generate{"generate", model.path, "--messages", file, "--max-tokens", "1"};
+  BOOST_TEST(result_of(generate).at("prompt_tokens").get<Tokens>() == tokens_of(render));
+
+  check_refused(render + Words{"--var", "a"}, "--var must be NAME=VALUE");
+  check_refused(render + Words{"--var", "a=[1"}, "--var: ");
+  check_refused(hello() + Words{"--var", "a=1"}, "--var needs --chat");
+  model.folder.write("chat.json", R"([{"role": "system", "content": "s"}])");
+  check_refused(render + Words{"--system", "s"}, "has a system prompt already");
+  model.folder.write("chat.json", R"([{"content": "c"}])");
+  check_refused(render, "chat.json: message 1: ");
+}
+
 BOOST_AUTO_TEST_CASE(a_chat_has_one_begin_token) {
   const Copy model;
   const auto chat = [&] { return tokens_of({"tokenize", model.path, "hello", "--chat"}); };
@@ -243,8 +282,8 @@ BOOST_AUTO_TEST_CASE(refuses_bad_input_before_generating) {
   }
   check_refused(hello(model.path + "/absent.gguf"), "absent.gguf");
 
-  model.edit("tokenizer_config.json", [](json& config) { config["chat_template"] = "{{ x }}"; });
-  check_refused(hello(model.path) + Words{"--chat"}, "unknown format");
+  model.edit("tokenizer_config.json", [](json& config) { config["chat_template"] = "{{ x.y }}"; });
+  check_refused(hello(model.path) + Words{"--chat"}, "chat template: line 1: \"x\" is undefined");
   model.edit("tokenizer_config.json", [](json& config) { config.erase("chat_template"); });
   check_refused(hello(model.path) + Words{"--chat"}, "no chat template");
 }

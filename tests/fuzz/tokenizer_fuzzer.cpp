@@ -18,12 +18,12 @@ constexpr std::array kSettings{"tokenizer_config.json", "config.json", "chat_tem
 const std::string kSample = "ab  <s>ba 12\n e\u0301\u0323\u4e2d\U0001F600 </s> ";
 
 constexpr std::array kTemplates{
-    R"({{'<|im_start|>system\nHi<|im_end|>'}}{{x|trim+'<|im_end|>'}}{# note #})",
-    R"(<|start_header_id|><|eot_id|>{%set date_string="1"+today+"2"%}Cutting Knowledge Date)",
-    R"({{bos_token+' [INST] '+' [/INST]'}}{%set default_system_message='a'%}[SYSTEM_PROMPT])",
-    "[INST]<<SYS>>[/INST]",
-    "<start_of_turn><end_of_turn>",
-    "<|system_start|>a<|system_end|><|user_start|><|developer_start|>Current date: "};
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}",
+    "{% for m in messages %}{{ bos_token }} {{ m.content | trim }} {{ eos_token }}{% endfor %}",
+    "<s> [INST] {{ messages | tojson }} [/INST]</s>",
+    "{% for m in messages %}<{{ m.role[0] }}>{{ m.content }}</s>{% endfor %}",
+    "<0x0A>{{ messages[0].content }}b</s>a",
+    "{{ strftime_now('%Y') }}<s><s>"};
 
 /// Each has the members of a tokenizer.json but its tokens.
 constexpr std::array kStages{
@@ -93,13 +93,9 @@ void check_tokens(const Tokenizer& tokenizer, const std::vector<Token>& tokens) 
 }
 
 void encode_chat(const Tokenizer& tokenizer) {
-  std::optional<language::ChatFormat> format;
-  try {
-    format.emplace(tokenizer, language::Date{2030, 1, 2});
-  } catch (const InputError&) {
-    return;  // The template is absent or unknown.
-  }
-  check_tokens(tokenizer, format->encode(tokenizer, {.messages = {"a", "<s>", ""}}));
+  if (!tokenizer.chat_template()) return;
+  const language::ChatFormat format(tokenizer, {2030, 1, 2});
+  check_tokens(tokenizer, format.encode(tokenizer, {.messages = {"a", "<s>", ""}}));
 }
 
 }  // namespace

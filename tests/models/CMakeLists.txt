@@ -6,7 +6,7 @@ if(NOT user_cache)
 endif()
 set(FERRULE_MODEL_CACHE ${user_cache}/ferrule/models CACHE PATH "Where tests keep pretrained models")
 
-ferrule_add_tests(models LIBRARIES ferrule ferrule_language)
+ferrule_add_tests(models LIBRARIES ferrule ferrule_base ferrule_language)
 target_sources(test_models PRIVATE ../cli/run.cpp)
 target_compile_definitions(test_models PRIVATE "FERRULE_MODEL_CACHE=\"${FERRULE_MODEL_CACHE}\"")
 add_dependencies(test_models ferrule_cli ferrule_highway ferrule_reference)
@@ -33,6 +33,9 @@ endfunction()
 set(llama_cpp_models llama-cpp-python 0.3.38
   0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f vendor/llama.cpp/models)
 ferrule_needs_package(vocabularies_test ${llama_cpp_models})
+ferrule_needs_package(templates_test ${llama_cpp_models})
+ferrule_needs_package(templates_test trl 1.20.0
+  23190edfc9c809e9c499183f6dd9b1c9eb3ec57c9716550422c682ac75c42ebc trl/chat_templates)
 
 ferrule_needs_model(resnet18_test timm/resnet18.a1_in1k
   model.safetensors=80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612)

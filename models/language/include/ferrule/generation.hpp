@@ -93,6 +93,8 @@ struct Generation {
   double prompt_tokens_per_second = 0;
   /// The tokens after the first over their wall time, or 0 if there are none.
   double tokens_per_second = 0;
+  /// How many of its oldest turns a Conversation dropped, to make room for this one.
+  int64_t dropped_turns = 0;
 };
 
 /// Appends the prompt to the sequence, and then every new token but the last. A prompt that is
@@ -129,64 +131,8 @@ struct GenerationConfig {
 /// there that would change the text and is not implemented is an InputError.
 GenerationConfig generation_config(const Model& model, const GenerationSettings& settings = {});
 
-struct Date {
-  int year = 0;
-  int month = 0;
-  int day = 0;
-
-  /// In the local time zone.
-  static Date today();
-};
-
-struct Chat {
-  /// Without one, the format's own is used, if it has any.
-  std::optional<std::string> system;
-  /// The user's and the model's by turns, with the user's first and last.
-  std::vector<std::string> messages;
-};
-
-struct ChatLayout;
-
-/// How a model marks the turns of a chat: ChatML, Llama 2 or 3, Mistral, Gemma or Apertus.
-class ChatFormat {
- public:
-  /// From the tokenizer's Jinja template. An absent or unknown one is an InputError. Some formats
-  /// tell the model the date.
-  explicit ChatFormat(const Tokenizer& tokenizer, Date today = Date::today());
-  explicit ChatFormat(std::string_view jinja, Date today = Date::today());
-
-  const std::string& name() const;
-  /// The spelling of the token that ends the model's turn.
-  const std::string& end_of_turn() const;
-
-  /// The text up to where the model's next message starts, without the opening begin token.
-  std::string render(const Chat& chat) const;
-  /// Its tokens, after one begin token if the template or the tokenizer asks for it. The spelling
-  /// of a special token in a message stays plain text.
-  std::vector<Token> encode(const Tokenizer& tokenizer, const Chat& chat) const;
-
- private:
-  std::shared_ptr<const ChatLayout> layout_;
-};
-
-/// A chat that keeps the cache between turns. Nothing else may feed the model while it lasts.
-class Conversation {
- public:
-  Conversation(Model& model, Tokenizer tokenizer, const SamplingOptions& sampling = {},
-               std::optional<std::string> system = {});
-
-  /// Adds the message and the model's answer to the chat. After an error, the chat is as it was.
-  Generation reply(const std::string& message, GenerateOptions options = {});
-  const Chat& chat() const { return chat_; }
-
- private:
-  Model* model_;
-  Tokenizer tokenizer_;
-  ChatFormat format_;
-  Sampler sampler_;
-  Chat chat_;
-  std::vector<Token> cached_;
-};
-
 }  // namespace ferrule::language
 #pragma GCC visibility pop
+
+// It comes last, since it builds on the above.
+#include "ferrule/chat.hpp"
