@@ -120,6 +120,23 @@ BOOST_AUTO_TEST_CASE(a_sliding_layer_keeps_little_more_than_its_window) {
   BOOST_TEST(bytes < 200 * planned(1));
 }
 
+BOOST_AUTO_TEST_CASE(an_expected_rewind_computes_no_earlier_token_again) {
+  const Mistral mistral;
+  for (const int64_t kept : {400, 410, 500}) {
+    BOOST_TEST_INFO_SCOPE("back to " << kept);
+    Sequence sequence(mistral.model);
+    sequence.expect_rewind_to(400);
+    sequence.feed(mistral.part(0, kept), Logits::none);
+    sequence.feed(mistral.part(7, 407), Logits::none);
+    sequence.rewind_to(kept);
+    const uint64_t before = mistral.attention_calls();
+    BOOST_TEST(mistral.error_up_to(530, sequence) <= kTolerance);
+    BOOST_TEST(mistral.attention_calls() - before <= 2U * 2U);  // two batches of two layers
+    sequence.rewind_to(100);
+    BOOST_TEST(mistral.error_up_to(200, sequence) <= kTolerance);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(rewinding_goes_past_what_a_sliding_layer_kept) {
   for (const char* backend : test::kComputingBackends) {
     const Mistral mistral(backend);

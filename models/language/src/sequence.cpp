@@ -67,8 +67,7 @@ struct Sequence::State {
           count, model.context_length(), start);
     }
     const Tape::Pause pause;
-    // A sliding layer's lost keys depend on those that the layer below has lost, and so on.
-    if (!cache.can_resume_at(cached)) cached = 0;
+    cached = cache.resume_at(cached);
     cache.reserve(cached, start + count);
     run_to(start, 0);
     try {
@@ -120,6 +119,8 @@ void Sequence::rewind_to(int64_t count) {
   }
   state_->rewind_to(count);
 }
+
+void Sequence::expect_rewind_to(int64_t count) { state_->cache.expect_rewind_to(count); }
 
 void Sequence::reserve(int64_t count) {
   const Tape::Pause pause;

@@ -92,6 +92,9 @@ class Sequence {
   /// Forgets all but the first `count` of them. If that goes back by more than 32 from the furthest
   /// position, a sliding layer may have dropped keys, and the next feed computes all tokens again.
   void rewind_to(int64_t count);
+  /// Keeps a rewind to `count` or beyond from computing the tokens before `count` again. A sliding
+  /// layer may take twice its memory for that.
+  void expect_rewind_to(int64_t count);
   /// Grows the cache in one step, ahead of many feeds that lead to `count` tokens.
   void reserve(int64_t count);
 

@@ -84,6 +84,9 @@ Generation Conversation::State::answer(const std::vector<Token>& prompt, Generat
       std::ranges::mismatch(sequence.tokens(), std::span(prompt).first(prompt.size() - 1)).in1 -
       sequence.tokens().begin();
   sequence.rewind_to(reused);
+  // The next prompt may spell this answer in other tokens, or rewrite it and what opens it.
+  constexpr int64_t kOpeningTokens = 32;
+  sequence.expect_rewind_to(std::max<int64_t>(std::ssize(prompt) - kOpeningTokens, 0));
   options.continues = false;
   if (!end_of_turn.empty()) options.stop_tokens.push_back(end_of_turn[0].token);
   Generation result =

@@ -1,6 +1,7 @@
 #include "decoder/kv_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ferrule::language {
 namespace {
@@ -68,9 +69,27 @@ void LayerCache::reserve(int64_t start, int64_t end) {
 void LayerCache::make_room(int64_t start, int64_t end) {
   if (start == 0) first_ = 0;
   reserve(start, end);
-  if (end - first_ > capacity()) {
-    move_rows(first_seen_from(start - kRewindTokens), start, capacity());
+  if (end - first_ <= capacity()) return;
+  const int64_t first = first_seen_from(start - kRewindTokens);
+  if (expected_rewind_ && can_resume_at(*expected_rewind_) &&
+      first > first_seen_from(*expected_rewind_)) {
+    spare_ = Spare{rows_, first_, start};
   }
+  move_rows(first, start, capacity());
+}
+
+int64_t LayerCache::resume_at(int64_t position) {
+  if (spare_) spare_->end = std::min(spare_->end, position);
+  if (can_resume_at(position)) return position;
+  const std::optional<Spare> spare = std::exchange(spare_, std::nullopt);
+  if (!spare) return 0;
+  rows_ = spare->rows;
+  first_ = spare->first;
+  return spare->end;
+}
+
+size_t LayerCache::bytes() const {
+  return 2 * (rows_.keys.byte_size() + (spare_ ? spare_->rows.keys.byte_size() : 0));
 }
 
 void LayerCache::update(const Rows& rows, int64_t start) {
@@ -91,9 +110,16 @@ KvCache::KvCache(const Context& context, const Description& model, const ModelOp
   }
 }
 
-bool KvCache::can_resume_at(int64_t position) const {
-  return std::ranges::all_of(
+void KvCache::expect_rewind_to(int64_t position) {
+  for (LayerCache& layer : layers_) layer.expect_rewind_to(position);
+}
+
+int64_t KvCache::resume_at(int64_t position) {
+  for (LayerCache& layer : layers_) position = layer.resume_at(position);
+  // A sliding layer's lost keys depend on those that the layer below has lost, and so on.
+  const bool all_can = std::ranges::all_of(
       layers_, [position](const LayerCache& layer) { return layer.can_resume_at(position); });
+  return all_can ? position : 0;
 }
 
 void KvCache::reserve(int64_t start, int64_t end) {

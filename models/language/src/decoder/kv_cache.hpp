@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "description.hpp"
@@ -24,6 +25,11 @@ class LayerCache {
 
   /// Whether it still has all that the token at `position` attends to.
   bool can_resume_at(int64_t position) const { return first_ <= first_seen_from(position); }
+  /// When it slides past what this token attends to, it keeps its old rows as a spare.
+  void expect_rewind_to(int64_t position) { expected_rewind_ = position; }
+  /// Forgets the rows from `position` on, and takes the spare if it must. Returns how many tokens
+  /// need not be computed again.
+  int64_t resume_at(int64_t position);
   /// Grows at once to what `end` tokens need, keeping the rows of the first `start`.
   void reserve(int64_t start, int64_t end);
   /// Grows or slides, to take one batch of tokens, from `start` to `end`.
@@ -34,11 +40,17 @@ class LayerCache {
   Rows seen_by(int64_t start, int64_t end) const;
 
   DType dtype() const { return rows_.keys.dtype(); }
-  size_t bytes() const { return rows_.keys.byte_size() + rows_.values.byte_size(); }
-  /// The most that it takes while its sequence has up to this many tokens.
+  size_t bytes() const;
+  /// The most that it takes while its sequence has up to this many tokens, without a spare.
   size_t bytes_for(int64_t tokens) const;
 
  private:
+  struct Spare {
+    Rows rows;
+    int64_t first;
+    int64_t end;
+  };
+
   int64_t capacity() const { return rows_.keys.shape(2); }
   int64_t first_seen_from(int64_t position) const;
   int64_t capacity_for(int64_t tokens) const;
@@ -52,6 +64,8 @@ class LayerCache {
   /// The position of row 0.
   int64_t first_ = 0;
   Rows rows_;
+  std::optional<int64_t> expected_rewind_;
+  std::optional<Spare> spare_;
 };
 
 /// The keys and values of one sequence, for each layer.
@@ -61,7 +75,8 @@ class KvCache {
   KvCache(const Context& context, const Description& model, const ModelOptions& options);
 
   LayerCache& layer(size_t index) { return layers_[index]; }
-  bool can_resume_at(int64_t position) const;
+  void expect_rewind_to(int64_t position);
+  int64_t resume_at(int64_t position);
   void reserve(int64_t start, int64_t end);
   void make_room(int64_t start, int64_t end);
 
