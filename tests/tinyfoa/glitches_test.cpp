@@ -17,8 +17,7 @@ struct Readings {
 
   Rows found() const { return find_glitches(context, *kind.labelled(values), {}); }
 
-  template <class Draw>
-  void fill(Draw draw) {
+  void fill(const std::function<double(std::mt19937&)>& draw) {
     std::mt19937 random(5);
     for (float& value : values) value = static_cast<float>(draw(random));
   }
