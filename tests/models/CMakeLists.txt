@@ -60,5 +60,9 @@ set_tests_properties(models.smollm_quantized_test PROPERTIES FIXTURES_REQUIRED q
 set_tests_properties(models.named_model_test PROPERTIES
   SKIP_REGULAR_EXPRESSION "FERRULE_TEST_MODEL names no model")
 
+find_package(nlohmann_json 3.11 REQUIRED)
+target_link_libraries(test_models PRIVATE nlohmann_json::nlohmann_json)
+set_tests_properties(models.smollm_chat_test PROPERTIES FIXTURES_REQUIRED quantized_smollm)
+
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS models)

@@ -4,10 +4,10 @@
 namespace ferrule::language {
 namespace {
 
-/// Small models soon repeat themselves without the penalty. Over the whole chat, it would fall on
-/// every common word, and on the token that ends a turn.
+/// Small models soon repeat themselves without the penalty, and still reuse phrases if it looks
+/// back only 64 tokens. Over the whole chat, it would always fall on the token that ends a turn.
 constexpr SamplingOptions kChatSampling{
-    .temperature = 0.7, .top_k = 40, .min_p = 0.05, .repeat_penalty = 1.1, .repeat_last_n = 64};
+    .temperature = 0.7, .top_k = 40, .min_p = 0.05, .repeat_penalty = 1.1, .repeat_last_n = 256};
 
 void apply_settings(const GenerationSettings& given, GenerationConfig& config) {
   SamplingOptions& sampling = config.sampling;
