@@ -101,7 +101,7 @@ std::vector<std::string> switched_on(const Json& config, const Json& off) {
 std::vector<std::string> read_stop_strings(const std::string& path, const Json& value) {
   std::vector<std::string> strings;
   for (const Json& item : value) {  // A lone string is its own only item.
-    if (value.is_object() || !item.is_string() || item == "") {
+    if (value.is_object() || !item.is_string() || item.get<std::string>().empty()) {
       refuse("{}: the setting \"stop_strings\" must be a text or a list of them, none empty", path);
     }
     strings.push_back(item.get<std::string>());
