@@ -183,7 +183,7 @@ class Generate : public Command {
       print_model_text("\n");
     }
     if (result.dropped_turns > 0) {
-      tell("note: the context of {} was full, so the chat dropped its oldest {}\n",
+      tell("note: the context of {} was full, so the chat dropped {} from its start\n",
            counted(context_length_, "token"), counted(result.dropped_turns, "turn"));
     }
     if (result.stop_reason == StopReason::context_full) {

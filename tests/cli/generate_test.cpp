@@ -205,7 +205,7 @@ BOOST_AUTO_TEST_CASE(a_conversation_goes_on_when_its_context_is_full) {
   const Outcome outcome = pipe_to_ferrule(
       {"generate", kGguf, "--chat", "--context", "64", "--ignore-eos", "--json"}, "hello\nagain");
   BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
-  check_contains(outcome.err, "dropped its oldest 1 turn");
+  check_contains(outcome.err, "dropped 1 turn from its start");
   check_contains(outcome.out, R"("dropped_turns": 1)");
 }
 

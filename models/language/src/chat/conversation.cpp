@@ -38,22 +38,8 @@ void append(Chat& chat, const Message& message) {
   chat.history.push_back(message);
 }
 
-}  // namespace
-
-struct [[gnu::visibility("hidden")]] Conversation::State {
-  Sequence sequence;
-  Tokenizer tokenizer;
-  ChatEncoder encoder;
-  std::vector<Tokenizer::Marker> end_of_turn;
-  Sampler sampler;
-
-  int64_t turns_to_drop(const Chat& asked, int64_t most_tokens);
-  Generation answer(const std::vector<Token>& prompt, GenerateOptions options);
-  bool can_go_on(Chat answered);
-};
-
 /// Dropping makes the model read all that is kept again, so it frees half of the turns' room.
-int64_t Conversation::State::turns_to_drop(const Chat& asked, int64_t most_tokens) {
+int64_t turns_to_drop(ChatEncoder& encoder, const Chat& asked, int64_t most_tokens) {
   const int64_t earlier = count_turns(asked) - 1;
   if (earlier <= 0) return 0;
   const auto tokens_without = [&](int64_t turns) {
@@ -73,30 +59,7 @@ int64_t Conversation::State::turns_to_drop(const Chat& asked, int64_t most_token
   return keeps_last ? too_few : enough;
 }
 
-Generation Conversation::State::answer(const std::vector<Token>& prompt, GenerateOptions options) {
-  if (prompt.empty()) refuse("the chat template wrote no text");
-  if (const int64_t context = sequence.model().context_length(); std::ssize(prompt) > context) {
-    refuse("the prompt has {} tokens but the context holds {}; shorten it, or use a longer context",
-           prompt.size(), context);
-  }
-  // The prompt's last token is always fed, since its logits are needed.
-  const int64_t reused =
-      std::ranges::mismatch(sequence.tokens(), std::span(prompt).first(prompt.size() - 1)).in1 -
-      sequence.tokens().begin();
-  sequence.rewind_to(reused);
-  // The next prompt may spell this answer in other tokens, or rewrite it and what opens it.
-  constexpr int64_t kOpeningTokens = 32;
-  sequence.expect_rewind_to(std::max<int64_t>(std::ssize(prompt) - kOpeningTokens, 0));
-  options.continues = false;
-  if (!end_of_turn.empty()) options.stop_tokens.push_back(end_of_turn[0].token);
-  Generation result =
-      generate(sequence, tokenizer, std::span(prompt).subspan(reused), sampler, options);
-  result.prompt_tokens = prompt;
-  result.reused_tokens = reused;
-  return result;
-}
-
-bool Conversation::State::can_go_on(Chat answered) {
+bool can_go_on(ChatEncoder& encoder, Chat answered) {
   append(answered, {"user", "?"});
   try {
     encoder.encode(answered);
@@ -106,6 +69,41 @@ bool Conversation::State::can_go_on(Chat answered) {
   }
 }
 
+}  // namespace
+
+struct Conversation::State {
+  Sequence sequence;
+  Tokenizer tokenizer;
+  ChatEncoder encoder;
+  std::vector<Tokenizer::Marker> end_of_turn;
+  Sampler sampler;
+
+  Generation answer(const std::vector<Token>& prompt, GenerateOptions options) {
+    if (prompt.empty()) refuse("the chat template wrote no text");
+    if (const int64_t context = sequence.model().context_length(); std::ssize(prompt) > context) {
+      refuse(
+          "the prompt has {} tokens but the context holds {}; shorten it, or use a longer context",
+          prompt.size(), context);
+    }
+    // The prompt's last token is always fed, since its logits are needed.
+    const int64_t reused =
+        std::ranges::mismatch(sequence.tokens(), std::span(prompt).first(prompt.size() - 1)).in1 -
+        sequence.tokens().begin();
+    sequence.rewind_to(reused);
+    // The next prompt may spell this answer in other tokens, or rewrite it and what opens it.
+    constexpr int64_t kOpeningTokens = 32;
+    sequence.expect_rewind_to(std::max<int64_t>(std::ssize(prompt) - kOpeningTokens, 0));
+    options.continues = false;
+    if (!end_of_turn.empty()) options.stop_tokens.push_back(end_of_turn[0].token);
+    Generation result =
+        generate(sequence, tokenizer, std::span(prompt).subspan(reused), sampler, options);
+    result.prompt_tokens = prompt;
+    result.reused_tokens = reused;
+    return result;
+  }
+};
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is a cheap handle.
 Conversation::Conversation(Model& model, Tokenizer tokenizer, const SamplingOptions& sampling,
                            std::optional<std::string> system)
     : Conversation(model, tokenizer, ChatFormat(tokenizer), {.system = std::move(system)},
@@ -136,7 +134,7 @@ Generation Conversation::reply_to(const std::vector<Message>& messages, Generate
   const int64_t context = state.sequence.model().context_length();
   const int64_t most_tokens = context - std::clamp<int64_t>(options.max_tokens, 0, context / 4);
   const int64_t dropped =
-      std::ssize(prompt) > most_tokens ? state.turns_to_drop(chat, most_tokens) : 0;
+      std::ssize(prompt) > most_tokens ? turns_to_drop(state.encoder, chat, most_tokens) : 0;
   if (dropped > 0) {
     chat = without_oldest_turns(std::move(chat), dropped);
     prompt = state.encoder.encode(chat);
@@ -146,7 +144,7 @@ Generation Conversation::reply_to(const std::vector<Message>& messages, Generate
   append(chat, {"assistant", result.text});
   // Some templates refuse an empty answer, which would then fail every later turn.
   if (result.text.empty() &&
-      (result.stop_reason == StopReason::interrupted || !state.can_go_on(chat))) {
+      (result.stop_reason == StopReason::interrupted || !can_go_on(state.encoder, chat))) {
     return result;
   }
   chat_ = std::move(chat);

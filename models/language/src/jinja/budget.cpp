@@ -25,7 +25,9 @@ Budget::~Budget() { active_budget = nullptr; }
 
 void Budget::spend(uint64_t steps) {
   Budget* budget = active_budget;
-  if (budget != nullptr && (budget->steps_ += steps) > budget->limits_.steps) {
+  if (budget == nullptr) return;
+  budget->steps_ += steps;
+  if (budget->steps_ > budget->limits_.steps) {
     refuse("it takes more than the limit of {} steps", budget->limits_.steps);
   }
 }
