@@ -3,7 +3,7 @@
 // An input is the header of a GGUF file, or the index of one of kFolders and its config.json.
 #include <array>
 
-#include "ferrule/language_model.hpp"
+#include "ferrule/generation.hpp"
 #include "ferrule/plan.hpp"
 #include "fuzz/harness.hpp"
 #include "support/files.hpp"
@@ -54,6 +54,7 @@ void test_input(std::string_view bytes) {
   const int64_t count = std::min<int64_t>(2, model.context_length());
   const Tensor logits = model.feed(planner.context().zeros({count}, DType::i32));
   require(logits.shape() == Shape{1, model.vocabulary_size()}, "each token has a logit");
+  const language::Sampler sampler(language::generation_config(model).sampling);
 }
 
 }  // namespace ferrule::fuzz
