@@ -31,6 +31,7 @@ class Plan : public Command {
                   {"weight_bytes", plan.weight_bytes},
                   {"peak_bytes", plan.peak_bytes},
                   {"cache_bytes", plan.cache_bytes},
+                  {"spare_bytes", plan.spare_bytes},
                   {"family", plan.family},
                   {"context_length", plan.context_length},
                   {"flops_per_token", plan.flops_per_token}});
@@ -40,6 +41,9 @@ class Plan : public Command {
       fmt::print("cache:       {}, in {}\n", counted(plan.context_length, "token"),
                  mebibytes(plan.cache_bytes));
       fmt::print("peak memory: {}\n", mebibytes(plan.peak_bytes));
+      if (plan.spare_bytes != 0) {
+        fmt::print("in a chat:   {}\n", mebibytes(plan.peak_bytes + plan.spare_bytes));
+      }
       fmt::print("work:        {:.3g} GFLOP for each token\n", plan.flops_per_token / 1e9);
     }
     return ExitStatus::success;

@@ -137,6 +137,17 @@ BOOST_AUTO_TEST_CASE(an_expected_rewind_computes_no_earlier_token_again) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_plan_counts_the_spare_of_an_expected_rewind) {
+  const Mistral mistral;
+  Sequence sequence(mistral.model);
+  sequence.expect_rewind_to(20);
+  sequence.feed(mistral.tokens, Logits::none);
+  const language::ModelPlan planned = language::plan(fixture("mistral"), {0, DType::f32});
+  BOOST_TEST(sequence.cache_bytes() == planned.cache_bytes + planned.spare_bytes);
+  BOOST_TEST(language::plan(fixture("mistral"), {100}).spare_bytes == 0);
+  BOOST_TEST(language::plan(fixture("llama3")).spare_bytes == 0);
+}
+
 BOOST_AUTO_TEST_CASE(rewinding_goes_past_what_a_sliding_layer_kept) {
   for (const char* backend : test::kComputingBackends) {
     const Mistral mistral(backend);

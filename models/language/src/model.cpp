@@ -95,7 +95,8 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
           .weight_bytes = model.stored_bytes,
           .cache_bytes = cache.bytes(),
           .peak_bytes = model.stored_bytes + std::max(prompt.peak_bytes, while_moving),
-          .flops_per_token = plan_batch(0, 1).flops};
+          .flops_per_token = plan_batch(0, 1).flops,
+          .spare_bytes = cache.most_spare_bytes(model.context_length)};
 }
 
 }  // namespace ferrule::language

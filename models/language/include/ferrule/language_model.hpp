@@ -119,6 +119,8 @@ struct ModelPlan {
   /// Weights, cache and activations, for a prompt that fills the context.
   size_t peak_bytes = 0;
   double flops_per_token = 0;
+  /// What Sequence::expect_rewind_to(), and so a chat, may add to the cache and the peak.
+  size_t spare_bytes = 0;
 };
 
 /// Loads and runs the model on the void backend, which reads no weight.

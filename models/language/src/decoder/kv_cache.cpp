@@ -142,6 +142,14 @@ size_t KvCache::bytes_for(int64_t tokens) const {
   return sum;
 }
 
+size_t KvCache::most_spare_bytes(int64_t tokens) const {
+  size_t sum = 0;
+  for (const LayerCache& layer : layers_) {
+    if (layer.slides_within(tokens)) sum += layer.bytes_for(tokens);
+  }
+  return sum;
+}
+
 size_t KvCache::largest_layer_bytes() const {
   return std::ranges::max(layers_, {}, &LayerCache::bytes).bytes();
 }

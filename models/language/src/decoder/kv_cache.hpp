@@ -39,6 +39,7 @@ class LayerCache {
   /// What the tokens from `start` to `end` attend to.
   Rows seen_by(int64_t start, int64_t end) const;
 
+  bool slides_within(int64_t tokens) const { return tokens > max_capacity_; }
   DType dtype() const { return rows_.keys.dtype(); }
   size_t bytes() const;
   /// The most that it takes while its sequence has up to this many tokens, without a spare.
@@ -82,6 +83,8 @@ class KvCache {
 
   size_t bytes() const;
   size_t bytes_for(int64_t tokens) const;
+  /// Each layer that slides within this many tokens may keep a spare.
+  size_t most_spare_bytes(int64_t tokens) const;
   /// A layer that grows or slides is held twice for a moment.
   size_t largest_layer_bytes() const;
 
