@@ -177,6 +177,9 @@ BOOST_AUTO_TEST_CASE(a_column_that_rises_with_ties_may_be_a_sorted_feature) {
                 R"(column 1 ("p") only rises; if it is an id)");
     BOOST_TEST(features_with("p", cell, 200, {.kept_columns = {"1"}}).front().starts_with("p"));
   }
+  // Files that were joined out of order, each with its own uneven ids.
+  const Cell joined = [](int row) { return text_of((row + 200) % 300 * 10 + row % 2 * 8); };
+  CHECK_ERROR(InputError, features_with("p", joined, 300), R"(("p") nearly always rises; if)");
   CHECK_ERROR(InputError, features_with("hours", climb(1, 1, true), 12), "--keep 1");
   BOOST_TEST(features_with("hours", climb(1, 1, true), 8) == Names({"hours", "a"}));
   BOOST_TEST(features_with("legs", [](int row) { return text_of(row / 50 * 2); }) ==

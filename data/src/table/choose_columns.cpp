@@ -68,10 +68,11 @@ std::string_view why_left_out(const Table& table, size_t column, size_t label) {
   const ColumnSurvey::Trend trend = found.trend();
   if (trend == ColumnSurvey::Trend::unclear) {
     refuse(
-        "{}: {} only {}; if it is an id or a clock, pass --ignore {}, and if the table is "
+        "{}: {} {} {}; if it is an id or a clock, pass --ignore {}, and if the table is "
         "sorted by this feature, --keep {}",
-        table.path, table.column_text(column), found.falls > 0 ? "falls" : "rises", column + 1,
-        column + 1);
+        table.path, table.column_text(column),
+        std::min(found.rises, found.falls) > 0 ? "nearly always" : "only",
+        found.falls > found.rises ? "falls" : "rises", column + 1, column + 1);
   }
   return trend == ColumnSurvey::Trend::none ? "" : "it counts the rows, as an id or a clock does";
 }

@@ -109,9 +109,10 @@ ColumnSurvey::Trend ColumnSurvey::trend() const {
   }
   const auto [back, ahead] = std::minmax(rises, falls);
   // A clock may start again for each recording.
-  const bool ticks = 100 * back <= ahead && 4 * even_steps >= 3 * numbers;
+  const bool rarely_turns = 100 * back <= ahead;
+  const bool ticks = rarely_turns && 4 * even_steps >= 3 * numbers;
   if (ahead + 1 == numbers || numbers_rows || ticks) return Trend::id_or_clock;
-  return back == 0 ? Trend::unclear : Trend::none;
+  return rarely_turns ? Trend::unclear : Trend::none;
 }
 
 }  // namespace ferrule::data::table

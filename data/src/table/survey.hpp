@@ -27,8 +27,8 @@ struct ColumnSurvey {
   bool could_hold_classes() const;
 
   enum class Trend { none, id_or_clock, unclear };
-  /// Whether its values never turn back, and if so, whether they go as ids or clocks do. Otherwise
-  /// the table may as well be sorted by a feature.
+  /// Whether its values hardly ever turn back, and if so, whether they go as ids or clocks do.
+  /// Otherwise the table may as well be sorted by a feature.
   Trend trend() const;
 
   int64_t rows = 0;
