@@ -35,6 +35,27 @@ BOOST_AUTO_TEST_CASE(a_saved_model_encodes_its_columns_as_in_training) {
                  "of shape [6]");
 }
 
+BOOST_AUTO_TEST_CASE(each_command_reads_the_encoding_that_it_is_given) {
+  std::string rows = "x;label\r\n";
+  for (int row = 0; row < 60; ++row) {
+    rows += std::to_string(row % 2 * 9) + "," + std::to_string(row % 7) +
+            (row % 2 == 1 ? ";\xE4\xE0\r\n" : ";\xED\xE5\xF2\r\n");
+  }
+  const std::string table = results.write("answers.csv", rows);
+  check_refused({"train", "--data", table}, "--encoding");
+  succeed({"train", "--data", table, "--test", table, "--encoding", "windows-1251", "--width", "64",
+           "--out", model});
+  check_contains(succeed({"eval", model, "--data", table, "--encoding", "windows-1251"}).out,
+                 "accuracy 100.00%");
+
+  std::string wide = "\xFF\xFE";
+  for (const char letter : std::string("x\n9.1\n0.1\n")) wide += {letter, '\0'};
+  const std::string out =
+      succeed({"predict", model, results.write("new.csv", wide), "--encoding", "utf-16"}).out;
+  check_contains(out, ":2\tда\t");
+  check_contains(out, ":3\tнет\t");
+}
+
 BOOST_AUTO_TEST_CASE(a_saved_model_sees_the_low_bits_of_a_png) {
   for (int index = 0; index < 60; ++index) {
     // Both classes are 115 in 8 bits.
