@@ -7,6 +7,7 @@
 
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "layers/standardize.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -215,6 +216,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
         context_, schema,
         architecture == "fc" ? Architecture::fully_connected : Architecture::locally_connected);
     for (const int64_t width : widths) model->add_layer(width);
+    if (file_.contains("input.limits")) {
+      set_limits(model->input(), context_.zeros({group_count(schema.sample_shape), 2}));
+    }
     if (file_.contains("input.range")) {
       model->set_input_range(context_.zeros(model->input_range_shape()));
     }
@@ -236,8 +240,8 @@ std::shared_ptr<Model> ModelFile::read_model() const {
     // A layer divides by it.
     const double scale = model->binary_layer(index).weight_scale().value().item();
     if (scale <= 0) {
-      refuse("{}: tensor 'layer{}.weight_scale' is {}, but a scale must be above 0", path(), index,
-             scale);
+      refuse("{}: tensor {} is {}, but a scale must be above 0", path(),
+             in_quotes(fmt::format("layer{}.weight_scale", index)), scale);
     }
   }
   if (!is_checkpoint_ && parameters.size() != file_.entries().size()) {

@@ -151,9 +151,7 @@ std::optional<Suspect> suspect_in(const Sample& sample, const std::vector<Bulk>&
 
 std::vector<int64_t> find_glitches(const Context& context, const Dataset& data,
                                    const NoteTaker& on_note) {
-  // Every value of a pixel is an ordinary one.
-  const bool has_pixels = data.sample_shape().rank() > 1 && holds_bytes(context, data);
-  if (!context.holds_values() || has_pixels) return {};
+  if (!context.holds_values() || holds_pixels(context, data)) return {};
   const std::vector<Bulk> bulks = bulks_of(context, data);
   if (std::ranges::none_of(bulks, &Bulk::has_few_outside)) return {};
 

@@ -26,6 +26,10 @@ void for_some_samples(const Context& context, const Dataset& data, int64_t count
                       const SampleVisitor& visit);
 
 bool holds_bytes(const Context& context, const Dataset& data);
+/// Whether the samples are images of 8 bits, in which every value is an ordinary one.
+inline bool holds_pixels(const Context& context, const Dataset& data) {
+  return data.sample_shape().rank() > 1 && holds_bytes(context, data);
+}
 /// For messages: `column "ax"`, `input 3`, `channel 1` or `the input`.
 std::string group_name(const Schema& schema, int64_t group);
 

@@ -85,7 +85,7 @@ std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& da
 
 size_t survey_bytes(const Schema& schema) {
   // A column's tallies and its first values; then a sample as it is read, and as floats.
-  constexpr size_t kGroupBytes = 128;
+  constexpr size_t kGroupBytes = 144;
   constexpr size_t kValueBytes = 16;
   return group_count(schema.sample_shape) *
              (kGroupBytes + schema.class_count() * sizeof(Magnitudes)) +

@@ -16,7 +16,7 @@ struct ValueRange {
 };
 
 std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& data);
-/// The bytes that measure_ranges() and find_glitches() hold, which are no tensors.
+/// The bytes that a pass over the raw values holds, which are no tensors.
 size_t survey_bytes(const Schema& schema);
 
 /// Widens the model's ranges to cover these too, or sets them if it has none.

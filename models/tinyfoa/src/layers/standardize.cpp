@@ -7,14 +7,23 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-/// f32 [samples, groups, the rest]
-Tensor grouped(const Tensor& samples, int64_t groups) {
-  return cast(reshape(samples, {samples.shape(0), groups, -1}), DType::f32);
+/// f32 [samples, groups, the rest], within the limits if there are any.
+Tensor grouped(const Tensor& samples, int64_t groups, const Tensor& limits) {
+  Tensor x = cast(reshape(samples, {samples.shape(0), groups, -1}), DType::f32);
+  if (!limits.defined()) return x;
+  x = maximum(x, limits.slice(1, 0, 1));
+  return minimum(x, limits.slice(1, 1, 2));
 }
 
 class Standardize : public nn::Module {
  public:
   explicit Standardize(int64_t groups) : Module("standardize"), groups_(groups) {}
+
+  const Tensor& limits() const { return limits_; }
+  void set_limits(const Tensor& values) {
+    limits_ = buffer("limits", mean_.value().context(), {groups_, 2}, nn::init::constant(0));
+    limits_.assign(values);
+  }
 
  private:
   void build(const Tensor& x) override {
@@ -23,13 +32,14 @@ class Standardize : public nn::Module {
   }
   Tensor forward(const Tensor& x) override {
     // In two statements, so that only two copies of the batch exist at once.
-    const Tensor centred = grouped(x, groups_) - mean_;
+    const Tensor centred = grouped(x, groups_, limits_) - mean_;
     return flatten(centred / deviation_, 1);
   }
 
   int64_t groups_;
   Parameter mean_;
   Parameter deviation_;
+  Parameter limits_;
 };
 
 // Merges the centred moments of chunks (Chan, Golub and LeVeque), since a plain sum of squares in
@@ -62,12 +72,18 @@ nn::Layer standardize(const Context& context, const Shape& sample_shape) {
   return nn::make<Standardize>(group_count(sample_shape)).build(context, nn::input(sample_shape));
 }
 
+void set_limits(const nn::Layer& layer, const Tensor& limits) {
+  if (limits.defined()) layer.as<Standardize>().set_limits(limits);
+}
+
+Tensor limits_of(const nn::Layer& layer) { return layer.as<Standardize>().limits(); }
+
 void measure_statistics(const nn::Layer& layer, const Dataset& data, int64_t batch) {
   const Context context = layer.parameter("mean").value().context();
   const int64_t groups = group_count(data.sample_shape());
   std::vector<Moments> moments(groups);
   for (const Batch& chunk : data::Batches(context, data, {.size = batch, .shuffle = false})) {
-    Tensor x = grouped(chunk.samples, groups);
+    Tensor x = grouped(chunk.samples, groups, limits_of(layer));
     // Measured from one of its own values, a group's mean is not rounded at its distance from zero,
     // and a constant has no spread at all.
     const Tensor origin = copy(x.slice(0, 0, 1).slice(2, 0, 1));

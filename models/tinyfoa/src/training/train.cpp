@@ -6,6 +6,7 @@
 #include "base/scratch_file.hpp"
 #include "conformed.hpp"
 #include "inputs/glitches.hpp"
+#include "inputs/sentinels.hpp"
 #include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
 #include "training/checkpoint.hpp"
@@ -101,12 +102,14 @@ class Run {
     model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture);
     if (options_.from) {
       const Model& original = NetworkAccess::model(*options_.from);
+      set_limits(model_->input(), limits_of(original.input()));
       copy_parameters(original.input(), model_->input());
       if (original.input_range().defined()) {
         model_->set_input_range(copy(original.input_range().value().to(context_)));
         cover_ranges(*model_, measure_ranges(context_, training_));
       }
     } else {
+      set_limits(model_->input(), find_sentinel_limits(context_, training_, callbacks_.on_note));
       measure_statistics(model_->input(), training_, plan_.batch);
       cover_ranges(*model_, measure_ranges(context_, training_));
     }
