@@ -45,6 +45,16 @@ BOOST_AUTO_TEST_CASE(logits_equal_those_of_peft) {
   BOOST_TEST(error_of("mistral3", "vision") < kTolerance);
 }
 
+BOOST_AUTO_TEST_CASE(tables_that_were_trained_whole_replace_the_models) {
+  for (const char* model : {"qwen3", "qwen3.gguf"}) {
+    for (const char* adapter : {"saved_both", "saved_output", "saved_embeddings", "saved_tied"}) {
+      BOOST_TEST(error_of(model, adapter) < kTolerance, model << " with " << adapter);
+    }
+  }
+  CHECK_ERROR(InputError, load_with_option(R"("modules_to_save": ["lm_head"])"),
+              R"("lm_head.weight" is missing)");
+}
+
 BOOST_AUTO_TEST_CASE(a_given_adapter_replaces_that_of_the_folder) {
   const EditedFolder model{"fixtures/llama_biases", "adapters/all_linear"};
   const auto error_with = [&](const std::string& adapter) {
@@ -77,7 +87,7 @@ BOOST_AUTO_TEST_CASE(an_adapter_stays_mapped_and_frozen_and_is_planned) {
 BOOST_AUTO_TEST_CASE(options_that_are_not_run_are_named) {
   for (const std::string option :
        {R"("peft_type": "IA3")", R"("task_type": "SEQ_CLS")", R"("use_dora": true)",
-        R"("bias": "all")", R"("lora_bias": true)", R"("modules_to_save": ["lm_head"])",
+        R"("bias": "all")", R"("lora_bias": true)", R"("modules_to_save": ["norm"])",
         R"("init_lora_weights": "pissa")", R"("layer_replication": [[0, 1]])",
         R"("trainable_token_indices": [3])", R"("alora_invocation_tokens": [1, 2])",
         R"("target_parameters": ["up_proj.weight"])", R"("target_modules": ["embed_tokens"])",

@@ -35,6 +35,11 @@ ADAPTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     # The output matrix is tied here, and PEFT stores a copy of it.
     "output": ("qwen3", {"r": 2, "target_modules": r"lm_head|.*\.0\..*[qv]_proj"}),
+    # Tied tables that are trained whole: both, either, and as one.
+    "saved_both": ("qwen3", {"r": 1, "modules_to_save": ["lm_head", "embed_tokens"]}),
+    "saved_output": ("qwen3", {"r": 1, "modules_to_save": ["lm_head"]}),
+    "saved_embeddings": ("qwen3", {"r": 1, "modules_to_save": ["embed_tokens"]}),
+    "saved_tied": ("qwen3", {"r": 1, "modules_to_save": ["lm_head"], "ensure_weight_tying": True}),
     # It reaches the vision tower too.
     "vision": ("mistral3", {"r": 2, "lora_alpha": 2, "target_modules": ["q_proj", "up_proj"]}),
 }
@@ -53,6 +58,8 @@ def write_adapter(name: str, base: str, options: dict[str, Any]) -> None:
     for parameter_name, parameter in model.named_parameters():
         if "lora_B" in parameter_name:
             parameter.normal_(0, 0.2)
+        elif "modules_to_save" in parameter_name:
+            parameter.add_(torch.randn_like(parameter), alpha=0.05)
     model.peft_config["default"].base_model_name_or_path = None
     model.base_model.model.name_or_path = base
     model.save_pretrained(FOLDER / name)

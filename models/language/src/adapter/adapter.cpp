@@ -38,14 +38,24 @@ std::string prefix_of_layers(const TensorFile& file) {
   return "model.";
 }
 
-/// PEFT stores a copy of the embeddings or the output matrix if it adapted or resized them.
-void add_stored_tables(const TensorFile& file, const nn::Layer& decoder,
-                       std::vector<NamedParameter>& parameters) {
-  for (const auto& [stored, own] : {std::pair{"lm_head.base_layer.weight", "output.weight"},
-                                    {"lm_head.weight", "output.weight"},
-                                    {"model.embed_tokens.weight", "token_embd.weight"}}) {
-    if (file.contains(stored)) parameters.push_back({stored, decoder.parameter(own)});
-  }
+/// PEFT stores the embeddings or the output matrix if it trained, adapted or resized them.
+void add_stored_tables(const TensorFile& file, const PeftConfig& config, const nn::Layer& decoder,
+                       bool tied, std::vector<NamedParameter>& parameters) {
+  const Parameter embeddings = decoder.parameter("token_embd.weight");
+  const auto output = [&] {
+    if (!tied || config.keeps_tables_tied || !(config.saves_embeddings || config.saves_output)) {
+      return decoder.parameter("output.weight");
+    }
+    Parameter own = decoder.child("output").as<Projection>().untie();
+    if (!config.saves_output) own.assign(embeddings.value());
+    return own;
+  }();
+  const auto add = [&](const char* stored, const Parameter& own, bool required) {
+    if (required || file.contains(stored)) parameters.push_back({stored, own});
+  };
+  add("lm_head.base_layer.weight", output, false);
+  add("lm_head.weight", output, config.saves_output);
+  add("model.embed_tokens.weight", embeddings, config.saves_embeddings);
 }
 
 }  // namespace
@@ -105,7 +115,7 @@ size_t load_adapter(const Context& context, const std::string& folder, const nn:
     refuse("{}: target_modules names none of the model's projections, such as \"q_proj\"",
            config_path);
   }
-  add_stored_tables(files.front(), decoder, parameters);
+  add_stored_tables(files.front(), config, decoder, model.tied_output, parameters);
   try {
     map_weights(stored.path(), parameters, files, {});
   } catch (const InputError& error) {

@@ -17,7 +17,8 @@ constexpr double kHighestRank = 1 << 16;
 constexpr std::array kReadKeys{
     "peft_type",       "task_type",           "init_lora_weights", "target_modules",
     "exclude_modules", "layers_to_transform", "layers_pattern",    "r",
-    "rank_pattern",    "lora_alpha",          "alpha_pattern",     "use_rslora"};
+    "rank_pattern",    "lora_alpha",          "alpha_pattern",     "use_rslora",
+    "modules_to_save", "ensure_weight_tying"};
 /// Notes, what only training reads, and what counts only beside an option that is refused. PEFT
 /// itself turns fan_in_fan_out off for these models' layers.
 constexpr std::array kInertKeys{
@@ -123,6 +124,26 @@ PeftConfig::Patterned read_patterned(const Json& config, const char* key, const 
   return number;
 }
 
+bool read_switch(const Json& config, const char* key) {
+  const Json& value = member(config, key);
+  if (!value.is_null() && !value.is_boolean()) refuse_option(key, "must be true or false");
+  return value == true;
+}
+
+void read_saved_modules(const Json& config, PeftConfig& read) {
+  for (const Json& item : as_list(member(config, "modules_to_save"))) {
+    const std::string name = item.is_string() ? item.get<std::string>() : "";
+    const std::string last = name.substr(name.rfind('.') + 1);
+    if (last != "embed_tokens" && last != "lm_head") {
+      refuse_option("modules_to_save",
+                    fmt::format("names {}, but only \"embed_tokens\" and \"lm_head\" are "
+                                "supported; merge the adapter into its model with PEFT",
+                                shortened(item.dump())));
+    }
+    (last == "lm_head" ? read.saves_output : read.saves_embeddings) = true;
+  }
+}
+
 }  // namespace
 
 bool PeftConfig::Modules::contains(std::string_view module) const {
@@ -140,6 +161,7 @@ double PeftConfig::Patterned::of(std::string_view module) const {
 }
 
 bool PeftConfig::adapts(std::string_view module, std::optional<int64_t> layer) const {
+  if (!layer && saves_output) return false;
   if (excluded.contains(module) || (targets && !targets->contains(module))) return false;
   // A module that is named in full is adapted in any layer.
   return layers.empty() || (layer && std::ranges::count(layers, *layer) != 0) ||
@@ -157,15 +179,13 @@ PeftConfig read_peft_config(const std::string& path) {
   return blame(path, [&] {
     if (!config.is_object()) refuse("it is not a JSON object");
     check_method(config);
-    const Json& stabilized = member(config, "use_rslora");
-    if (!stabilized.is_null() && !stabilized.is_boolean()) {
-      refuse_option("use_rslora", "must be true or false");
-    }
     PeftConfig read{.excluded = read_modules(config, "exclude_modules"),
                     .layers = read_layers(config),
                     .rank = read_patterned(config, "r", "rank_pattern", read_rank),
                     .alpha = read_patterned(config, "lora_alpha", "alpha_pattern", read_alpha),
-                    .rank_stabilized = stabilized == true};
+                    .rank_stabilized = read_switch(config, "use_rslora"),
+                    .keeps_tables_tied = read_switch(config, "ensure_weight_tying")};
+    read_saved_modules(config, read);
     if (!member(config, "target_modules").is_null()) {
       read.targets = read_modules(config, "target_modules");
       if (read.targets->contains("model.embed_tokens")) {

@@ -34,6 +34,11 @@ struct PeftConfig {
   Patterned rank;
   Patterned alpha;
   bool rank_stabilized = false;
+  /// These were trained whole, and the adapter stores them.
+  bool saves_embeddings = false;
+  bool saves_output = false;
+  /// Otherwise, training either of two tied tables parts them.
+  bool keeps_tables_tied = false;
 
   /// `layer` is nothing for the output matrix.
   bool adapts(std::string_view module, std::optional<int64_t> layer) const;

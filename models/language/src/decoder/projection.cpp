@@ -20,6 +20,12 @@ Projection::Lora Projection::add_lora(const LoraOptions& options) {
   return lora_;
 }
 
+Parameter Projection::untie() {
+  const Tensor shared = weight_.value();
+  weight_ = parameter("untied.weight", shared.context(), shared.shape(), nn::init::zeros());
+  return weight_;
+}
+
 Tensor Projection::forward(const Tensor& x) {
   Tensor base = linear(x, weight_, bias_);
   if (!lora_.a.defined()) return base;

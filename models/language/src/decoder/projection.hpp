@@ -27,6 +27,9 @@ class Projection final : public nn::Module {
   };
   /// Once, after building. The parameters start as PEFT's do, so at first they change nothing.
   Lora add_lora(const LoraOptions& options);
+  /// Once, after building: from now on it uses a new placeholder, and not the weight that it
+  /// shares.
+  Parameter untie();
 
  private:
   void build(const Tensor& x) override;
