@@ -24,6 +24,24 @@ BOOST_AUTO_TEST_CASE(tokens_with_a_role_are_special) {
   CHECK_TOKENS(tokenizer.end_tokens(), {6, 5, 4});
 }
 
+BOOST_AUTO_TEST_CASE(a_models_own_roles_may_be_in_a_table) {
+  const Tokenizer tokenizer = open_with(
+      "tokenizer_config.json", R"({"model_specific_special_tokens": {"image_token": "<i>"}})");
+  CHECK_TOKENS(tokenizer.encode("<i>a"), {6, 0});
+}
+
+BOOST_AUTO_TEST_CASE(the_configuration_may_keep_special_tokens_as_text) {
+  const auto open_splitting = [&](const std::string& value) {
+    return open_with("tokenizer_config.json",
+                     R"({"pad_token": "bb", "split_special_tokens": )" + value + "}");
+  };
+  CHECK_TOKENS(open_splitting("false").encode("bb"), {6});
+  const Tokenizer splitting = open_splitting("true");
+  CHECK_TOKENS(splitting.encode("bb"), {1, 1});
+  BOOST_TEST(splitting.find_markers("bb").size() == 1U);
+  CHECK_ERROR(InputError, open_splitting("1"), "tokenizer_config.json: split_special_tokens");
+}
+
 BOOST_AUTO_TEST_CASE(the_older_files_count_without_a_table_in_the_configuration) {
   folder.write("added_tokens.json", R"({"<y>": 7, "<x>": 6})");
   folder.write("special_tokens_map.json",

@@ -42,6 +42,8 @@ struct Definition {
   Tokenizer::ChatSettings chat;
   /// In a chat, a space after a marker counts as the one that the normalizers put there.
   bool chat_spaces_once = false;
+  /// A special token's spelling in a text is never that token.
+  bool splits_special = false;
 
   /// For errors in encoding.
   std::string path;

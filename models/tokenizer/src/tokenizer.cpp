@@ -87,9 +87,9 @@ std::vector<Token> Tokenizer::encode(std::string_view text, const EncodeOptions&
   const Definition& definition = *state_;
   std::vector<Token> tokens;
   if (options.add_special) tokens = definition.prefix;
-  blame(definition.path, [&] {
-    definition.encode({text, true}, {.special = !options.parse_special}, false, tokens);
-  });
+  const bool special_is_text = !options.parse_special || definition.splits_special;
+  blame(definition.path,
+        [&] { definition.encode({text, true}, {.special = special_is_text}, false, tokens); });
   if (options.add_special) {
     tokens.insert(tokens.end(), definition.suffix.begin(), definition.suffix.end());
   }

@@ -101,6 +101,7 @@ void read_configuration(const Field& root, const SideTokens& side, bool has_temp
     if (!side.end) refuse("add_eos_token is set, but there is no eos_token");
     definition.suffix = {definition.end_tokens.front()};
   }
+  definition.splits_special = root.flag("split_special_tokens");
   definition.chat.token_variables = side.by_role;
 }
 

@@ -34,7 +34,8 @@ class Roles {
   void read(const Field& root) {
     for (const auto& [key, value] : root.members()) {
       const Field field = root.child(key, value);
-      if (key == "additional_special_tokens" || key == "extra_special_tokens") {
+      if (key == "additional_special_tokens" || key == "extra_special_tokens" ||
+          key == "model_specific_special_tokens") {
         read_list(field);
       } else if (std::ranges::count(kRoles, key) != 0) {
         usual_[key] = value.is_null() ? DeclaredToken{} : read_special_token(field);
