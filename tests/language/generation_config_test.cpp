@@ -91,7 +91,8 @@ BOOST_AUTO_TEST_CASE(a_folder_means_what_it_does_to_transformers) {
   BOOST_TEST(sampling(folder(R"({"temperature": 0.6})")) == "0 0 1 0 1/0");
   const std::string all = folder(R"({"do_sample": true, "temperature": 0.6, "top_k": 20,
       "top_p": 0.95, "min_p": 0.1, "repetition_penalty": 1.05, "max_new_tokens": 9,
-      "stop_strings": "Q:", "max_length": 20, "num_beams": 1, "suppress_tokens": []})");
+      "stop_strings": "Q:", "max_length": 20, "min_length": 1, "num_beams": 1,
+      "penalty_alpha": 0.6, "suppress_tokens": []})");
   BOOST_TEST(sampling(all) == "0.6 20 0.95 0.1 1.05/0");
   BOOST_TEST(config(all).options.max_tokens == 9);
   BOOST_TEST(config(all).options.stop_strings == std::vector<std::string>{"Q:"});
@@ -146,6 +147,9 @@ BOOST_AUTO_TEST_CASE(refuses_settings_that_are_broken_or_would_be_ignored) {
   CHECK_ERROR(InputError, config(folder(R"({"stop_strings": [3]})")), "must be a text or a list");
   CHECK_ERROR(InputError, config(gguf({number("top_p", 7)})), R"("general.sampling.top_p" is 7)");
   CHECK_ERROR(InputError, config(folder(R"({"num_beams": 4})")), R"("num_beams" changes the text)");
+  CHECK_ERROR(InputError, config(folder(R"({"min_length": 2})")), R"("min_length" changes)");
+  CHECK_ERROR(InputError, config(folder(R"({"penalty_alpha": 0.6, "top_k": 4})")),
+              R"("penalty_alpha" changes)");
   const std::string path = gguf({number("temp", 1), bytes::key("general.sampling.mirostat", 2)});
   CHECK_ERROR(InputError, config(path), R"("general.sampling.mirostat" changes the text)");
   BOOST_TEST(config(path, {.temperature = 0}).sampling.temperature == 0);

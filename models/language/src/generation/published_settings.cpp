@@ -140,9 +140,15 @@ PublishedSettings read_generation_config(const std::string& path) {
       "dola_layers": null, "encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1,
       "exponential_decay_length_penalty": null, "force_words_ids": null,
       "forced_bos_token_id": null, "forced_eos_token_id": null, "guidance_scale": 1,
-      "max_time": null, "min_length": 0, "min_new_tokens": 0, "no_repeat_ngram_size": 0,
-      "num_beams": 1, "penalty_alpha": 0, "sequence_bias": null, "suppress_tokens": null,
+      "max_time": null, "min_new_tokens": 0, "no_repeat_ngram_size": 0,
+      "num_beams": 1, "sequence_bias": null, "suppress_tokens": null,
       "token_healing": false, "watermarking_config": null})"));
+  // This length counts the prompt, which has a token at least.
+  if (numbers.find("min_length") > 1) settings.unsupported.emplace_back("min_length");
+  // Contrastive search takes the place of greedy decoding alone.
+  if (settings.samples != true && numbers.find("penalty_alpha") > 0) {
+    settings.unsupported.emplace_back("penalty_alpha");
+  }
   settings.unsupported_when_sampling = switched_on(
       config,
       Json::parse(R"({"epsilon_cutoff": 0, "eta_cutoff": 0, "top_h": null, "typical_p": 1})"));
