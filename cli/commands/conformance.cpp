@@ -22,6 +22,7 @@ Json to_json_object(const conformance::Report& report) {
                         {"dtype", result.dtype},
                         {"check", result.check},
                         {"message", result.message},
+                        {"call", text_or_null(result.call)},
                         {"case_file", text_or_null(result.case_file)},
                         {"command", result.command}});
   }
@@ -58,6 +59,9 @@ class Conformance : public Command {
         .text("--only", options_.only,
               "Run the cases whose op or name matches, such as 'add/f16/*'")
         .value_name = "GLOB[,GLOB...]";
+    options.text("--from", options_.from, "Start at the case of this name").value_name = "CASE";
+    options.text("--through", options_.through, "Stop after the case of this name").value_name =
+        "CASE";
     options.seed("--seed", options_.seed, "Chooses the inputs");
     options.path("--junit", junit_, "Write the results to this file as JUnit XML");
     options.positive_number("--timeout", options_.timeout_seconds,

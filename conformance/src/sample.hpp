@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dispatch/op.hpp"
+#include "verdict.hpp"
 
 namespace ferrule::conformance {
 
@@ -27,17 +28,33 @@ struct Sample {
   bool differentiable = false;
 };
 
+/// A JSON object with the fields of the slot's attribute struct.
+std::string attributes_json(const Sample& sample);
+/// The op, each operand's dtype, shape and strides, and the attributes.
+std::string describe(const Sample& sample);
+
+namespace runner {
+struct Lab;
+}
+
 /// A sample that is made only when it is run.
 struct Case {
   /// "op/dtype/label", unique, and the same for every seed.
   std::string name;
-  uint32_t slot;
-  DType dtype;
-  /// Makes the tensors in `reference`, from the case's name and the run's seed alone.
+  uint32_t slot = 0;
+  DType dtype = DType::f32;
+  /// Makes the tensors in `reference`, from the case's name and the run's seed alone. It is empty
+  /// for a case that belongs to no one op.
   std::function<Sample(const Context& reference, uint64_t seed)> make;
+  /// A further check, once the sample's plain call is right.
+  std::function<Verdict(runner::Lab& lab)> trial;
+
+  /// A label with "real_" marks a size that real work has, which runs in fewer ways.
+  bool has_real_size() const { return name.find("real_") != std::string::npos; }
 };
 
-/// The built-in suite, in the order of the op list.
+/// The plain calls of the built-in suite, in the order of the op list. Those with "typical" in
+/// their label are the ones that trials build on.
 std::vector<Case> builtin_cases();
 
 }  // namespace ferrule::conformance

@@ -24,6 +24,9 @@ struct Verdict {
 /// Why a run without a failed case does not conform.
 constexpr const char* kNothingRan = "the backend executed no case";
 
+/// Starts the reason for a case that the machine or the device has no memory for.
+constexpr const char* kNoRoomForCase = "there is no room for it";
+
 inline Verdict failure(std::string check, std::string message) {
   return {Status::failed, std::move(check), std::move(message)};
 }

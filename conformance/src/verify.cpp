@@ -1,4 +1,3 @@
-
 #include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "cases/case_file.hpp"
@@ -9,6 +8,7 @@
 #include "ferrule/tape.hpp"
 #include "shell_word.hpp"
 #include "tensor/transfer.hpp"
+#include "trials/trials.hpp"
 
 namespace ferrule::conformance {
 namespace {
@@ -42,6 +42,45 @@ std::string command_argument(const detail::Backend& backend) {
   return library;
 }
 
+[[noreturn]] void blame_memory(const detail::Backend& backend, const std::string& fault,
+                               const std::string& only) {
+  throw Divergence(fmt::format(
+      "verify: backend {} breaks the contract of its memory: {}\n  repeat it with: ferrule "
+      "conformance {} --only {}",
+      in_quotes(backend.name()), fault, shell_word(command_argument(backend)), shell_word(only)));
+}
+
+/// Checking a call takes a wait, which hides a queue that is out of order. It also reads the inputs
+/// through the device's copies, and so takes whatever they give for the truth.
+void check_memory_contract(const detail::Backend& backend) {
+  const Context reference = open_reference();
+  runner::Trace trace;
+  runner::Instance instance(backend);
+  runner::Lab lab{reference, trace, 0, instance};
+  std::vector<Case> cases = runner::cases_and_trials();
+  const auto is_copies = [](const Case& one) {
+    return one.name.starts_with("memory/") && !one.name.ends_with("_gib") &&
+           !one.name.ends_with("repeated");
+  };
+  std::erase_if(cases, [&](const Case& one) {
+    const bool is_queued = one.name.ends_with("_queued") && !one.name.ends_with("refused_queued") &&
+                           backend.kernel(one.slot) != nullptr;
+    return !is_queued && !is_copies(one) && !one.name.starts_with("queue/");
+  });
+  std::ranges::stable_partition(cases, is_copies);
+  for (const Case& one : cases) {
+    Verdict verdict;
+    try {
+      verdict = one.trial(lab);
+    } catch (const Error&) {
+      continue;  // This and plain wrong values show at the program's own call, if it makes one.
+    }
+    if (!verdict.failed() || verdict.check == "values") continue;
+    blame_memory(backend, fmt::format("{} [{}] {}", one.name, verdict.check, verdict.message),
+                 one.name);
+  }
+}
+
 class Verifier final : public detail::LaunchObserver {
  public:
   explicit Verifier(std::string failures) : failures_(std::move(failures)) {}
@@ -60,11 +99,11 @@ class Verifier final : public detail::LaunchObserver {
     const auto diverge = [&](const Sample& saved, const std::string& difference) {
       const std::string file = save_case(
           failures_, fmt::format("verify/{}/call_{}", launch.op.name, call), saved, expected);
-      throw Divergence(
-          fmt::format("verify: call {}, {} on backend {}, differs from the reference: {}\n  repeat "
-                      "it with: ferrule conformance {} --cases {}",
-                      call, launch.op.name, in_quotes(backend->name()), difference,
-                      shell_word(command_argument(*backend)), shell_word(file)));
+      throw Divergence(fmt::format(
+          "verify: call {}, {} on backend {}, differs from the reference: {}\n  call: {}"
+          "\n  repeat it with: ferrule conformance {} --cases {}",
+          call, launch.op.name, in_quotes(backend->name()), difference, describe(saved),
+          shell_word(command_argument(*backend)), shell_word(file)));
     };
     try {
       expected = expect(reference_, sample);
@@ -75,12 +114,33 @@ class Verifier final : public detail::LaunchObserver {
     }
     for (size_t index = 0; index < expected.size(); ++index) {
       if (const auto difference = first_mismatch(outputs[index], expected[index])) {
+        check_transfers(launch, sample, *backend);
         diverge(sample, *difference);
       }
     }
   }
 
  private:
+  /// A fallback is not to blame if another backend's memory gave it other inputs than it gave here.
+  void check_transfers(const Launch& launch, const Sample& sample,
+                       const detail::Backend& runner) const {
+    if (sample.in_place || launch.op.updates != 0) return;
+    for (const auto& link : detail::Access::state(launch.context).links()) {
+      if (link->backend.get() == &runner || link->memory->is_host()) continue;
+      for (size_t index = 0; index < launch.inputs.size(); ++index) {
+        const Tensor& input = launch.inputs[index];
+        if (&detail::storage_of(input).memory() != &*link->memory ||
+            bytes_of(snapshot(input, reference_, true)) == bytes_of(sample.inputs[index])) {
+          continue;
+        }
+        blame_memory(*link->backend,
+                     fmt::format("two reads of input {} of {} gave different bytes", index,
+                                 describe(sample)),
+                     "memory,queue,*_queued");
+      }
+    }
+  }
+
   Sample sample_of(const Launch& launch) const {
     Sample sample{.op = &launch.op, .attrs = launch.attrs, .result = launch.result};
     const Tensor& output = launch.outputs[0];
@@ -104,6 +164,9 @@ class Verifier final : public detail::LaunchObserver {
 void verify(const Context& context, const std::string& failures) {
   if (!context.holds_values()) {
     refuse("verify: the first backend computes no values, so there is nothing to check");
+  }
+  for (const auto& link : detail::Access::state(context).links()) {
+    if (link->memory->kind() == FERRULE_MEMORY_DEVICE) check_memory_contract(*link->backend);
   }
   detail::Access::state(context).set_observer(std::make_shared<Verifier>(failures));
 }

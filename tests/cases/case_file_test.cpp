@@ -97,8 +97,9 @@ BOOST_AUTO_TEST_CASE(only_the_op_can_supply_a_refusal) {
   CHECK_VERDICT(verdict(dividing, {{"in.0", zero}, {"in.1", zero}}, "void"), "declined", "values");
 }
 
-BOOST_AUTO_TEST_CASE(an_unknown_op_is_declined) {
-  CHECK_VERDICT(verdict({{"op", "fft"}, {"error", "true"}}, {}), "declined", R"(no op "fft")");
+BOOST_AUTO_TEST_CASE(an_unknown_op_is_bad_input) {
+  CHECK_VERDICT(verdict({{"op", "fft"}, {"error", "true"}}, {}), "case file", R"(no op "fft")");
+  CHECK_VERDICT(verdict({{"op", "concat"}, {"level", "slot"}}, {}), "case file", "no slot");
 }
 
 BOOST_AUTO_TEST_CASE(random_cases_follow_philox) {

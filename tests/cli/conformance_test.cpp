@@ -106,10 +106,21 @@ BOOST_AUTO_TEST_CASE(a_refusal_passes_alone_but_cannot_carry_an_idle_backend) {
   const Outcome alone = run_ferrule({"conformance", "reference", "--cases", refusal});
   BOOST_TEST(alone.status == 0, alone.out << alone.err);
 
-  write_case("work", R"("op":"fft","error":"true")");  // declined
+  write_case("work", R"("op":"erf","error":"true")");  // declined
   const Outcome idle = run_ferrule({"conformance", idle_plugin(), "--cases", folder.path()});
   BOOST_TEST(idle.status == 1);
   check_contains(idle.out, "the backend executed no case");
+
+  write_case("work", R"("op":"fft","error":"true")");
+  check_refused({"conformance", "reference", "--cases", folder.path()}, R"(has no op "fft")");
+}
+
+BOOST_AUTO_TEST_CASE(a_range_of_cases_runs_from_its_first_through_its_last) {
+  const Outcome outcome = run_ferrule({"conformance", "reference", "--from", "abs/f32/tail_2",
+                                       "--through", "abs/f32/tail_4", "--json"});
+  BOOST_TEST(json::parse(outcome.out).at("backends").at(0).at("passed") == 3);
+  check_refused({"conformance", "reference", "--from", "abs/f32/tail_2", "--through", kOneCase},
+                "--through: no case to run is named");
 }
 
 BOOST_AUTO_TEST_CASE(the_users_registry_cannot_change_what_is_right) {

@@ -21,22 +21,23 @@ struct Fault {
   std::array<std::string_view, 2> also{};
 };
 
+// [!rt] leaves out the real sizes and the trials, which trials_test has.
 constexpr std::array<Fault, 32> kFaults{{
-    {"wrong_tail", "abs/f32/*", "values"},
+    {"wrong_tail", "abs/f32/[!rt]*", "values"},
     {"copied_last_element", "abs/f32/tail_127", "values"},
-    {"truncated_strides", "abs/f32/*", "values"},
+    {"truncated_strides", "abs/f32/[!rt]*", "values"},
     {"truncated_strides", "matmul/f32/far", "values"},
-    {"ignored_strides", "abs/f32/*", "values", {"out-of-bounds"}},
-    {"ignored_output_strides", "abs/f32/*", "out-of-bounds", {"unwritten-output", "values"}},
-    {"ignored_offset", "abs/f32/*", "values"},
+    {"ignored_strides", "abs/f32/[!rt]*", "values", {"out-of-bounds"}},
+    {"ignored_output_strides", "abs/f32/[!rt]*", "out-of-bounds", {"unwritten-output", "values"}},
+    {"ignored_offset", "abs/f32/[!rt]*", "values"},
     {"write_past_end", "abs/f32/tail_1*", "out-of-bounds"},
     {"read_past_end", "abs/f32/tail_1*", "out-of-bounds"},
     {"write_before_start", "abs/f32/tail_1*", "out-of-bounds"},
     {"modified_input", "abs/f32/tail_1*", "modified-input"},
-    {"swallowed_nan", "relu/f32/*", "values"},
-    {"kept_negative_zero", "abs/f32/*", "values"},
-    {"flushed_denormals", "abs/f32/*", "values"},
-    {"exclusive_bound", "ge/f32/*", "values"},
+    {"swallowed_nan", "relu/f32/[!rt]*", "values"},
+    {"kept_negative_zero", "abs/f32/[!rt]*", "values"},
+    {"flushed_denormals", "abs/f32/[!rt]*", "values"},
+    {"exclusive_bound", "ge/f32/[!rt]*", "values"},
     {"i32_through_float", "ge/i32/*", "values"},
     {"unmasked_gradient", "clamp/f32/*gradient*", "gradient"},
     {"overwritten_operand", "clamp_grad/f32/*in_place", "values"},
@@ -46,12 +47,12 @@ constexpr std::array<Fault, 32> kFaults{{
     {"workspace_overrun", "matmul/f32/padded", "workspace"},
     {"uncleared_workspace", "matmul/f32/padded", "workspace"},
     {"false_support", "abs/i32/*", "support"},
-    {"unchecked_index", "gather/f32/*", "refusal"},
-    {"several_threads", "neg/f32/*", "threads"},
+    {"unchecked_index", "gather/f32/[!rt]*", "refusal"},
+    {"several_threads", "neg/f32/[!rt]*", "threads"},
     {"unsteady_values", "abs/f32/tail_1*", "values"},
     {"one_variant", "abs/f32/tail_*", "values"},
     {"changed_rounding", "abs/f32/tail_1*", "floating-point-mode"},
-    {"failed_status", "abs/f32/*", "status"},
+    {"failed_status", "abs/f32/[!rt]*", "status"},
     {"crash", "abs/f32/tail_1*", "crash"},
     {"exit", "abs/f32/tail_1*", "crash"},
 }};
@@ -88,7 +89,8 @@ BOOST_AUTO_TEST_CASE(a_copied_last_element_is_caught_on_every_seed) {
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_in_one_variant_names_it) {
-  const std::vector<Result> failed = failures_of(run(faulty("one_variant"), {.only = "abs/f32/*"}));
+  const std::vector<Result> failed =
+      failures_of(run(faulty("one_variant"), {.only = "abs/f32/[!rt]*"}));
   BOOST_REQUIRE(!failed.empty());
   for (const Result& result : failed) {
     BOOST_TEST((result.name + result.message).find("wide") != std::string::npos, result.message);
@@ -141,7 +143,7 @@ BOOST_AUTO_TEST_CASE(a_failure_is_repeated_by_its_command_and_by_its_case_file) 
 
 BOOST_AUTO_TEST_CASE(a_saved_case_replaces_only_a_case) {
   const auto first_failure = [&] {
-    return failures_of(run(faulty("one_variant"), {.only = "abs/f32/*"})).at(0);
+    return failures_of(run(faulty("one_variant"), {.only = "abs/f32/[!rt]*"})).at(0);
   };
   const std::string path = first_failure().case_file;
   BOOST_TEST(first_failure().case_file == path);

@@ -99,6 +99,23 @@ BOOST_AUTO_TEST_CASE(training_passes_and_is_unchanged) {
   BOOST_TEST(!std::filesystem::exists(failures));
 }
 
+BOOST_AUTO_TEST_CASE(a_device_is_blamed_for_its_copies_and_its_queue) {
+  for (const char* fault : {"no_offset_out", "borrowed_source", "out_of_order", "second_queue"}) {
+    const std::string message =
+        test::error_from<conformance::Divergence>([&] { open(faulty(fault)); });
+    BOOST_TEST(message.find(faulty(fault) + "\" breaks the contract") != std::string::npos,
+               message);
+    const Outcome pasted = paste(message.substr(message.rfind("ferrule conformance")));
+    BOOST_TEST(pasted.status == 1, message << " gave " << pasted.output);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_fallback_is_not_blamed_for_what_a_device_gave_it) {
+  const Tensor x = open(faulty("rare_misread")).from_data({7}, {1, 2, 3, 4, 5, 6, 7});
+  const std::string message = test::error_from<conformance::Divergence>([&] { erf(x); });
+  BOOST_TEST(message.find(faulty("rare_misread") + "\" breaks") != std::string::npos, message);
+}
+
 BOOST_AUTO_TEST_CASE(void_has_nothing_to_verify) {
   CHECK_ERROR(InputError, open("void"), "computes no values");
 }

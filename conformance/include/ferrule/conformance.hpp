@@ -26,6 +26,8 @@ struct Result {
   /// For a failure: the saved case, and the command that repeats it.
   std::string case_file;
   std::string command;
+  /// For a failure of one op: its operands' dtypes, shapes and strides, and its attributes.
+  std::string call;
 };
 
 struct Report {
@@ -55,6 +57,9 @@ struct Options {
   /// The registry file to name in the commands that repeat failures.
   std::string config;
   std::function<void(const Result& result, int64_t done, int64_t total)> on_progress;
+  /// The names of the first and the last case to run, among those that `only` chooses.
+  std::string from;
+  std::string through;
 };
 
 /// Runs one backend alone, by its registered name or its library's path. Cases run in child
@@ -72,7 +77,8 @@ class Divergence : public Error {
 };
 
 /// From now on, checks each of the context's calls against the reference backend. The first
-/// that differs is saved in the `failures` folder as a case file, and throws Divergence.
+/// that differs is saved in the `failures` folder as a case file, and throws Divergence. A backend
+/// with its own memory first has its copies and its queue tried, which may throw that too.
 void verify(const Context& context, const std::string& failures = "ferrule-failures");
 
 }  // namespace ferrule::conformance

@@ -16,6 +16,9 @@ std::vector<std::string> find_case_files(const std::string& path);
 /// Reads a case file's op and dtype into a result. A file that is no valid case is an InputError.
 Result describe_case_file(const std::string& path);
 
+/// The op, its inputs' layouts and its attributes.
+std::string describe_call_in(const std::string& path, const Context& reference);
+
 /// The call in a file that save_case wrote, so that the suite's memory checks can repeat it; or
 /// nothing for a case of a public op.
 std::optional<Sample> saved_sample(const std::string& path, const Context& reference);

@@ -33,7 +33,7 @@ struct CaseContents {
   bool refused = false;
   /// Set for a file that save_case wrote.
   std::optional<Sample> sample;
-  /// Why the case cannot run, if it needs a dtype or a slot that Ferrule lacks.
+  /// Why the case cannot run, if it needs a dtype that Ferrule lacks.
   std::string lacking;
   /// The most memory that its call may take, going by the size of its tensors.
   uint64_t memory_limit = 0;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cases/case_file.hpp"
 #include "cases/case_file_contents.hpp"
+#include "cases/entries/entry.hpp"
 #include "dispatch/op.hpp"
 #include "ferrule/tape.hpp"
 #include "samples/generator.hpp"
@@ -84,9 +85,13 @@ class CaseReader {
     contents.memory_limit = memory_limit();
     contents.refused = either("error", "false", "true");
     is_slot_call_ = either("level", "op", "slot");
+    if (find_slot(contents.op) == nullptr &&
+        (is_slot_call_ || find_entry(contents.op) == nullptr)) {
+      refuse_case("Ferrule has no {} {}", is_slot_call_ ? "slot" : "op", in_quotes(contents.op));
+    }
     relative_tolerance_ = tolerance("rtol");
     absolute_tolerance_ = tolerance("atol");
-    contents.lacking = lacking(contents.op);
+    contents.lacking = lacking();
     if (!contents.lacking.empty()) return contents;
 
     read_tensors(contents);
@@ -124,8 +129,7 @@ class CaseReader {
     return kMemoryPerByte * bytes + kSpareBytes;
   }
 
-  std::string lacking(const std::string& op) const {
-    if (is_slot_call_ && find_slot(op) == nullptr) return "Ferrule has no slot " + in_quotes(op);
+  std::string lacking() const {
     for (const TensorFile::Entry& entry : file_.entries()) {
       if (!entry.dtype || to_string(*entry.dtype) != entry.stored_dtype) {
         return fmt::format("{} has the dtype {}, which Ferrule lacks", in_quotes(entry.name),
@@ -337,6 +341,19 @@ std::vector<std::string> find_case_files(const std::string& path) {
 Result describe_case_file(const std::string& path) {
   const CaseContents contents = read_case(path, open_reference());
   return {.op = contents.op, .dtype = main_dtype(contents)};
+}
+
+std::string describe_call_in(const std::string& path, const Context& reference) {
+  const CaseContents contents = read_case(path, reference);
+  if (contents.sample) return describe(*contents.sample);
+  std::vector<std::string> inputs;
+  inputs.reserve(contents.inputs.size());
+  for (const Tensor& input : contents.inputs) {
+    inputs.push_back(fmt::format("{} strides {}", input, input.strides()));
+  }
+  const Metadata metadata = read_safetensors(reference, path).metadata();
+  return fmt::format("{}({}){}", contents.op, join(inputs),
+                     metadata.contains("attrs") ? " with " + metadata.at("attrs") : "");
 }
 
 std::optional<Sample> saved_sample(const std::string& path, const Context& reference) {

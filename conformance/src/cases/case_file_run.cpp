@@ -1,6 +1,5 @@
 #include <bit>
 
-#include "base/quoting.hpp"
 #include "cases/case_file.hpp"
 #include "cases/case_file_contents.hpp"
 #include "cases/entries/entry.hpp"
@@ -41,9 +40,6 @@ class CaseRun {
 
   Verdict run() {
     if (!case_.lacking.empty()) return declined(case_.lacking);
-    if (entry_ == nullptr && slot_ == nullptr) {
-      return declined("Ferrule has no op " + in_quotes(case_.op));
-    }
     for (const Tensor& input : case_.sample ? case_.sample->inputs : case_.inputs) {
       inputs_.push_back(case_.sample
                             ? copy_with_layout(input, backend_)

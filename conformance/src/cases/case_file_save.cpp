@@ -13,28 +13,6 @@ namespace {
 
 constexpr size_t kMaxStemLength = 120;
 
-template <class Number>
-Number field_value(const Sample& sample, const detail::AttributeField& field, size_t index) {
-  Number value;
-  std::memcpy(&value, sample.attrs.data() + field.offset + index * sizeof(value), sizeof(value));
-  return value;
-}
-
-// By hand, since the library would write NaN and the infinities as null.
-std::string attributes_json(const Sample& sample) {
-  std::vector<std::string> members;
-  for (const detail::AttributeField& field : sample.op->attributes) {
-    std::vector<std::string> values(field.count);
-    for (size_t index = 0; index < field.count; ++index) {
-      values[index] = field.is_real ? json_number(field_value<double>(sample, field, index))
-                                    : std::to_string(field_value<int64_t>(sample, field, index));
-    }
-    const std::string value = field.count == 1 ? values[0] : "[" + join(values) + "]";
-    members.push_back(fmt::format(R"("{}": {})", field.name, value));
-  }
-  return "{" + join(members) + "}";
-}
-
 std::string layout_json(const Sample& sample) {
   const auto list = [](const Dims& dims) { return Json::array_t(dims.begin(), dims.end()); };
   Json layout{{"result.shape", list(sample.result.shape)},

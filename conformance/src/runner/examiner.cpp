@@ -11,6 +11,7 @@ namespace ferrule::conformance::runner {
 namespace {
 
 constexpr std::array kThreadCounts{1, 3};
+constexpr int kManyWorkers = 16;
 constexpr std::array kPlacements{Placement::against_end, Placement::against_start,
                                  Placement::odd_offset};
 /// A smaller case runs on several threads under the default variant alone.
@@ -39,8 +40,11 @@ Examiner::Examiner(const Context& reference, Trace& trace, uint64_t seed)
 Verdict Examiner::open(const Registry& registry) {
   const FloatMode mode;
   try {
+    registry_ = registry;
     add_settings(registry, "");
+    add_many_workers();
     add_variants(registry);
+    lab_.emplace(Lab{bench_.reference, bench_.trace, seed_, *settings_[0].instance, &registry_});
   } catch (const InputError& error) {
     if (settings_.empty()) throw;
     return failure("status", error.what());
@@ -56,9 +60,20 @@ void Examiner::add_settings(const Registry& registry, const std::string& variant
     const std::string label = name + ", " + counted(threads, "thread");
     bench_.trace.set_setting(label);
     bench_.trace.enter_backend("while the backend was loaded and created");
-    settings_.push_back({Context::from_registry(registry, {.threads = threads, .strict = true}),
-                         label, variant.empty()});
+    Setting& setting = settings_.emplace_back(
+        Setting{Context::from_registry(registry, {.threads = threads, .strict = true}), label,
+                variant.empty(), threads});
+    setting.instance = std::make_unique<Instance>(*setting.link().backend);
   }
+}
+
+void Examiner::add_many_workers() {
+  const std::string label = "default variant, " + counted(kManyWorkers, "worker");
+  bench_.trace.set_setting(label);
+  bench_.trace.enter_backend("while the backend was created");
+  auto instance = std::make_unique<Instance>(*settings_[0].link().backend,
+                                             registry_.backend(registry_.chain[0]), kManyWorkers);
+  settings_.push_back({settings_[0].context, label, true, kManyWorkers, std::move(instance), true});
 }
 
 void Examiner::add_variants(const Registry& registry) {
@@ -79,6 +94,8 @@ std::string Examiner::library() const { return settings_.front().link().backend-
 
 void Examiner::close() {
   bench_.trace.forget_regions();
+  bench_.trace.enter_backend("while the backend was destroyed");
+  lab_.reset();
   for (; !settings_.empty(); settings_.pop_back()) {
     bench_.trace.set_setting(settings_.back().label);
     bench_.trace.enter_backend("while the backend was destroyed");
@@ -86,9 +103,32 @@ void Examiner::close() {
 }
 
 Verdict Examiner::check_case(const Case& builtin) {
-  if (settings_.front().link().backend->kernel(builtin.slot) == nullptr) return lacks_op();
+  if (builtin.make && settings_[0].link().backend->kernel(builtin.slot) == nullptr) {
+    return lacks_op();
+  }
   bench_.trace.leave_backend();
-  return check_sample(builtin.make(bench_.reference, seed_));
+  if (builtin.trial) return check_trial(builtin);
+  return check_sample(builtin.make(bench_.reference, seed_), builtin.has_real_size());
+}
+
+Verdict Examiner::check_trial(const Case& builtin) try {
+  const Setting& setting = settings_.front();
+  if (!setting.context.holds_values()) return declined("this check depends on values");
+  bench_.trace.set_setting(setting.label);
+  if (builtin.make) {
+    // Under guard first, so that an ordinary mistake keeps its name and corrupts nothing.
+    const Sample sample = builtin.make(bench_.reference, seed_);
+    Verdict plain = Harness(bench_, sample).check(*setting.instance, kPlacements);
+    if (plain.status != Status::passed) return plain;
+  }
+  bench_.trace.forget_regions();
+  const FloatMode mode;
+  const Verdict verdict = builtin.trial(*lab_);
+  bench_.trace.leave_backend();
+  const Verdict mode_verdict = mode.check("the backend");
+  return mode_verdict.failed() ? mode_verdict : verdict;
+} catch (const Error& error) {
+  return failure("status", error.what());
 }
 
 Verdict Examiner::check_file(const std::string& path) {
@@ -98,6 +138,7 @@ Verdict Examiner::check_file(const std::string& path) {
     return has_op ? check_sample(*sample) : lacks_op();
   }
   Verdict verdict = in_each_setting([&](const Setting& setting) {
+    if (setting.is_own) return declined("the core does not reach this context");
     return through_core(setting, "while the case file ran", [&] {
       Result result;
       run_case_file(path, setting.context, result);
@@ -121,7 +162,7 @@ Verdict Examiner::in_each_setting(const Check& check) {
       verdict = failure("status", error.what());
     }
     bench_.trace.leave_backend();
-    if (setting.context.threads() == 1) passed_on_one_thread = verdict.status == Status::passed;
+    if (setting.threads == 1) passed_on_one_thread = verdict.status == Status::passed;
     if (verdict.failed()) {
       if (passed_on_one_thread &&
           (verdict.check == "values" || verdict.check == "unwritten-output")) {
@@ -154,20 +195,21 @@ Verdict Examiner::through_core(const Setting& setting, const char* stage,
   return mode_verdict.failed() ? mode_verdict : verdict;
 }
 
-Verdict Examiner::check_sample(const Sample& sample) {
+Verdict Examiner::check_sample(const Sample& sample, bool has_real_size) {
   if (!settings_.front().context.holds_values()) {
     if (sample.refused) return declined("the refusal depends on values");
     return in_each_setting([&](const Setting& setting) {
-      return setting.context.threads() == 1 ? check_shapes(sample, setting)
-                                            : declined("there is no work to share out");
+      return setting.threads == 1 ? check_shapes(sample, setting)
+                                  : declined("there is no work to share out");
     });
   }
   Harness harness(bench_, sample);
-  const bool large = is_large(sample);
+  const bool large = is_large(sample) && !has_real_size;
   return in_each_setting([&](const Setting& setting) {
-    const bool one_thread = setting.context.threads() == 1;
+    const bool one_thread = setting.threads == 1;
     if (!one_thread && !large && !setting.is_default) return declined("too small to share out");
-    Verdict verdict = harness.check(setting.link(), kPlacements);
+    const size_t placements = has_real_size || setting.is_own ? 1 : kPlacements.size();
+    Verdict verdict = harness.check(*setting.instance, std::span(kPlacements).first(placements));
     if (verdict.status != Status::passed || !sample.differentiable || !one_thread) return verdict;
     const Verdict gradient = check_gradient(sample, setting);
     return gradient.failed() ? gradient : verdict;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 #include "dispatch/dtype_versions.hpp"
 #include "runner/float_mode.hpp"
 
@@ -20,38 +18,15 @@ constexpr std::byte other_poison(std::byte poison) {
   return poison == kNanPoison ? kHugePoison : kNanPoison;
 }
 
-FerruleTensor view_of(const detail::TensorSpec& spec, const Dims& strides, uint32_t memory) {
-  FerruleTensor view{};
-  std::ranges::copy(spec.shape, view.shape);
-  std::ranges::copy(strides, view.strides);
-  view.rank = spec.shape.rank();
-  view.dtype = static_cast<int32_t>(spec.dtype);
-  view.memory = memory;
-  return view;
-}
-
-Bytes filled(size_t size, std::byte value) {
-  Bytes bytes(size);
-  if (size != 0) std::memset(bytes.data(), std::to_integer<int>(value), size);
-  return bytes;
-}
-
-bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
-  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
-}
-
 bool same_results(const std::vector<Bytes>& a, const std::vector<Bytes>& b) {
   return std::ranges::equal(a, b, same_bytes);
 }
 
 }  // namespace
 
-struct Harness::Frame {
-  FerruleCall call{};
-  std::vector<FerruleTensor> inputs;
-  std::vector<FerruleTensor> outputs;
-  std::array<char, 512> reason{};
-  FerruleError error{reason.data(), reason.size() - 1};
+struct Harness::Frame : Descriptors {
+  using Descriptors::Descriptors;
+
   /// The outputs come first.
   std::deque<Operand> operands;
   /// What each output held before the call.
@@ -59,28 +34,17 @@ struct Harness::Frame {
 };
 
 Harness::Harness(Bench& bench, const Sample& sample) : bench_(bench), sample_(sample) {
-  const detail::OpCall call{*sample.op, sample.inputs, sample.attrs,
-                            nullptr,    nullptr,       sample.in_place};
-  for (uint32_t mask = call.updated_inputs(); mask != 0; mask &= mask - 1) {
-    const size_t index = std::countr_zero(mask);
-    add_output(detail::spec_of(sample.inputs[index]), sample.inputs[index].strides(), index);
-  }
-  if (outputs_.empty()) {
-    add_output(sample.result,
-               sample.result_strides.value_or(detail::contiguous_strides(sample.result)), {});
+  for (const OutputLayout& layout : outputs_of(sample)) {
+    const detail::TensorState view(bench.reference, layout.spec, layout.strides, {}, 0);
+    Output& output = outputs_.emplace_back(Output{layout, detail::spanned_bytes(view)});
+    if (layout.strides != detail::contiguous_strides(layout.spec)) {
+      output.offsets = block_offsets(layout.spec, layout.strides);
+    }
   }
 }
 
-void Harness::add_output(const detail::TensorSpec& spec, const Dims& strides,
-                         std::optional<size_t> input) {
-  const detail::TensorState layout(bench_.reference, spec, strides, {}, 0);
-  Output output{spec, strides, input, detail::spanned_bytes(layout)};
-  if (strides != detail::contiguous_strides(spec)) output.offsets = block_offsets(spec, strides);
-  outputs_.push_back(std::move(output));
-}
-
-Verdict Harness::check(detail::Link& link, std::span<const Placement> placements) {
-  link_ = &link;
+Verdict Harness::check(const Instance& instance, std::span<const Placement> placements) {
+  instance_ = &instance;
   Verdict verdict = check_placements(placements);
   if (verdict.status != Status::passed || !sample_.in_place) return verdict;
   return check_later_aliases(placements.first(1));
@@ -115,52 +79,29 @@ Verdict Harness::check_placements(std::span<const Placement> placements) {
     if (const auto difference = mismatch(results)) {
       verdict = diagnose(pass, results, *difference);
       if (placement == Placement::odd_offset) verdict.message += ", with operands at odd offsets";
+      if (placement == Placement::against_start && instance_->is_host()) {
+        verdict.message += ", with inputs that are flagged read-only";
+      }
       return verdict;
     }
   }
   return {};
 }
 
-void Harness::describe(Frame& frame) const {
-  const uint32_t memory = link_->memory->kind();
-  for (const Tensor& input : sample_.inputs) {
-    const detail::TensorState& state = detail::state_of(input);
-    const Shape& shape = sample_.result.shape;
-    frame.inputs.push_back(
-        sample_.op->elementwise && state.spec.shape != shape
-            ? view_of({shape, state.spec.dtype}, detail::broadcast_strides(state, shape), memory)
-            : view_of(state.spec, state.strides, memory));
-  }
-  for (const Output& output : outputs_) {
-    frame.outputs.push_back(view_of(output.spec, output.strides, memory));
-  }
-  frame.call = {.struct_size = sizeof(FerruleCall),
-                .op = static_cast<uint32_t>(sample_.op->slot),
-                .input_count = static_cast<uint32_t>(frame.inputs.size()),
-                .output_count = static_cast<uint32_t>(frame.outputs.size()),
-                .inputs = frame.inputs.data(),
-                .outputs = frame.outputs.data(),
-                .attrs = sample_.attrs.data(),
-                .error = &frame.error};
-}
-
 Harness::Answer Harness::ask(const Frame& frame) const {
-  const detail::Backend& backend = *link_->backend;
   Answer answer;
-  answer.status =
-      backend.descriptor().supports(backend.context(), &frame.call, &answer.workspace_bytes);
+  answer.status = instance_->supports(frame.call, answer.workspace_bytes);
   if (answer.status != FERRULE_OK) answer.workspace_bytes = 0;
   return answer;
 }
 
 Verdict Harness::check_support() {
-  const detail::Backend& backend = *link_->backend;
+  const detail::Backend& backend = instance_->backend();
   if (!detail::plugin_knows(sample_.op->attributes, sample_.attrs,
                             backend.descriptor().abi_minor)) {
     return declined("an attribute is newer than the backend");
   }
-  Frame frame;
-  describe(frame);
+  Frame frame(sample_, instance_->memory_kind());
   if (!detail::plugin_knows_dtypes(frame.call, backend.descriptor().abi_minor)) {
     return declined("a dtype is newer than the backend");
   }
@@ -183,22 +124,15 @@ Verdict Harness::check_support() {
   return {};
 }
 
-std::span<const std::byte> Harness::input_bytes(size_t index) const {
-  const Tensor& input = sample_.inputs[index];
-  const size_t size = detail::spanned_bytes(detail::state_of(input));
-  return {size != 0 ? static_cast<const std::byte*>(input.data()) : nullptr, size};
-}
-
 void Harness::place_operands(Frame& frame, const Pass& pass) const {
   bench_.trace.forget_regions();
   const auto place = [&](const Operand::Contents& contents) -> const Operand& {
     Arena& arena = bench_.arenas.at(frame.operands.size());
-    return frame.operands.emplace_back(contents, pass.placement, *link_->memory, arena,
-                                       bench_.trace);
+    return frame.operands.emplace_back(contents, pass.placement, *instance_, arena, bench_.trace);
   };
   const auto contents_of_input = [&](OperandId id, size_t index) {
     const Tensor& input = sample_.inputs[index];
-    return Operand::Contents{id, input_bytes(index),
+    return Operand::Contents{id, spanned_bytes_of(input),
                              static_cast<size_t>(block_bytes(input.dtype())),
                              detail::state_of(input).byte_offset};
   };
@@ -221,6 +155,10 @@ void Harness::place_operands(Frame& frame, const Pass& pass) const {
   for (size_t index = 0; index < frame.inputs.size(); ++index) {
     if (is_output[index]) continue;
     place(contents_of_input({Role::input, index}, index)).attach(frame.inputs[index]);
+    // Weights come this way. The next ones may well lie at the same address.
+    if (instance_->is_host() && pass.placement == Placement::against_start) {
+      frame.inputs[index].flags = FERRULE_TENSOR_READ_ONLY;
+    }
   }
   // A kernel that asked for no workspace gets an empty one, so that any use of it is named.
   const Bytes workspace = filled(answer_.workspace_bytes, pass.workspace_poison);
@@ -229,17 +167,12 @@ void Harness::place_operands(Frame& frame, const Pass& pass) const {
 }
 
 Verdict Harness::call_kernel(Frame& frame) {
-  const detail::Backend& backend = *link_->backend;
   const FloatMode mode;
   bench_.trace.enter_backend("in the kernel");
   ++bench_.kernel_calls;
-  FerruleStatus status = backend.kernel(frame.call.op)(backend.context(), &frame.call);
-  if (!link_->memory->is_host()) {
-    const auto* memory =
-        static_cast<const FerruleMemoryExtension*>(backend.extension(FERRULE_MEMORY_EXTENSION));
-    const FerruleStatus queued = memory->synchronize(backend.context(), &frame.error);
-    if (status == FERRULE_OK) status = queued;
-  }
+  FerruleStatus status = instance_->launch(frame.call);
+  const FerruleStatus queued = instance_->synchronize(&frame.error);
+  if (status == FERRULE_OK) status = queued;
   if (Verdict verdict = mode.check("the kernel"); verdict.failed()) return verdict;
 
   if (status == (sample_.refused ? FERRULE_INVALID_ARGUMENT : FERRULE_OK)) return {};
@@ -279,8 +212,7 @@ Verdict Harness::collect(const Frame& frame, Results& results) const {
 }
 
 Verdict Harness::execute(const Pass& pass, Results& results) {
-  Frame frame;
-  describe(frame);
+  Frame frame(sample_, instance_->memory_kind());
   bench_.trace.enter_backend("while its operands were placed");
   place_operands(frame, pass);
   bench_.trace.enter_backend("in the support query");

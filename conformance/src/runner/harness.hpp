@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "dispatch/context_state.hpp"
 #include "expectation.hpp"
+#include "runner/descriptors.hpp"
 #include "runner/operand.hpp"
 
 namespace ferrule::conformance::runner {
@@ -22,7 +22,7 @@ class Harness {
   Harness(Bench& bench, const Sample& sample);
 
   /// Asks the backend about the sample, and if it accepts, runs and checks it in each placement.
-  Verdict check(detail::Link& link, std::span<const Placement> placements);
+  Verdict check(const Instance& instance, std::span<const Placement> placements);
 
  private:
   /// How one call's memory is prepared.
@@ -31,11 +31,7 @@ class Harness {
     std::byte output_poison;
     std::byte workspace_poison;
   };
-  struct Output {
-    detail::TensorSpec spec;
-    Dims strides;
-    /// The input that it overwrites.
-    std::optional<size_t> input;
+  struct Output : OutputLayout {
     size_t spanned_bytes = 0;
     /// Of each block, unless the output is contiguous.
     std::vector<size_t> offsets;
@@ -50,13 +46,10 @@ class Harness {
   using Results = std::vector<Bytes>;
   struct Frame;
 
-  void add_output(const detail::TensorSpec& spec, const Dims& strides, std::optional<size_t> input);
-  void describe(Frame& frame) const;
   Answer ask(const Frame& frame) const;
   Verdict check_support();
   Verdict check_placements(std::span<const Placement> placements);
   Verdict check_later_aliases(std::span<const Placement> placements);
-  std::span<const std::byte> input_bytes(size_t index) const;
   void place_operands(Frame& frame, const Pass& pass) const;
   Verdict call_kernel(Frame& frame);
   Verdict collect(const Frame& frame, Results& results) const;
@@ -71,7 +64,7 @@ class Harness {
   std::vector<Expectation> expected_;
   /// The latest results that were right; most passes give the same bytes again.
   Results accepted_;
-  detail::Link* link_ = nullptr;
+  const Instance* instance_ = nullptr;
   Answer answer_;
 };
 

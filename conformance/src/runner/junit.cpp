@@ -32,6 +32,7 @@ std::string test_case(const std::string& backend, const Result& result) {
                        escaped(result.message));
   }
   std::string details = result.message;
+  if (!result.call.empty()) details += "\ncall: " + result.call;
   if (!result.case_file.empty()) details += "\ncase: " + result.case_file;
   if (!result.command.empty()) details += "\nrepeat: " + result.command;
   return fmt::format("{}><failure type={} message={}>{}</failure></testcase>\n", opening,

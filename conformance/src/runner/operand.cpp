@@ -28,6 +28,16 @@ Margins margins_of(const Operand::Contents& contents, Placement placement, bool 
 
 }  // namespace
 
+Bytes filled(size_t size, std::byte value) {
+  Bytes bytes(size);
+  if (size != 0) std::memset(bytes.data(), std::to_integer<int>(value), size);
+  return bytes;
+}
+
+bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+}
+
 std::vector<size_t> block_offsets(const detail::TensorSpec& spec, const Dims& strides) {
   const Shape blocks = detail::shape_in_blocks(spec);
   std::vector<size_t> offsets{0};
@@ -43,7 +53,7 @@ std::vector<size_t> block_offsets(const detail::TensorSpec& spec, const Dims& st
   return offsets;
 }
 
-Operand::Operand(const Contents& contents, Placement placement, detail::Memory& memory,
+Operand::Operand(const Contents& contents, Placement placement, const Instance& memory,
                  Arena& arena, Trace& trace)
     : id_(contents.id), memory_(memory), size_(contents.bytes.size()) {
   if (size_ == 0 && placement == Placement::against_start) return;  // the ABI allows null
@@ -56,9 +66,9 @@ Operand::Operand(const Contents& contents, Placement placement, detail::Memory& 
   if (!memory.is_host()) {
     buffer_ = memory.allocate(image_.size());
     try {
-      memory.write(buffer_, 0, image_.data(), image_.size());
+      memory.write(buffer_, 0, image_);
     } catch (...) {
-      memory.release(buffer_, image_.size());
+      memory.release(buffer_);
       throw;
     }
     return;
@@ -72,7 +82,7 @@ Operand::Operand(const Contents& contents, Placement placement, detail::Memory& 
 }
 
 Operand::~Operand() {
-  if (!memory_.is_host() && !image_.empty()) memory_.release(buffer_, image_.size());
+  if (!memory_.is_host() && !image_.empty()) memory_.release(buffer_);
 }
 
 void Operand::attach(FerruleTensor& view) const {
@@ -87,7 +97,7 @@ Verdict Operand::read_back() {
   const std::byte* now = placed_;
   if (!memory_.is_host()) {
     copy.resize(image_.size());
-    memory_.read(buffer_, 0, copy.data(), copy.size());
+    memory_.read(buffer_, 0, copy);
     now = copy.data();
   }
   if (!is_input) std::memcpy(image_.data() + lead_, now + lead_, size_);

@@ -3,11 +3,13 @@
 #include <vector>
 
 #include "runner/arena.hpp"
+#include "runner/instance.hpp"
 #include "runner/trace.hpp"
 
 namespace ferrule::conformance::runner {
 
-using Bytes = std::vector<std::byte>;
+Bytes filled(size_t size, std::byte value);
+bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b);
 
 /// Where a call's operands lie. Each side that touches no guard page has canaries.
 enum class Placement : uint8_t { against_end, against_start, odd_offset };
@@ -26,7 +28,7 @@ class Operand {
     size_t byte_offset = 0;
   };
 
-  Operand(const Contents& contents, Placement placement, detail::Memory& memory, Arena& arena,
+  Operand(const Contents& contents, Placement placement, const Instance& memory, Arena& arena,
           Trace& trace);
   ~Operand();
   Operand(const Operand&) = delete;
@@ -41,7 +43,7 @@ class Operand {
 
  private:
   OperandId id_;
-  detail::Memory& memory_;
+  const Instance& memory_;
   size_t size_;
   size_t lead_ = 0;
   /// The operand with its canaries, and where that lies in host memory.

@@ -100,11 +100,24 @@ std::string declined_ops(const std::vector<Row>& rows) {
   std::string text;
   std::string line;
   for (const Row& row : rows) {
-    if (row.total.ran()) continue;
+    // These two are no ops, and only a backend with its own memory can have them.
+    if (row.total.ran() || row.op == "memory" || row.op == "queue") continue;
     if (line.size() + row.op.size() > kLineWidth) text += " " + std::exchange(line, "") + "\n";
     line += " " + row.op;
   }
   return line.empty() ? "" : fmt::format("Declined in every case:\n{} {}\n\n", text, line);
+}
+
+/// Those of a backend that has the op, but could not be tried at such a size here.
+std::string skipped_for_room(const Report& report) {
+  const auto is_skipped = [](const Result& result) {
+    return result.status == Status::declined && result.message.starts_with(kNoRoomForCase);
+  };
+  const auto first = std::ranges::find_if(report.results, is_skipped);
+  if (first == report.results.end()) return "";
+  return fmt::format("Skipped {}, such as {}:\n  {}\n\n",
+                     counted(std::ranges::count_if(report.results, is_skipped), "case"),
+                     printable(first->name), printable(first->message));
 }
 
 std::string failures(const Report& report) {
@@ -119,6 +132,7 @@ std::string failures(const Report& report) {
     }
     text += fmt::format("FAILED {} [{}]\n  {}\n", printable(result.name), printable(result.check),
                         printable(result.message));
+    if (!result.call.empty()) text += fmt::format("  call:   {}\n", printable(result.call));
     if (!result.case_file.empty())
       text += fmt::format("  case:   {}\n", printable(result.case_file));
     text += fmt::format("  repeat: {}\n\n", printable(result.command));
@@ -138,13 +152,16 @@ int64_t Report::count(Status status) const {
 bool Report::conforms() const {
   // Views and refusals pass without a kernel, so they cannot carry a backend that declined the
   // rest.
-  const bool declined_all_work = kernel_calls == 0 && count(Status::declined) != 0;
+  const bool declined_all_work =
+      kernel_calls == 0 && std::ranges::any_of(results, [](const Result& result) {
+        return result.status == Status::declined && result.op != "memory";
+      });
   return count(Status::failed) == 0 && count(Status::passed) != 0 && !declined_all_work;
 }
 
 std::string table(const Report& report) {
   std::vector<Row> rows = rows_of(report);
-  const std::string declined = declined_ops(rows);
+  const std::string declined = declined_ops(rows) + skipped_for_room(report);
   std::erase_if(rows, [](const Row& row) { return !row.total.ran(); });
 
   std::string conclusion = report.conforms() ? "conforms" : "DOES NOT CONFORM";

@@ -1,7 +1,6 @@
-#include <fnmatch.h>
-
-#include <filesystem>
 #include <map>
+#include <numeric>
+#include <set>
 
 #include "base/machine.hpp"
 #include "base/refuse.hpp"
@@ -11,7 +10,8 @@
 #include "runner/arena.hpp"
 #include "runner/child.hpp"
 #include "runner/examiner.hpp"
-#include "shell_word.hpp"
+#include "runner/history.hpp"
+#include "runner/jobs.hpp"
 
 namespace ferrule::conformance {
 namespace runner {
@@ -22,61 +22,12 @@ constexpr int kMaxHangsPerOp = 3;
 constexpr int kMaxHangs = 12;
 constexpr int kMaxCrashesPerOpAndDtype = 100;
 constexpr int kMaxFilesPerOpAndCheck = 3;
+/// The failures that the table prints are run again alone, and this many others.
+constexpr int kSpareReplays = 6;
+constexpr int kMaxHistorySearches = 6;
 /// These stand for an InputError and for NoRoom in a child's reply.
 constexpr const char* kBadInput = "bad input";
 constexpr const char* kNoRoom = "no room";
-
-/// A built-in case, or else a case file.
-struct Job {
-  Result result;
-  std::optional<Case> builtin;
-  std::string path;
-  /// Set when the job is given up.
-  std::optional<Verdict> foregone;
-};
-
-std::vector<Job> list_jobs(const Options& options) {
-  namespace fs = std::filesystem;
-  std::vector<Job> jobs;
-  if (options.cases.empty()) {
-    for (Case& builtin : builtin_cases()) {
-      Result result{.name = builtin.name,
-                    .op = detail::slot_definition(builtin.slot).name,
-                    .dtype = to_string(builtin.dtype)};
-      jobs.push_back({std::move(result), std::move(builtin)});
-    }
-  } else {
-    for (const std::string& path : find_case_files(options.cases)) {
-      Result result = describe_case_file(path);
-      result.name = fs::is_directory(options.cases)
-                        ? fs::path(path).lexically_relative(options.cases)
-                        : fs::path(path).filename();
-      jobs.push_back({.result = std::move(result), .path = path});
-    }
-  }
-  return jobs;
-}
-
-std::vector<Job> select_jobs(std::vector<Job> jobs, const std::string& only) {
-  if (only.empty()) return jobs;
-  const auto matches = [](const std::string& glob, const Job& job) {
-    return fnmatch(glob.c_str(), job.result.name.c_str(), 0) == 0 ||
-           fnmatch(glob.c_str(), job.result.op.c_str(), 0) == 0;
-  };
-  const auto matches_a_job = [&](const std::string& glob) {
-    return std::ranges::any_of(jobs, [&](const Job& job) { return matches(glob, job); });
-  };
-  // A file's name may hold a comma.
-  const std::vector<std::string> globs =
-      matches_a_job(only) ? std::vector{only} : split_text(only, ',');
-  if (const auto idle = std::ranges::find_if_not(globs, matches_a_job); idle != globs.end()) {
-    refuse("--only: no case's op or name matches {}", in_quotes(*idle));
-  }
-  std::erase_if(jobs, [&](const Job& job) {
-    return std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, job); });
-  });
-  return jobs;
-}
 
 /// Turns what a step throws into its verdict, since nothing may unwind out of a child.
 Verdict caught(bool input_may_be_bad, const std::function<Verdict()>& step) {
@@ -99,24 +50,35 @@ class Supervisor {
     registry_.routes.clear();
     registry_.set_chain({backend});
     report_.backend = registry_.chain.front();
-    jobs_ = select_jobs(list_jobs(options), options.only);
+    jobs_ = choose_jobs(options);
   }
 
   Report run() {
     do {
-      Child child([this](Trace& trace, const Child::Send& send) { examine(trace, send); });
+      start_ = next_;
+      std::vector<size_t> rest(jobs_.size() - next_);
+      std::iota(rest.begin(), rest.end(), next_);
+      Child child([&](Trace& trace, const Child::Send& send) { examine(rest, trace, send); });
       if (!await_opening(child)) break;
       if (await_jobs(child)) {
         record_step("destroy", receive(child).verdict);
       }
     } while (next_ < jobs_.size());
+    settle_commands();
     return std::move(report_);
   }
 
  private:
-  /// Runs in the child, and replies for the opening, for each job that is left, and for the
-  /// closing.
-  void examine(Trace& trace, const Child::Send& send) const {
+  /// A failure in a process that had run other jobs.
+  struct Suspect {
+    size_t result;
+    size_t job;
+    /// The process's first job.
+    size_t start;
+  };
+
+  /// Runs in the child, and replies for the opening, for each of the jobs, and for the closing.
+  void examine(const std::vector<size_t>& jobs, Trace& trace, const Child::Send& send) const {
     Examiner examiner(reference_, trace, options_.seed);
     const Verdict opening = caught(true, [&] {
       const Verdict verdict = examiner.open(registry_);
@@ -124,7 +86,8 @@ class Supervisor {
     });
     send({opening});
     if (opening.failed()) return;
-    for (const Job& job : std::span(jobs_).subspan(next_)) {
+    for (const size_t index : jobs) {
+      const Job& job = jobs_[index];
       const uint64_t calls_before = examiner.kernel_calls();
       const Verdict verdict = caught(!job.builtin, [&] {
         if (job.foregone) return *job.foregone;
@@ -168,7 +131,7 @@ class Supervisor {
   /// A step that is no case has a result only if it fails.
   void record_step(const std::string& name, const Verdict& verdict) {
     if (!verdict.failed()) return;
-    Result result{.name = name, .op = name, .command = command(options_.cases, options_.only)};
+    Result result{.name = name, .op = name, .command = command_line(report_.backend, options_)};
     verdict.copy_to(report_.results.emplace_back(result));
   }
 
@@ -176,11 +139,11 @@ class Supervisor {
     Result& result = report_.results.emplace_back(job.result);
     verdict.copy_to(result);
     if (verdict.failed()) {
-      result.command = command(job.path, job.builtin ? result.name : "");
+      result.command = command_for(job.path, job.builtin ? result.name : "");
       result.case_file = job.path;
-      if (job.builtin && !job.foregone &&
-          ++files_[result.op + "/" + result.check] <= kMaxFilesPerOpAndCheck) {
-        save(*job.builtin, result);
+      if (!job.foregone) document(job, result);
+      if (!job.foregone && next_ - 1 != start_) {
+        suspects_.push_back({report_.results.size() - 1, next_ - 1, start_});
       }
     }
     if (options_.on_progress)
@@ -188,30 +151,87 @@ class Supervisor {
   }
 
   // The sample is made again here, since the child may be gone.
-  void save(const Case& builtin, Result& result) const {
+  void document(const Job& job, Result& result) {
+    if (!job.builtin) {
+      result.call = describe_call_in(job.path, reference_);
+      return;
+    }
+    if (!job.builtin->make) return;
     try {
-      const Sample sample = builtin.make(reference_, options_.seed);
+      const Sample sample = job.builtin->make(reference_, options_.seed);
+      result.call = describe(sample);
+      // A file holds one call, and cannot repeat a trial.
+      if (job.builtin->trial || ++files_[result.op + "/" + result.check] > kMaxFilesPerOpAndCheck) {
+        return;
+      }
       result.case_file =
-          save_case(options_.failures, builtin.name, sample,
+          save_case(options_.failures, result.name, sample,
                     sample.refused ? std::vector<Expectation>{} : expect(reference_, sample));
     } catch (const Error& error) {
       result.message += fmt::format("; the case was not saved: {}", error.what());
     }
   }
 
-  std::string command(const std::string& cases, const std::string& only) const {
-    std::string line = "ferrule conformance " + shell_word(report_.backend);
-    const auto add = [&](const char* flag, const std::string& value) {
-      if (!value.empty()) line += fmt::format(" {} {}", flag, shell_word(value));
-    };
-    add("--config", options_.config);
-    add("--cases", cases);
-    add("--only", only);
-    add("--seed", std::to_string(options_.seed));
-    if (options_.timeout_seconds != Options().timeout_seconds) {
-      add("--timeout", fmt::format("{}", options_.timeout_seconds));
+  std::string command_for(const std::string& cases, const std::string& only) const {
+    Options options = options_;
+    options.cases = cases;
+    options.only = only;
+    options.from = options.through = "";
+    return command_line(report_.backend, options);
+  }
+
+  std::string command_for(const History& history, size_t failed) const {
+    const std::string& first = jobs_[history.first].result.name;
+    const std::string& last = jobs_[failed].result.name;
+    if (!history.is_range && jobs_[failed].builtin) return command_for("", first + "," + last);
+    Options options = options_;
+    options.from = first;
+    options.through = last;
+    return command_line(report_.backend, options);
+  }
+
+  bool last_fails(const std::vector<size_t>& jobs) const {
+    Child child([&](Trace& trace, const Child::Send& send) { examine(jobs, trace, send); });
+    Reply reply = receive(child);
+    if (reply.verdict.failed()) return false;
+    for (size_t done = 0; done < jobs.size(); ++done) {
+      if (reply.ended) return false;
+      reply = receive(child);
     }
-    return line;
+    return reply.verdict.failed();
+  }
+
+  /// A failure may come from what earlier cases left in the backend. Its command then names those.
+  void settle_commands() {
+    std::map<std::string, int> seen;
+    std::set<std::string> dependent;
+    int spare_replays = 0;
+    int searches = 0;
+    for (const Suspect& suspect : suspects_) {
+      Result& result = report_.results[suspect.result];
+      // Chance decides a race, and a leak is not measured against earlier cases.
+      if (result.check == "contexts" || result.check == "leak") continue;
+      const std::string kind = result.op + "/" + result.check;
+      const bool is_hang = result.check == "hang";
+      if (++seen[kind] <= (is_hang ? 1 : kMaxFilesPerOpAndCheck) ||
+          (!is_hang && ++spare_replays <= kSpareReplays)) {
+        if (last_fails({suspect.job})) continue;
+        dependent.insert(kind);
+      } else if (!dependent.contains(kind)) {
+        continue;
+      }
+      std::optional<History> history;
+      if (!is_hang && ++searches <= kMaxHistorySearches) {
+        history = find_history(suspect.start, suspect.job,
+                               [&](const auto& jobs) { return last_fails(jobs); });
+      }
+      result.command = command_for(history.value_or(History{suspect.start, true}), suspect.job);
+      result.message +=
+          history && !history->is_range
+              ? "; it passes alone, and fails after " + jobs_[history->first].result.name
+              : "; it depends on the cases before it, or on chance";
+      if (jobs_[suspect.job].builtin) result.case_file.clear();
+    }
   }
 
   /// Gives up the cases that would most likely end a child in the same way.
@@ -241,6 +261,9 @@ class Supervisor {
   Context reference_;
   std::vector<Job> jobs_;
   size_t next_ = 0;
+  /// The first job of the present child.
+  size_t start_ = 0;
+  std::vector<Suspect> suspects_;
   Report report_;
   std::map<std::string, int> files_;
   std::map<std::string, int> crashes_;

@@ -55,10 +55,15 @@ Values telling_element(const Elementwise& op, uint32_t slot, Generator& generato
 std::vector<Form> forms_of(const Elementwise& op, DType dtype) {
   using enum Layout;
   std::vector<Form> forms = standard_forms(dtype);
+  if (dtype == DType::f32) forms.push_back({"real_columns", {2, kManyLines}, padded, broadcast});
   if (op.inputs > 1) {
     forms.push_back({"second_scalar", {37}, contiguous, broadcast});
     forms.push_back({"first_scalar", {37}, broadcast, contiguous});
     forms.push_back({"second_row", {5, 37}, contiguous, broadcast});
+  }
+  // The casts between other dtypes than f32 are many, and alike.
+  if (op.result && op.result != DType::f32 && dtype != DType::f32) {
+    std::erase_if(forms, [](const Form& form) { return form.label == "typical"; });
   }
   if (!op.result) {
     forms.push_back({.label = "in_place", .shape = {3, 37}, .in_place = true});

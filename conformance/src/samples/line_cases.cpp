@@ -8,6 +8,7 @@ void add_forms(Suite& suite, const AlongLines& op, DType dtype) {
   std::vector<Form> forms = standard_forms(dtype);
   if (dtype == DType::f32) {
     forms.push_back({"one_long_line", {70001}});
+    forms.push_back({"real_columns", {2, kManyLines}});
     for (const int64_t width : {1, 7, 8, 17, 33, 67}) {
       forms.push_back({numbered("columns", width), {9, width}});
     }
@@ -65,6 +66,15 @@ void add_along_lines(Suite& suite, const AlongLines& op) {
     add_specials(suite, op, dtype, 69);
   }
   add_specials(suite, op, DType::f32, 3);
+  for (const ModelShape& model : kModelShapes) {
+    suite.add(DType::f32, model.label, [=](Generator& generator) {
+      // The last logit is the largest, so that losing it shows in any op.
+      Values logits = generator.whole(model.vocabulary, {-5, 5});
+      logits.back() = 20;
+      return Sample{.attrs = op.attrs(1),
+                    .inputs = {generator.tensor({1, model.vocabulary}, logits)}};
+    });
+  }
   for (int64_t dim = 0; op.differentiable && dim < 3; ++dim) {
     suite.add_differentiable(numbered("gradient_dim", dim), [=](Generator& generator) {
       return Sample{.attrs = op.attrs(dim),

@@ -113,9 +113,13 @@ std::vector<Form> standard_forms(DType dtype) {
     forms.push_back({"far_elements", {2}, Layout::far});
     forms.push_back({"empty_vector", {0}});
     forms.push_back({"large", {67, 1051}});
+    forms.push_back({"real_rows", {kManyLines, 2}});
+    forms.push_back({"real_rows_transposed", {kManyLines, 2}, Layout::transposed});
+    forms.push_back({"typical_strided", {2, 12, 131}, Layout::strided});
   } else {
     forms.push_back({"long", {2, 1051}});
   }
+  forms.push_back({"typical", {2, 12, 131}});
   return forms;
 }
 

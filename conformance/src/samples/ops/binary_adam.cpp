@@ -59,6 +59,10 @@ void add_binary_adam(Suite& suite) {
     add({"large", {33, 53, 1100}}, {.density = 0.2});
     add({"many_rows", {1100, 19, 70}}, {.density = 1});
     add({"long_rows", {3, 2, 9001}});
+    add({"typical", {5, 6, 128}});
+    add({"real_tinyfoa", {100, 5, 2000}});
+    add({"real_outputs", {1, kManyLines, 1}});
+    add({"real_inputs", {2, 1, kManyLines}});
     const Shape shape{9, 18, 131};
     add({"no_gradient", shape}, {.density = 0});
     add({"first_step", shape}, {.step = 1, .density = 0.1});

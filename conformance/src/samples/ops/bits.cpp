@@ -94,6 +94,11 @@ void add_bit_linear(Suite& suite) {
     add({"wide", {9, 70, 2100}}, Content::whole);
     add({"tall", {1100, 330, 18}}, Content::whole);
     add({"deep_batch", {19, 4321, 131}, Layout::padded}, Content::whole);
+    add({"typical", {10, 128, 24}}, Content::ordinary);
+    add({"real_tinyfoa", {2, 784, 2000}}, Content::whole);
+    add({"real_tinyfoa_batch", {100, 2000, 9}}, Content::whole);
+    add({"real_rows", {kManyLines, 3, 2}}, Content::whole);
+    add({"real_columns", {2, 3, kManyLines}}, Content::whole);
     add({"special_batch", {19, 21, 77}}, Content::special);
     add({"denormal_batch", {17, 19, 66}}, Content::tiny);
     add({"special", {19, 21, 37}}, Content::special);

@@ -40,8 +40,19 @@ std::vector<Indexing> indexings(DType dtype) {
     const int rank = form.shape.rank();
     for (int dim = 0; dim < rank; ++dim) {
       if (dim != rank - 1 && (dtype == DType::f32 ? dim > 1 : dim != 0)) continue;
-      all.push_back({form, dim, 11, form.label == "large" ? whole : ordinary});
+      if (form.label.starts_with("typical")) continue;
+      all.push_back({form, dim, form.label.starts_with("real_") ? 3 : 11,
+                     form.label == "large" ? whole : ordinary});
       if (rank > 1) all.back().form.label += numbered("_dim", dim);
+    }
+  }
+  all.push_back({{"typical", {12, 131}}, 0, 11});
+  if (dtype == DType::f32) {
+    all.push_back({{"typical_refused", {12, 131}}, 0, 11, ordinary, 11});
+    all.push_back({{"real_columns", {2, kManyLines}}, 0, 3});
+    for (const ModelShape& model : kModelShapes) {
+      all.push_back({{std::string(model.label) + "_width", {3, model.width}}, 0, 5});
+      all.push_back({{std::string(model.label) + "_vocabulary", {9, 1}}, 0, model.vocabulary});
     }
   }
   // A repeated index selects whole rows, as an embedding does.
@@ -95,6 +106,9 @@ void add_selections(Suite& suite) {
     add(dtype, {{"middle", {2, 4, length}}, 1, 7});
     add(dtype, {{"padded", {9, length}, Layout::padded, Layout::strided, Layout::padded}, 0, 5});
     add(dtype, {{"many_rows", {700, length}}, 0, 11});
+    if (block <= 64 || dtype == DType::q6_k)
+      add(dtype, {{"real_vocabulary", {9, block}}, 0, kManyLines});
+    if (dtype == DType::q8_0 || dtype == DType::q4_k) add(dtype, {{"typical", {9, length}}, 0, 5});
     add(dtype, {{"no_rows", {0, length}}, 0, 5});
     add(dtype, {{"bad_row", {9, length}}, 0, 5, Content::ordinary, 5});
   }

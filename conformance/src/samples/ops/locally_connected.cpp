@@ -45,7 +45,12 @@ std::vector<Layer> layers(DType dtype) {
       {{"denormal", {2, 3, 5, 6}}, 4, {3, 3}, kSame, Content::tiny}};
   for (const Form& form : layout_forms({2, 3, 4, 5})) all.push_back({form, 4, {3, 2}, kSame});
   all.push_back({{"sliced", {2, 3, 4, 5}, Layout::padded}, 4, {3, 3}, kSame});
+  all.push_back({{"typical", {2, 3, 5, 6}}, 4, {3, 3}, kSame});
   if (dtype != DType::f32) return all;
+  all.push_back({{"real_tinyfoa_first", {3, 1, 28, 28}}, 16, {3, 3}, kSame, Content::whole});
+  all.push_back({{"real_tinyfoa_later", {2, 32, 3, 3}}, 64, {3, 3}, kSame, Content::whole});
+  all.push_back({{"real_positions", {1, 1, 257, 259}}, 1, {1, 2}, kValid, Content::whole});
+  all.push_back({{"real_samples", {kManyLines, 1, 1, 2}}, 2, {1, 2}, kValid, Content::whole});
   for (const int64_t length : tail_lengths(dtype)) {
     all.push_back({{numbered("samples", length), {length, 2, 2, 2}}, 3, {3, 3}, kSame});
     if (length > 67) continue;

@@ -12,6 +12,8 @@ std::vector<Form> block_forms(DType dtype) {
                              {"rank_8", {2, 1, 2, 1, 1, 2, 1, block}},
                              {"empty", {0, block}},
                              {"large", {53, 1280}}});
+  if (dtype == DType::q8_0) forms.push_back({"real_rows", {kManyLines, block}});
+  if (dtype == DType::q8_0 || dtype == DType::q4_k) forms.push_back({"typical", {2, 6, 256}});
   if (dtype != DType::bits) return forms;
   for (const int64_t length : {1, 7, 63, 65, 129}) {
     forms.push_back({numbered("tail", length), {3, length}});

@@ -43,6 +43,9 @@ void add_norm(Suite& suite) {
     // The square of an f16 overflows from 256 on.
     add_form(suite, dtype, {"large_values", {3, 37}}, all_inputs, {-6e4, 6e4});
     add_form(suite, dtype, {"zeros", {3, 37}}, all_inputs, {0, 0});
+    for (const ModelShape& model : kModelShapes) {
+      add_form(suite, dtype, {model.label, {3, model.width}}, all_inputs);
+    }
     suite.add(dtype, "non_finite", non_finite_rows);
   }
   add_form(suite, DType::f32, {"long_rows", {2, 70001}}, all_inputs);

@@ -65,6 +65,13 @@ std::vector<Pooling> poolings(DType dtype, uint32_t slot) {
       {{"large_stride_1", {1, 1, 90, 131}}, square_window(5, 1, 2, 0, 0), whole},
       {{"large_stride_3", {1, 2, 101, 90}}, square_window(4, 3, 1, 1), whole},
       {{"long_rows", {1, 2, 5, 2101}}, halving, whole}};
+  all.push_back({{"typical", {2, 6, 14, 14}}, overlapping});
+  if (dtype == DType::f32) {
+    all.insert(all.end(), {{{"real_cnn", {3, 16, 28, 28}}, halving, whole},
+                           {{"real_planes", {2051, 32, 2, 2}}, halving, whole},
+                           {{"real_rows", {1, 1, kManyLines, 2}}, square_window(2, 1), whole},
+                           {{"real_columns", {1, 1, 2, kManyLines}}, square_window(2, 1), whole}});
+  }
   if (is_max(slot)) {
     const FerrulePoolAttrs dilated{0, {3, 2}, {2, 2}, {1, 1}, {2, 3}, 1, 0};
     all.push_back({{"dilated", {2, 3, 9, 12}}, dilated});

@@ -20,7 +20,10 @@ std::vector<Form> product_forms(DType dtype) {
                 {"no_rows", {0, 5, 3}},
                 {"no_depth", {3, 0, 5}},
                 {"no_columns", {3, 5, 0}},
-                {"several_tiles", {29, 70, 67}}});
+                {"several_tiles", {29, 70, 67}},
+                {"typical", {10, 64, 24}},
+                {"typical_row", {1, 256, 24}}});
+  if (dtype == DType::f32) forms.push_back({"typical_strided", {10, 64, 24}, Layout::strided});
   for (const int64_t length : tail_lengths(dtype)) {
     forms.push_back({numbered("depth", length), {1 + length % 3, length, 5}});
     forms.push_back({numbered("columns", length), {1 + length % 7, 5, length}});
@@ -33,6 +36,27 @@ std::vector<Form> product_forms(DType dtype) {
 std::vector<Form> large_forms() {
   return {{"large", {131, 150, 141}}, {"deep", {13, 2100, 35}},     {"wide", {9, 40, 2100}},
           {"tall", {1100, 33, 18}},   {"large_row", {1, 530, 301}}, {"long_dot", {1, 70001, 1}}};
+}
+
+/// Each has one long side, or two, of a real layer. Narrow weights meet the longest alone.
+std::vector<Form> real_forms(DType dtype) {
+  std::vector<Form> forms{{"real_rows", {kManyLines, 2, 3}},
+                          {"real_columns", {3, 2, kManyLines}},
+                          {"real_columns_row", {1, 3, kManyLines}},
+                          {"real_depth", {2, kManyLines, 3}}};
+  if (dtype != DType::f32) return forms;
+  forms.insert(forms.end(), {{"real_smollm2_layer", {1, 576, 1536}},
+                             {"real_cnn", {2, 1568, 128}},
+                             {"real_cnn_batch", {64, 1568, 10}},
+                             {"real_cnn_gradient", {128, 4, 1568}},
+                             {"real_tinyfoa", {100, 2000, 10}}});
+  for (const ModelShape& model : kModelShapes) {
+    const std::string label = model.label;
+    forms.push_back({label + "_up", {1, model.width, 19}});
+    forms.push_back({label + "_down", {5, model.hidden, 7}});
+    forms.push_back({label + "_logits", {1, 2, model.vocabulary}});
+  }
+  return forms;
 }
 
 Shape with_matrix(const Shape& sizes, int64_t rows, int64_t columns) {
@@ -70,6 +94,9 @@ void add_matmul(Suite& suite) {
     add({"denormal", {7, 19, 21}}, Content::tiny);
     if (dtype != DType::f32) continue;
     for (const Form& form : large_forms()) add(form, Content::whole);
+    for (const Form& form : real_forms(dtype)) add(form, Content::whole);
+    add({"real_batches", {kManyLines, 1, 2, 2}});
+    add({"typical_batches", {2, 10, 32, 24}});
   }
   suite.add_differentiable("gradient", [](Generator& generator) {
     return matmul_sample(generator, {.shape = {2, 3, 4, 5}}, Content::ordinary);
@@ -110,6 +137,36 @@ void add_float_linear(Suite& suite, DType activations, DType weight) {
   add({"denormal", {7, 19, 22}}, Content::tiny);
   if (activations != DType::f32) return;
   for (const Form& form : large_forms()) add(form, Content::whole);
+  for (const Form& form : real_forms(weight)) add(form, Content::whole);
+}
+
+/// The allowance for 8-bit activations would hide a lost block of a long, dense row.
+void add_sparse_linear(Suite& suite, DType weight, const std::string& label, const Shape& sizes) {
+  suite.add(weight, label, [=](Generator& generator) {
+    Values values(sizes[0] * sizes[1]);
+    for (size_t i = 0; i < values.size(); i += 37) values[i] = generator.uniform({-4, 4});
+    return Sample{.inputs = {generator.as(DType::f32).tensor({sizes[0], sizes[1]}, values),
+                             generator.random({sizes[2], sizes[1]})}};
+  });
+}
+
+void add_real_quantized_linear(Suite& suite, DType weight) {
+  const int64_t block = block_elements(weight);
+  for (const ModelShape& model : kModelShapes) {
+    const std::string label = model.label;
+    if (model.width % block == 0)
+      add_sparse_linear(suite, weight, label + "_up", {5, model.width, 3});
+    add_sparse_linear(suite, weight, label + "_down", {1, model.hidden, 3});
+  }
+  // The commonest types stand for the rest, since such a weight takes long to check.
+  if (weight == DType::q4_0 || weight == DType::q8_0) {
+    add_linear_form(suite, DType::f32, weight, {"real_rows", {kManyLines, block, 1}});
+    add_linear_form(suite, DType::f32, weight, {"real_columns", {2, block, kManyLines}});
+  }
+  if (weight == DType::q4_0 || weight == DType::q8_0 || weight == DType::q4_k ||
+      weight == DType::q6_k) {
+    add_linear_form(suite, DType::f32, weight, {"real_columns_row", {1, block, kManyLines}});
+  }
 }
 
 void add_quantized_linear(Suite& suite, DType weight) {
@@ -119,7 +176,9 @@ void add_quantized_linear(Suite& suite, DType weight) {
                              {"no_depth", {3, 0, 5}},
                              {"no_columns", {3, block, 0}},
                              {"large", {18, 1280, 37}},
-                             {"large_row", {1, 512, 261}}});
+                             {"large_row", {1, 512, 261}},
+                             {"typical", {5, 256, 12}},
+                             {"typical_row", {1, 256, 24}}});
   for (const int64_t count : {1, 2, 3, 4, 5, 9}) {
     forms.push_back({numbered("blocks", count), {count, count * block, 19 - count / 2}});
   }
@@ -140,13 +199,9 @@ void add_quantized_linear(Suite& suite, DType weight) {
                              generator.random({5, depth})}};
   });
   for (const int64_t rows : {1, 4}) {
-    suite.add(weight, numbered("sparse_rows", rows), [=](Generator& generator) {
-      Values values(rows * 768);
-      for (size_t i = 0; i < values.size(); i += 37) values[i] = generator.uniform({-4, 4});
-      return Sample{.inputs = {generator.as(DType::f32).tensor({rows, 768}, values),
-                               generator.random({21, 768})}};
-    });
+    add_sparse_linear(suite, weight, numbered("sparse_rows", rows), {rows, 768, 21});
   }
+  add_real_quantized_linear(suite, weight);
 }
 
 void add_linear(Suite& suite) {

@@ -41,6 +41,12 @@ void add_reduction(Suite& suite, DTypes dtypes, bool takes_empty_lines) {
       });
     }
   }
+  for (const int64_t mask : {0b01, 0b10}) {
+    suite.add(DType::f32, numbered("real_whole_mask", mask), [=](Generator& generator) {
+      const Shape shape = mask == 0b01 ? Shape{kManyLines, 2} : Shape{2, kManyLines};
+      return Sample{.attrs = reducing(mask), .inputs = {whole_tensor(generator, shape)}};
+    });
+  }
   suite.add_differentiable("gradient_outer_and_inner", [](Generator& generator) {
     return Sample{.attrs = reducing(0b101),
                   .inputs = {generator.tensor({2, 3, 4}, generator.smooth(24))}};

@@ -90,7 +90,17 @@ std::vector<Geometry> geometries(DType dtype) {
                    {length, 34 - length, 2, 2},
                    square(1, 0)});
   }
+  all.push_back({{"typical", {2, 3, 8, 9}}, {4, 3, 3, 3}, square(1, 1)});
   if (dtype != DType::f32) return all;
+  all.push_back({{"typical_channels", {2, 16, 3, 3}}, {16, 16, 3, 3}, square(1, 0)});
+  all.insert(
+      all.end(),
+      {{{"real_cnn_first", {3, 1, 28, 28}}, {16, 1, 3, 3}, square(1, 1), Content::whole},
+       {{"real_cnn_second", {2, 16, 14, 14}}, {32, 16, 3, 3}, square(1, 1), Content::whole},
+       {{"real_image", {1, 1, 257, 259}}, {2, 1, 3, 3}, square(1, 1), Content::whole},
+       {{"real_columns", {1, 1, 1, kManyLines}}, {1, 1, 1, 3}, square(1, 0), Content::whole},
+       {{"real_rows", {1, 1, kManyLines, 1}}, {1, 1, 3, 1}, square(1, 0), Content::whole},
+       {{"real_samples", {kManyLines, 1, 1, 2}}, {2, 1, 1, 2}, square(1, 0), Content::whole}});
   all.push_back({{"large", {5, 9, 28, 28}}, {18, 9, 3, 3}, square(1, 1), Content::whole});
   all.push_back({{"large_image", {1, 2, 90, 131}}, {5, 2, 5, 5}, square(2, 2), Content::whole});
   all.push_back({{"deep", {2, 131, 5, 5}}, {35, 131, 3, 3}, square(1, 1), Content::whole});

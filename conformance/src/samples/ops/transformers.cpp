@@ -40,6 +40,7 @@ void add_rope(Suite& suite) {
   for (const DType dtype : kFloats) {
     for (const Form& form : layout_forms({2, 3, 4, 38})) add_rotation(suite, dtype, {form, 19});
     add_rotation(suite, dtype, {{"partial", {1, 2, 3, 81}}, 17});
+    add_rotation(suite, dtype, {{"typical", {2, 3, 9, 64}}, 32});
     add_rotation(suite, dtype, {{"no_pairs", {1, 2, 3, 5}}, 0});
     add_rotation(suite, dtype, {{"empty", {1, 2, 0, 8}}, 4});
     add_rotation(suite, dtype,
@@ -47,6 +48,15 @@ void add_rope(Suite& suite) {
   }
   for (int64_t pairs = 1; pairs <= 33; ++pairs) {
     add_rotation(suite, DType::f32, {{numbered("pairs", pairs), {1, 2, 2, 2 * pairs}}, pairs});
+  }
+  add_rotation(suite, DType::f32, {{"real_tokens", {1, 1, kManyLines, 2}}, 1});
+  add_rotation(suite, DType::f32, {{"real_rows", {1, 33, 2001, 2}}, 1});
+  for (const ModelShape& model : kModelShapes) {
+    add_rotation(suite, DType::f32,
+                 {{model.label, {1, model.heads, 3, model.head_size}},
+                  model.head_size / 2,
+                  {0, 131071},
+                  true});
   }
   // An angle that is formed in f32 is useless here.
   add_rotation(suite, DType::f32, {{"late_positions", {1, 1, 9, 64}}, 32, {9e5, 1e6}});
@@ -141,6 +151,25 @@ void add_attention_shapes(Suite& suite, DType dtype) {
   add("prompt", {.queries = 70, .keys = 70, .size = 32, .cached = true});
   add("prompt_window", {.group = 3, .queries = 50, .keys = 200, .window = 90, .softcap = 2});
   add("odd_sizes", {.queries = 35, .keys = 67, .size = 7, .value_size = 21, .causal = false});
+  add("typical", {.batch = 2, .queries = 5, .keys = 12, .size = 32});
+  add("typical_decode", {.keys = 32, .size = 64});
+  if (dtype == DType::bf16) return;
+  add("real_keys", {.key_heads = 1, .keys = 4500, .size = 64, .cached = true});
+  add("real_keys_prompt",
+      {.key_heads = 1, .group = 1, .queries = 17, .keys = 8300, .size = 8, .sharpness = 2});
+  for (const ModelShape& model : kModelShapes) {
+    const Attention op{.key_heads = model.key_heads,
+                       .group = model.heads / model.key_heads,
+                       .keys = model.window + 37,
+                       .size = model.head_size,
+                       .window = model.window,
+                       .cached = true};
+    add(model.label, op);
+    if (dtype != DType::f32) continue;
+    Attention prompt = op;
+    prompt.queries = 5;
+    add(std::string(model.label) + "_prompt", prompt);
+  }
 }
 
 void add_attention_edges(Suite& suite) {
@@ -161,6 +190,14 @@ void add_attention_edges(Suite& suite) {
     add(label("negative_scale"), {.queries = queries, .keys = 70, .sharpness = -2});
     add(label("no_size"), {.queries = queries, .keys = 40, .size = 0, .value_size = 16});
   }
+  add("real_keys_window",
+      {.key_heads = 1, .queries = 2, .keys = 9000, .window = 4200, .sharpness = 2});
+  add("real_many_keys", {.key_heads = 1, .group = 4, .keys = 70001, .size = 4, .sharpness = 4});
+  add("real_queries",
+      {.key_heads = 1, .group = 1, .queries = kManyLines, .keys = 2, .size = 2, .causal = false});
+  add("real_heads", {.batch = 2051, .key_heads = 8, .group = 4, .keys = 2, .size = 2});
+  add("real_prompt",
+      {.key_heads = 1, .group = 1, .queries = 4200, .keys = 4200, .size = 2, .window = 9});
   add("no_queries", {.queries = 0, .keys = 3});
   add("no_batch", {.batch = 0});
   add("no_value_size", {.value_size = 0});
