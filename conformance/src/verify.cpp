@@ -57,17 +57,20 @@ void check_memory_contract(const detail::Backend& backend) {
   runner::Trace trace;
   runner::Instance instance(backend);
   runner::Lab lab{reference, trace, 0, instance};
-  std::vector<Case> cases = runner::cases_and_trials();
-  const auto is_copies = [](const Case& one) {
-    return one.name.starts_with("memory/") && !one.name.ends_with("_gib") &&
-           !one.name.ends_with("repeated");
-  };
-  std::erase_if(cases, [&](const Case& one) {
-    const bool is_queued = one.name.ends_with("_queued") && !one.name.ends_with("refused_queued") &&
-                           backend.kernel(one.slot) != nullptr;
-    return !is_queued && !is_copies(one) && !one.name.starts_with("queue/");
-  });
-  std::ranges::stable_partition(cases, is_copies);
+  // Copies come first, since the other trials rely on them.
+  std::vector<Case> cases;
+  std::vector<Case> queued;
+  for (Case& one : runner::cases_and_trials()) {
+    const std::string& name = one.name;
+    if (name.starts_with("memory/") && !name.ends_with("_gib") && !name.ends_with("repeated")) {
+      cases.push_back(std::move(one));
+    } else if (name.starts_with("queue/") ||
+               (name.ends_with("_queued") && !name.ends_with("refused_queued") &&
+                backend.kernel(one.slot) != nullptr)) {
+      queued.push_back(std::move(one));
+    }
+  }
+  cases.insert(cases.end(), queued.begin(), queued.end());
   for (const Case& one : cases) {
     Verdict verdict;
     try {

@@ -100,7 +100,8 @@ BOOST_AUTO_TEST_CASE(training_passes_and_is_unchanged) {
 }
 
 BOOST_AUTO_TEST_CASE(a_device_is_blamed_for_its_copies_and_its_queue) {
-  for (const char* fault : {"no_offset_out", "borrowed_source", "out_of_order", "second_queue"}) {
+  for (const char* fault :
+       {"no_offset_out", "borrowed_source", "out_of_order", "second_queue", "overtaken_copy"}) {
     const std::string message =
         test::error_from<conformance::Divergence>([&] { open(faulty(fault)); });
     BOOST_TEST(message.find(faulty(fault) + "\" breaks the contract") != std::string::npos,

@@ -42,6 +42,8 @@ class Race {
     for (int calls = 0; calls < kMostRaceCalls && !is_over_; ++calls) {
       call.upload();
       const uint64_t mine = ++events_;
+      // A device's table of buffers may be what the contexts share.
+      const Buffer unused(instance, instance.is_host() ? 0 : 256);
       call.launch();
       instance.wait();
       if (++events_ != mine + 1) ++overlaps_;

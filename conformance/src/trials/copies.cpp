@@ -85,6 +85,7 @@ Verdict try_reused_source(Lab& lab) {
   for (const auto& [size, count] :
        {Burst{4, 600}, Burst{1000, 300}, Burst{70'000, 40}, Burst{kLargeCopy / 4, 3}}) {
     std::vector<Buffer> buffers;
+    buffers.reserve(count);
     Bytes source(size);
     for (size_t index = 0; index < count; ++index) buffers.emplace_back(lab.instance, size);
     for (size_t index = 0; index < count; ++index) {

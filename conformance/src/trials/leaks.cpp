@@ -63,7 +63,7 @@ Verdict try_repeated_buffers(Lab& lab) {
     Bytes bytes(size);
     int64_t cycles = 0;
     try {
-      const Verdict verdict = watch_for_growth(lab, "buffer", [&] {
+      Verdict verdict = watch_for_growth(lab, "buffer", [&] {
         lab.trace.enter_backend("while a buffer was allocated, copied and released");
         Buffer buffer(lab.instance, size);
         lab.instance.write(buffer.get(), 0, bytes);

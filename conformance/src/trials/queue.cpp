@@ -14,6 +14,16 @@ void launch_behind_a_backlog(StagedCall& call) {
   for (int turn = 0; turn < (call.sample().op->updates == 0 ? 6 : 1); ++turn) call.launch();
 }
 
+void upload_just_before(Lab& lab, StagedCall& call) {
+  for (const StagedCall::Staged& operand : call.operands()) {
+    const Bytes zeros(operand.initial.size());
+    lab.instance.write(operand.buffer.get(), 0, zeros);
+    lab.instance.wait();
+  }
+  call.upload();
+  call.launch();
+}
+
 void change_descriptors(Lab& lab, StagedCall& call) {
   call.launch();
   Descriptors& descriptors = call.descriptors();
@@ -89,7 +99,8 @@ struct Hazard {
   const char* circumstance;
 };
 
-constexpr std::array<Hazard, 4> kHazards{{
+constexpr std::array<Hazard, 5> kHazards{{
+    {upload_just_before, "order", "the kernel comes straight after copy_in of its inputs"},
     {change_descriptors, "borrowed-call",
      "the call's descriptors and attributes change once the kernel has returned"},
     {overwrite_inputs, "order", "copy_in overwrites the inputs once the kernel has returned"},
@@ -189,7 +200,10 @@ Verdict try_queued_call(Lab& lab, const Case& base) {
     StagedCall call = lab.stage(sample);
     if (!call.is_accepted()) return declined("the support query declined it");
     if (&hazard == kHazards.data()) {
-      if (const auto difference = call.run()) return failure("values", *difference);
+      call.upload();
+      lab.instance.wait();
+      call.launch();
+      if (const auto difference = call.mismatch()) return failure("values", *difference);
     }
     call.upload();
     lab.instance.wait();
@@ -201,7 +215,7 @@ Verdict try_queued_call(Lab& lab, const Case& base) {
       difference = error.what();
     }
     if (!difference) continue;
-    return failure(hazard.check, fmt::format("right if a wait follows, but not if {}: {}",
+    return failure(hazard.check, fmt::format("right with waits around it, but not if {}: {}",
                                              hazard.circumstance, *difference));
   }
   return {};

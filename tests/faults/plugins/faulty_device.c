@@ -14,6 +14,7 @@ enum Fault {
   FAULT_OUT_OF_ORDER,
   FAULT_SECOND_QUEUE,
   FAULT_OVERTAKING_COPY,
+  FAULT_OVERTAKEN_COPY,
   FAULT_FULL_QUEUE,
   FAULT_EARLY_RELEASE,
   FAULT_LOST_REFUSAL,
@@ -64,6 +65,7 @@ static void execute(FerruleContext* device, Command* command) {
 }
 
 static int overtakes(const Command* later, const Command* earlier) {
+  if (has(FAULT_OVERTAKEN_COPY)) return later->kind == kRun && earlier->kind == kWrite;
   if (later->kind != kRun || earlier->kind != kRun) return 0;
   if (has(FAULT_SECOND_QUEUE)) return later->copy.call.op == FERRULE_OP_SOFTMAX;
   return has(FAULT_OUT_OF_ORDER);

@@ -41,6 +41,7 @@ void add_rope(Suite& suite) {
     for (const Form& form : layout_forms({2, 3, 4, 38})) add_rotation(suite, dtype, {form, 19});
     add_rotation(suite, dtype, {{"partial", {1, 2, 3, 81}}, 17});
     add_rotation(suite, dtype, {{"typical", {2, 3, 9, 64}}, 32});
+    add_rotation(suite, dtype, {{"typical_token", {1, 9, 1, 64}}, 32});
     add_rotation(suite, dtype, {{"no_pairs", {1, 2, 3, 5}}, 0});
     add_rotation(suite, dtype, {{"empty", {1, 2, 0, 8}}, 4});
     add_rotation(suite, dtype,
