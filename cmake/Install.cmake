@@ -57,7 +57,8 @@ install(FILES ${FERRULE_PLUGIN_DIR}/backends.toml DESTINATION lib/ferrule COMPON
 install(DIRECTORY DESTINATION lib/ferrule/backends.d COMPONENT main)
 
 install(FILES LICENSE DESTINATION share/doc/ferrule COMPONENT main)
-install(DIRECTORY examples/c_plugin DESTINATION share/ferrule/examples COMPONENT main)
+install(DIRECTORY examples/c_plugin examples/device_plugin
+  DESTINATION share/ferrule/examples COMPONENT main)
 
 write_basic_package_version_file(${generated}/ferrule-config-version.cmake
   COMPATIBILITY SameMajorVersion)

@@ -1,4 +1,4 @@
-# Each .cpp file here is one program. tests/examples runs them; c_plugin is a project of its own.
+# Each .cpp file here is one program. tests/examples runs them; each plugin is a project of its own.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

@@ -9,7 +9,7 @@ set(FERRULE_MODEL_CACHE ${user_cache}/ferrule/models CACHE PATH "Where tests kee
 ferrule_add_tests(models LIBRARIES ferrule ferrule_base ferrule_language)
 target_sources(test_models PRIVATE ../cli/run.cpp)
 target_compile_definitions(test_models PRIVATE "FERRULE_MODEL_CACHE=\"${FERRULE_MODEL_CACHE}\"")
-add_dependencies(test_models ferrule_cli ferrule_highway ferrule_reference)
+add_dependencies(test_models ferrule_cli ferrule_highway ferrule_reference metered_device_plugin)
 
 # Before the suite runs, downloads each FILE=SHA256 of the model into FERRULE_MODEL_CACHE/MODEL.
 function(ferrule_needs_model suite model)
@@ -47,6 +47,7 @@ ferrule_needs_model(smollm_test ${smollm}
   model.safetensors=5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c
   tokenizer.json=9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c
   tokenizer_config.json=4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df)
+set_tests_properties(models.smollm_device_test PROPERTIES FIXTURES_REQUIRED ${smollm})
 
 foreach(type IN ITEMS Q4_K_M IQ4_XS)
   add_test(NAME models.quantize.${smollm}-${type}

@@ -10,6 +10,8 @@ cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -I moved/include plugi
 cc -std=c99 -shared -fPIC -I moved/include plugin.c -lm
 mv a.out libexample.so
 moved/bin/ferrule conformance ./libexample.so
+cc -std=c99 -shared -fPIC -I moved/include moved/share/ferrule/examples/device_plugin/plugin.c -o device.so
+moved/bin/ferrule conformance ./device.so --only gather
 
 mv libexample.so moved/lib/ferrule/
 printf '[backends.example]\nlibrary = "../libexample.so"\n' \

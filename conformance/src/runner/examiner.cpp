@@ -64,6 +64,8 @@ void Examiner::add_settings(const Registry& registry, const std::string& variant
         Setting{Context::from_registry(registry, {.threads = threads, .strict = true}), label,
                 variant.empty(), threads});
     setting.instance = std::make_unique<Instance>(*setting.link().backend);
+    // A pooled buffer may hold the right answer already, and would hide an unwritten output.
+    setting.context.limit_buffer_cache(0);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ferrule/context.hpp"
+#include "ferrule/device.hpp"
 #include "ferrule/dlpack.hpp"
 #include "ferrule/error.hpp"
 #include "ferrule/gguf.hpp"

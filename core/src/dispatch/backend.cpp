@@ -3,46 +3,11 @@
 #include <cstring>
 
 #include "base/refuse.hpp"
+#include "device/device_memory.hpp"
 #include "dispatch/thread_pool.hpp"
 
 namespace ferrule::detail {
 namespace {
-
-class BackendMemory final : public Memory {
- public:
-  BackendMemory(std::shared_ptr<Backend> backend, const FerruleMemoryExtension& table,
-                std::shared_ptr<MemoryCounters> counters)
-      : Memory(table.memory, std::move(counters)), backend_(std::move(backend)), table_(table) {}
-
-  void* allocate(size_t bytes) override {
-    void* buffer = nullptr;
-    call(fmt::format("allocate {} bytes", bytes), table_.allocate, bytes, &buffer);
-    return buffer;
-  }
-  void release(void* buffer, size_t /*bytes*/) noexcept override {
-    const std::scoped_lock lock(backend_->host().mutex());
-    table_.release(backend_->context(), buffer);
-  }
-  void write(void* buffer, size_t offset, const void* source, size_t bytes) override {
-    call("write", table_.copy_in, buffer, offset, source, bytes);
-  }
-  void read(void* buffer, size_t offset, void* destination, size_t bytes) override {
-    call("synchronize", table_.synchronize);
-    call("read", table_.copy_out, buffer, offset, destination, bytes);
-  }
-
- private:
-  template <class Function, class... Arguments>
-  void call(std::string_view action, Function function, Arguments... arguments) {
-    const std::scoped_lock lock(backend_->host().mutex());
-    ErrorBuffer error;
-    const FerruleStatus status = function(backend_->context(), arguments..., error.get());
-    if (status != FERRULE_OK) error.raise(status, action, backend_->name());
-  }
-
-  std::shared_ptr<Backend> backend_;
-  FerruleMemoryExtension table_;
-};
 
 std::string describe_status(FerruleStatus status) {
   switch (status) {
@@ -150,6 +115,9 @@ Handle<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {
         "{}: the memory extension of backend {} needs its struct_size, all five functions, and the "
         "kind FERRULE_MEMORY_DEVICE or FERRULE_MEMORY_NONE",
         plugin_.library.native(), in_quotes(name_));
+  }
+  if (table.memory == FERRULE_MEMORY_DEVICE) {
+    return Handle<DeviceMemory>::make(shared_from_this(), table, std::move(counters));
   }
   return Handle<BackendMemory>::make(shared_from_this(), table, std::move(counters));
 }

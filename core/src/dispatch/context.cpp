@@ -120,6 +120,9 @@ void Context::reset_peak_bytes() const {
 
 void Context::limit_buffer_cache(size_t total_bytes) const {
   state_->host_memory()->limit_cache(total_bytes);
+  for (const auto& link : state_->links()) {
+    if (link->memory->is_device()) link->memory->limit_cache(total_bytes);
+  }
 }
 
 }  // namespace ferrule

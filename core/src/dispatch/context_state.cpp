@@ -3,6 +3,7 @@
 #include "base/machine.hpp"
 #include "base/ranges.hpp"
 #include "base/refuse.hpp"
+#include "device/device_memory.hpp"
 #include "dispatch/op.hpp"
 #include "storage/factory.hpp"
 
@@ -26,6 +27,26 @@ bool takes_directly(const Link& link, uint32_t op) {
 }
 
 }  // namespace
+
+Link::~Link() {
+  resize_workspace(0);
+  if (memory && memory->is_device()) as_device(*memory).drop_caches();
+}
+
+void Link::grow_workspace(size_t bytes) {
+  // Attention may want a little more for each token, and a device is slow to allocate.
+  constexpr size_t kMostSpareBytes = size_t{16} << 20;
+  const size_t roomy = workspace_bytes + std::min(workspace_bytes, kMostSpareBytes);
+  if (memory->is_device() && bytes < roomy) {
+    resize_workspace(0);
+    if (const std::optional<void*> buffer = as_device(*memory).allocate_if_free(roomy)) {
+      workspace = *buffer;
+      workspace_bytes = roomy;
+      return;
+    }
+  }
+  resize_workspace(bytes);
+}
 
 void Link::resize_workspace(size_t bytes) {
   if (workspace_bytes != 0) memory->release(workspace, workspace_bytes);
@@ -88,6 +109,7 @@ Link& ContextState::link_for(const BackendEntry& entry,
   link.backend = std::make_shared<Backend>(entry, host_);
   link.memory = link.backend->own_memory(counters);
   if (!link.memory) link.memory = host_memory_;
+  if (profiled_ && link.memory->is_device()) as_device(*link.memory).set_profiled();
   return link;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/private_api.hpp"
 #include "dispatch/backend.hpp"
+#include "ferrule/device.hpp"
 
 namespace ferrule::detail {
 
@@ -32,8 +34,11 @@ struct Link {
   size_t workspace_bytes = 0;
   CallFrame frame;
   std::array<OpCounters, FERRULE_OP_COUNT> counters;
+  /// For calls that it has declined: whether it can run their decomposition.
+  std::map<std::string, bool> decomposes;
 
-  ~Link() { resize_workspace(0); }
+  ~Link();
+  void grow_workspace(size_t bytes);
   void resize_workspace(size_t bytes);
 };
 
@@ -50,6 +55,8 @@ class ContextState final : public Counted {
   Host& host() const { return *host_; }
   bool is_strict() const { return strict_; }
   bool is_profiled() const { return profiled_; }
+  /// The host's mutex guards these.
+  Traffic& fallback_transfers(uint32_t op) { return fallback_transfers_[op]; }
   LaunchObserver* observer() const { return observer_.get(); }
   /// Not while ops are running.
   FERRULE_PRIVATE_API void set_observer(std::shared_ptr<LaunchObserver> observer);
@@ -72,6 +79,7 @@ class ContextState final : public Counted {
   std::vector<std::unique_ptr<Link>> links_;
   std::array<std::vector<Link*>, FERRULE_OP_COUNT> candidates_;
   std::array<Link*, FERRULE_OP_COUNT> direct_links_{};
+  std::array<Traffic, FERRULE_OP_COUNT> fallback_transfers_;
   bool strict_;
   bool profiled_;
   Seed next_seed_;

@@ -122,8 +122,10 @@ class CountedNumber {
 
 }  // namespace
 
-[[gnu::flatten]] Tensor run_unary(const OpDefinition& op, const Tensor& x,
-                                  const Attributes& attrs) {
+// After so many tests, GCC would guess that the call is rare, and compile it for size.
+
+[[gnu::flatten, gnu::hot]] Tensor run_unary(const OpDefinition& op, const Tensor& x,
+                                            const Attributes& attrs) {
   if (Link* link = direct_link(op, x)) {
     const TensorState& input = state_of(x);
     if (!is_float(input.spec.dtype) || !op.attributes.empty()) check(op, x, attrs);
@@ -134,7 +136,8 @@ class CountedNumber {
   return run({op, {&x, 1}, attrs});
 }
 
-[[gnu::flatten]] Tensor run_binary(const OpDefinition& op, const Tensor& a, const Tensor& b) {
+[[gnu::flatten, gnu::hot]] Tensor run_binary(const OpDefinition& op, const Tensor& a,
+                                             const Tensor& b) {
   if (Link* link = direct_link(op, a); link != nullptr && is_like(state_of(a), b)) {
     const TensorState& first = state_of(a);
     const TensorState& second = state_of(b);
@@ -147,8 +150,8 @@ class CountedNumber {
   return run(op, {a, b});
 }
 
-[[gnu::flatten]] Tensor run_with_number(const OpDefinition& op, const Tensor& x, double number,
-                                        size_t number_input) {
+[[gnu::flatten, gnu::hot]] Tensor run_with_number(const OpDefinition& op, const Tensor& x,
+                                                  double number, size_t number_input) {
   if (Link* link = direct_link(op, x); link != nullptr && spec_of(x).dtype == DType::f32) {
     const TensorState& input = state_of(x);
     auto repeated = static_cast<float>(number);

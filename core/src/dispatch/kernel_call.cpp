@@ -1,6 +1,7 @@
 #include "dispatch/kernel_call.hpp"
 
 #include "base/machine.hpp"
+#include "device/device_memory.hpp"
 
 namespace ferrule::detail {
 
@@ -16,12 +17,7 @@ void KernelCall::execute_profiled() const {
 
 /// A backend with its own memory may only have queued its calls.
 void KernelCall::wait() const {
-  if (link_.memory->kind() != FERRULE_MEMORY_DEVICE) return;
-  const Backend& backend = *link_.backend;
-  const auto* memory =
-      static_cast<const FerruleMemoryExtension*>(backend.extension(FERRULE_MEMORY_EXTENSION));
-  const FerruleStatus status = memory->synchronize(backend.context(), link_.frame.error.get());
-  if (status != FERRULE_OK) fail(status);
+  if (link_.memory->is_device()) as_device(*link_.memory).synchronize(op_.name);
 }
 
 double KernelCall::flops() const {

@@ -43,7 +43,7 @@ class KernelCall {
     const std::optional<uint64_t> workspace_bytes = query();
     if (!workspace_bytes) return false;
     if (*workspace_bytes != 0) {
-      if (*workspace_bytes > link_.workspace_bytes) link_.resize_workspace(*workspace_bytes);
+      if (*workspace_bytes > link_.workspace_bytes) link_.grow_workspace(*workspace_bytes);
       link_.frame.call.workspace_bytes = *workspace_bytes;
     }
     link_.frame.call.workspace = link_.workspace;

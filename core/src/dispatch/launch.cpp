@@ -2,6 +2,8 @@
 
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "device/device_memory.hpp"
+#include "device/housekeeping.hpp"
 #include "dispatch/dtype_versions.hpp"
 #include "dispatch/offer.hpp"
 #include "tensor/transfer.hpp"
@@ -65,6 +67,7 @@ class Stager {
       if (!wanted.defined()) {
         wanted = made;
       } else if (!same_tensor(wanted, made)) {
+        const TransferCharge charge(account_for(wanted), link_.backend->host().mutex());
         copy_elements(wanted, made);
       }
     }
@@ -80,7 +83,30 @@ class Stager {
     return strided_view(input, shape, broadcast_strides(state_of(input), shape));
   }
 
+  /// A fallback pays for its own transfers, and for the one that takes its result back.
+  Traffic* account_for(const Tensor& operand) const {
+    const int op = is_fallback_ ? launch_.op.slot : storage_of(operand).fallback_op();
+    return op < 0 ? nullptr : &Access::state(launch_.context).fallback_transfers(op);
+  }
+
+  /// Moves an operand into the backend's memory, unless to pack it first is the cheaper way.
+  Tensor moved(const Tensor& tensor) const {
+    if (link_.memory->reaches(storage_of(tensor).memory())) return tensor;
+    const bool packs = staging_ != Staging::same_layout && !tensor.is_contiguous();
+    const bool repeats = packs && overlaps_itself(state_of(tensor));
+    if (link_.memory->is_device()) {
+      if (repeats && link_.backend->kernel(FERRULE_OP_COPY) == nullptr) return tensor;
+      if (storage_of(tensor).region() != nullptr && tensor.element_count() != 0) {
+        return as_device(*link_.memory).uploaded(tensor, link_.memory, packs && !repeats);
+      }
+      if (packs && !repeats) return tensor;
+    }
+    return copied_to(tensor, link_.memory);
+  }
+
   Tensor stage(Tensor tensor) const {
+    const TransferCharge charge(account_for(tensor), link_.backend->host().mutex());
+    tensor = moved(tensor);
     if (staging_ != Staging::same_layout && !tensor.is_contiguous()) {
       Tensor packed =
           uninitialized(launch_.context, spec_of(tensor), storage_of(tensor).shared_memory());
@@ -96,7 +122,10 @@ class Stager {
     for (size_t index = 0; index < staged_inputs.size(); ++index) {
       if (same_view(output, launch_.inputs[index])) return staged_inputs[index];
     }
-    return stage(output);
+    if (link_.memory->reaches(storage_of(output).memory())) return stage(output);
+    // The kernel writes all of it, so its old values need not cross.
+    return uninitialized(launch_.context, {output.shape(), staged_dtype(output.dtype(), staging_)},
+                         link_.memory);
   }
 
   Tensor converted(const Tensor& tensor, DType dtype) const {
@@ -118,7 +147,7 @@ class Stager {
                       {&source, 1},    {&destination, 1}, spec_of(source)};
     if (link_.backend->kernel(FERRULE_OP_COPY) == nullptr || !is_resident(link_, copy) ||
         !call_kernel(link_, copy, is_fallback_)) {
-      copy_through_host(destination, source);
+      copy_between(destination, source);
     }
   }
 
@@ -151,10 +180,13 @@ bool try_backend(Link& link, const Launch& launch, bool is_fallback) {
 }
 
 const Backend* first_to_accept(const Launch& launch) {
-  bool is_fallback = false;
-  for (Link* link : Access::state(launch.context).candidates(launch.op.slot)) {
-    if (try_backend(*link, launch, is_fallback)) return link->backend.get();
-    is_fallback = true;
+  const std::vector<Link*>& links = Access::state(launch.context).candidates(launch.op.slot);
+  const bool allocates = !launch.outputs[0].defined();
+  for (Link* link : links) {
+    const bool is_fallback = link != links.front();
+    if (!try_backend(*link, launch, is_fallback)) continue;
+    if (is_fallback && allocates) storage_of(launch.outputs[0]).set_fallback_op(launch.op.slot);
+    return link->backend.get();
   }
   return nullptr;
 }
@@ -171,12 +203,13 @@ bool try_chain(const Launch& launch) {
   // A copy is no arithmetic, so the host can do it.
   Tensor& output = launch.outputs[0];
   if (!output.defined()) output = uninitialized(launch.context, launch.result);
-  copy_through_host(output, launch.inputs[0]);
+  copy_between(output, launch.inputs[0]);
   return true;
 }
 
 /// Kernels may assume that an output is either the very same view as an input, or apart from it.
 bool try_in_place(const Launch& launch) {
+  if (launch.op.updates != 0) move_updated_to_device(launch);
   for (const Tensor& output : launch.outputs) begin_write(launch.op.name, output);
   std::array<Tensor, kMaxInputs> inputs;
   for (size_t index = 0; index < launch.inputs.size(); ++index) {
@@ -208,6 +241,14 @@ std::string reason_to_pass(const Backend& backend, const Launch& launch) {
 
 }  // namespace
 
+bool accepts(Link& link, const Launch& launch) {
+  if (link.backend->kernel(launch.op.slot) == nullptr) return false;
+  if (would_accept(link, launch, Staging::same_layout)) return true;
+  return launch.op.slot != FERRULE_OP_COPY &&
+         (would_accept(link, launch, Staging::contiguous) ||
+          (can_widen(link, launch) && would_accept(link, launch, Staging::widened)));
+}
+
 bool try_launch(const Launch& launch) {
   return launch.outputs[0].defined() ? try_in_place(launch) : try_chain(launch);
 }
@@ -231,7 +272,9 @@ void begin_write(std::string_view action, const Tensor& tensor) {
     refuse("{}: {} cannot be written in place, since its elements share memory; copy it first",
            action, tensor);
   }
-  storage_of(tensor).begin_write();
+  Storage& storage = storage_of(tensor);
+  if (storage.memory().is_device()) unshare_on_device(tensor);
+  storage.begin_write();
 }
 
 void copy_into(const Tensor& destination, const Tensor& source) {

@@ -16,6 +16,9 @@ constexpr DType staged_dtype(DType dtype, Staging staging) {
 /// Whether the backend would accept the launch after this staging. Touches no data.
 bool would_accept(Link& link, const Launch& launch, Staging staging);
 
+/// Whether it has the op, and would accept the launch in any form.
+bool accepts(Link& link, const Launch& launch);
+
 /// Runs a launch whose operands the backend's memory reaches. False if the backend declines it.
 bool call_kernel(Link& link, const Launch& launch, bool is_fallback);
 

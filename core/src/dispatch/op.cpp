@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "base/refuse.hpp"
+#include "device/decomposition.hpp"
+#include "dispatch/context_state.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ferrule/tape.hpp"
@@ -41,6 +43,11 @@ Tensor without_values(const OpCall& call, const TensorSpec& result) {
   });
 }
 
+/// A fallback would have to fetch an input from a device that can do the work in pieces.
+[[gnu::noinline]] bool prefers_decomposition(ContextState& context, const Launch& launch) {
+  return std::ranges::any_of(launch.inputs, is_on_device) && decomposes_on_device(context, launch);
+}
+
 Tensor evaluate(const OpCall& call, const TensorSpec& result) {
   if (call.op.slot == kNoSlot) return call.op.compose(call, result);
 
@@ -55,7 +62,11 @@ Tensor evaluate(const OpCall& call, const TensorSpec& result) {
                       call.inputs,
                       std::span(outputs.data(), std::max<size_t>(output_count, 1)),
                       result};
-  if (try_launch(launch)) return std::move(outputs[0]);
+  ContextState& context = Access::state(launch.context);
+  const bool decomposes = call.op.compose != nullptr &&
+                          context.direct_link(call.op.slot) == nullptr &&
+                          prefers_decomposition(context, launch);
+  if (!decomposes && try_launch(launch)) return std::move(outputs[0]);
   if (call.op.compose == nullptr) refuse_launch(launch);
 
   Tensor composed = call.op.compose(call, result);

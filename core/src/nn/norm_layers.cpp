@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/refuse.hpp"
+#include "device/housekeeping.hpp"
 #include "ferrule/nn.hpp"
 
 namespace ferrule::nn {
@@ -101,8 +102,10 @@ class BatchNorm final : public Module {
   }
 
   void blend_into(const Tensor& running, const Tensor& latest) const {
-    slice_write_in_place(running, running * (1 - options_.momentum) +
-                                      cast(latest, running.dtype()) * options_.momentum);
+    const Tensor blend =
+        running * (1 - options_.momentum) + cast(latest, running.dtype()) * options_.momentum;
+    detail::move_mapped_to(detail::storage_of(blend).shared_memory(), running);
+    slice_write_in_place(running, blend);
   }
 
   BatchNormOptions options_;

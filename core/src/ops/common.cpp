@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "device/housekeeping.hpp"
 #include "ferrule/tape.hpp"
 
 namespace ferrule::detail {
@@ -133,7 +134,12 @@ Tensor scalar(const Context& context, double value, DType dtype) {
   // On void, only a recorded fill keeps the number for a replay elsewhere.
   if (dtype != DType::f32 || !context.holds_values()) return filled(context, {{}, dtype}, value);
   const auto number = static_cast<float>(value);
-  return from_bytes(context, {}, std::as_bytes(std::span(&number, 1)));
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(&number, 1));
+  Tensor made;
+  if (!fill_on_device(context, {}, number, made)) made = from_bytes(context, {}, bytes);
+  // For an op that falls back.
+  if (!made.is_placeholder()) storage_of(made).remember(bytes);
+  return made;
 }
 
 Tensor widened(const Tensor& x) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "device/housekeeping.hpp"
 #include "ops/common.hpp"
 
 namespace ferrule {
@@ -13,6 +14,18 @@ constexpr std::array kRandomFields{
 const TensorSpec& key_spec() {
   static const TensorSpec kKey{{4}, DType::i32};
   return kKey;
+}
+
+/// Undefined unless a device can write the words itself.
+Tensor key_on_device(const Context& context, const std::array<uint32_t, 4>& words) {
+  Tensor key;
+  if (!fill_on_device(context, key_spec(), static_cast<int32_t>(words[0]), key)) return {};
+  for (size_t index = 1; index < words.size(); ++index) {
+    Tensor word = strided_view(key, {1}, {1}, static_cast<int64_t>(index));
+    if (!fill_on_device(context, spec_of(word), static_cast<int32_t>(words[index]), word))
+      return {};
+  }
+  return key;
 }
 
 TensorSpec infer_random(const OpCall& call) {
@@ -49,7 +62,11 @@ Tensor random_key(const Context& context, Seed seed) {
   const std::array words{static_cast<uint32_t>(seed.value), static_cast<uint32_t>(seed.value >> 32),
                          static_cast<uint32_t>(seed.stream),
                          static_cast<uint32_t>(seed.stream >> 32)};
-  return from_bytes(context, key_spec(), std::as_bytes(std::span(words)));
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(words));
+  Tensor key = key_on_device(context, words);
+  if (!key.defined()) key = from_bytes(context, key_spec(), bytes);
+  if (!key.is_placeholder()) storage_of(key).remember(bytes);
+  return key;
 }
 
 Tensor random(const Tensor& key, const Shape& shape, const Distribution& distribution, DType dtype,

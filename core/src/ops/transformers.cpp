@@ -126,7 +126,8 @@ class ChunkedAttention {
       scores = squashed * attrs_.softcap;
       slope = slope * (1 - squashed * squashed);
     }
-    if (attrs_.causal != 0) {
+    const bool sees_all = q_.shape(3) == 1 && (attrs_.window == 0 || attrs_.window >= k_.shape(3));
+    if (attrs_.causal != 0 && !sees_all) {
       const Tensor behind = row_less_column(q_.context(), scores.shape(3), k_.shape(3)) +
                             static_cast<double>(k_.shape(3) - q_.shape(3) + first);
       Tensor seen = ge(behind, 0);

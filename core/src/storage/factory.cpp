@@ -1,5 +1,6 @@
 #include "storage/factory.hpp"
 
+#include "device/housekeeping.hpp"
 #include "dispatch/context_state.hpp"
 #include "ops/common.hpp"
 #include "storage/mapped_file.hpp"
@@ -54,9 +55,17 @@ Tensor StorageFactory::mapped(const Context& context, const Shape& shape, DType 
 }
 
 namespace detail {
+namespace {
+
+Tensor zeroed(const Context& context, const TensorSpec& spec) {
+  Tensor zeros = zeros_on_device(context, spec);
+  return zeros.defined() ? zeros : cleared(context, spec);
+}
+
+}  // namespace
 
 Tensor DefaultFactory::zeros(const Context& context, const Shape& shape, DType dtype) {
-  return cleared(context, {shape, dtype});
+  return zeroed(context, {shape, dtype});
 }
 
 Tensor DefaultFactory::placeholder(const Context& context, const Shape& shape, DType dtype,
@@ -64,7 +73,7 @@ Tensor DefaultFactory::placeholder(const Context& context, const Shape& shape, D
   const TensorSpec spec{shape, dtype};
   if (values.target<LazyConversion>() != nullptr) return deferred(context, spec, std::move(values));
   return deferred(context, spec, [context, spec, values = std::move(values)] {
-    Tensor made = values ? values() : cleared(context, spec);
+    Tensor made = values ? values() : zeroed(context, spec);
     ++Access::state(context).home_memory()->counters().materialized_placeholders;
     return made;
   });
@@ -81,7 +90,10 @@ Tensor DefaultFactory::random(const Context& context, const Shape& shape,
 
 Tensor DefaultFactory::from_data(const Context& context, const Shape& shape, DType dtype,
                                  std::span<const std::byte> bytes) {
-  return from_bytes(context, {shape, dtype}, bytes);
+  Tensor result = from_bytes(context, {shape, dtype}, bytes);
+  // Programs check their tokens and indices before they use them.
+  if (dtype == DType::i32 && !result.is_placeholder()) storage_of(result).remember(bytes);
+  return result;
 }
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 #include "base/file.hpp"
 #include "base/refuse.hpp"
 #include "ferrule/io.hpp"
+#include "storage/mapped_region.hpp"
 #include "tensor/state.hpp"
 
 namespace ferrule::detail {
@@ -71,6 +72,14 @@ MappedFile::~MappedFile() {
   munmap(bytes_.data(), bytes_.size());
 }
 
+std::shared_ptr<MappedRegion> MappedFile::region_for(std::span<std::byte> part) {
+  const std::scoped_lock lock(mappings().mutex);
+  std::weak_ptr<MappedRegion>& known = regions_[{part.data(), part.size()}];
+  std::shared_ptr<MappedRegion> region = known.lock();
+  if (!region) known = region = std::make_shared<MappedRegion>(part);
+  return region;
+}
+
 Tensor MappedFile::tensor(const Context& context, const Shape& shape, DType dtype,
                           uint64_t byte_offset) {
   const size_t size = byte_size(shape, dtype);
@@ -80,7 +89,9 @@ Tensor MappedFile::tensor(const Context& context, const Shape& shape, DType dtyp
   }
   const std::span<std::byte> region = bytes_.subspan(byte_offset, size);
   if (byte_offset % alignment(dtype) == 0) {
-    return borrowed(context, {shape, dtype}, region.data(), shared_from_this(), true);
+    Tensor view = borrowed(context, {shape, dtype}, region.data(), shared_from_this(), true);
+    storage_of(view).set_region(region_for(region));
+    return view;
   }
   return deferred(context, {shape, dtype}, [=, file = shared_from_this()] {
     return context.from_data(shape, dtype, region);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include "ferrule/context.hpp"
 
 namespace ferrule::detail {
+
+class MappedRegion;
 
 /// A whole file, mapped read-only. Its pages cost memory only once they are read.
 class MappedFile : public std::enable_shared_from_this<MappedFile> {
@@ -29,10 +32,14 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
   Tensor tensor(const Context& context, const Shape& shape, DType dtype, uint64_t byte_offset);
 
  private:
+  std::shared_ptr<MappedRegion> region_for(std::span<std::byte> part);
+
   std::string path_;
   std::string real_path_;
   struct stat status_{};
   std::span<std::byte> bytes_;
+  /// By start and size, so that a tensor that is asked for twice is uploaded once.
+  std::map<std::pair<std::byte*, size_t>, std::weak_ptr<MappedRegion>> regions_;
 };
 
 }  // namespace ferrule::detail

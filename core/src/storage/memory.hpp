@@ -13,6 +13,8 @@
 
 namespace ferrule::detail {
 
+class MappedRegion;
+
 /// One context's tensor storage, over all its kinds of memory.
 struct MemoryCounters {
   std::atomic<size_t> live_bytes{0};
@@ -38,6 +40,7 @@ class Memory : public Counted {
 
   uint32_t kind() const { return kind_; }
   bool is_host() const { return kind_ == FERRULE_MEMORY_HOST; }
+  bool is_device() const { return kind_ == FERRULE_MEMORY_DEVICE; }
   bool holds_bytes() const { return kind_ != FERRULE_MEMORY_NONE; }
   /// Whether a backend that works in this memory can use the other's buffers as they are.
   bool reaches(const Memory& other) const {
@@ -51,6 +54,14 @@ class Memory : public Counted {
   virtual void write(void* buffer, size_t offset, const void* source, size_t bytes) = 0;
   virtual void read(void* buffer, size_t offset, void* destination, size_t bytes) = 0;
   virtual void clear(void* buffer, size_t bytes);
+
+  /// For a tensor's storage. On a device these two use a pool, and the two above never do.
+  virtual void* take(size_t bytes) { return allocate(bytes); }
+  virtual void give_back(void* buffer, size_t bytes) noexcept { release(buffer, bytes); }
+  /// As Context::limit_buffer_cache.
+  virtual void limit_cache(size_t /*bytes*/) {}
+  /// Drops any copy of a region that is ending.
+  virtual void forget(const MappedRegion& /*region*/) noexcept {}
 
  private:
   uint32_t kind_;
@@ -71,7 +82,7 @@ class HostMemory final : public Memory {
   void read(void* buffer, size_t offset, void* destination, size_t bytes) override;
   void clear(void* buffer, size_t bytes) override;
 
-  void limit_cache(size_t bytes);
+  void limit_cache(size_t bytes) override;
 
  private:
   struct Region {

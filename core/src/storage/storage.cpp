@@ -1,5 +1,7 @@
 #include "storage/storage.hpp"
 
+#include <cstring>
+
 namespace ferrule::detail {
 namespace {
 
@@ -35,7 +37,7 @@ Storage::Storage(Handle<Memory> memory, size_t bytes, void* start, std::shared_p
 
 [[gnu::flatten]] Storage::~Storage() {
   if (!owns_buffer_) return;
-  if (buffer_ != inline_bytes_.data() && bytes_ != 0) memory_->release(buffer_, bytes_);
+  if (buffer_ != inline_bytes_.data() && bytes_ != 0) memory_->give_back(buffer_, bytes_);
   memory_->counters().count_release(bytes_);
 }
 
@@ -68,13 +70,39 @@ void Storage::begin_write() {
   if (read_only_ || is_shared()) {
     auto own = Handle<Storage>::make(memory_, bytes_);
     if (bytes_ != 0 && memory_->holds_bytes()) copy_bytes(*memory_, current, own->buffer(), bytes_);
-    buffer_ = own->buffer();
-    source_->taken_over = std::move(own);
-    source_->offset = 0;
-    source_->owner = nullptr;
-    read_only_ = false;
+    take_over(std::move(own));
   }
+  is_remembered_ = false;
   version_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Storage::take_over(Handle<Storage> own) {
+  buffer_ = own->buffer();
+  memory_ = own->memory_;
+  source_->taken_over = std::move(own);
+  source_->offset = 0;
+  source_->region = nullptr;
+  source_->owner = nullptr;
+  read_only_ = false;
+}
+
+void Storage::read(size_t offset, void* destination, size_t bytes) {
+  if (is_remembered_) {
+    std::memcpy(destination, &inline_bytes_[offset], bytes);
+  } else {
+    memory_->read(buffer(), offset, destination, bytes);
+  }
+}
+
+void Storage::write(size_t offset, const void* source, size_t bytes) {
+  is_remembered_ = false;
+  memory_->write(buffer(), offset, source, bytes);
+}
+
+void Storage::remember(std::span<const std::byte> bytes) {
+  if (!memory_->is_device() || bytes.empty() || bytes.size() > inline_bytes_.size()) return;
+  std::memcpy(inline_bytes_.data(), bytes.data(), bytes.size());
+  is_remembered_ = true;
 }
 
 // The bytes move to a third storage that no tensor views, and that both sharers have taken over. So
@@ -84,15 +112,17 @@ Handle<Storage> Storage::share(size_t offset, size_t bytes) {
   if (is_exported() || (bytes != bytes_ && !has_addresses)) return {};
   if (!memory_->holds_bytes()) offset = 0;
   if (read_only_) {
-    return Handle<Storage>::make(memory_, bytes, static_cast<std::byte*>(buffer_) + offset,
-                                 source_->owner, true);
+    auto sharer = Handle<Storage>::make(memory_, bytes, static_cast<std::byte*>(buffer_) + offset,
+                                        source_->owner, true);
+    sharer->set_region(source_->region);
+    return sharer;
   }
   {
     // Sharing counts as reading, so several threads may be here.
     static std::mutex first_sharer;
     const std::scoped_lock lock(first_sharer);
     if (owns_buffer_) {
-      if (bytes_ <= inline_bytes_.size()) return {};
+      if (bytes_ <= inline_bytes_.size() && has_addresses) return {};
       source_ = std::make_unique<Source>();
       source_->taken_over = Handle<Storage>::make(memory_, bytes_, buffer_, nullptr, false);
       source_->taken_over->owns_buffer_ = std::exchange(owns_buffer_, false);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <span>
 
 #include "storage/memory.hpp"
 #include "storage/recycled.hpp"
@@ -23,7 +24,7 @@ class Storage final : public Counted, public Recycled {
     if (memory->is_host() && bytes <= (kAddressSanitizer ? 0 : inline_bytes_.size())) {
       buffer_ = inline_bytes_.data();
     } else {
-      buffer_ = bytes != 0 ? memory->allocate(bytes) : nullptr;
+      buffer_ = bytes != 0 ? memory->take(bytes) : nullptr;
     }
     memory->counters().count_allocation(bytes);
   }
@@ -41,6 +42,12 @@ class Storage final : public Counted, public Recycled {
   }
   /// Call before each write. Memory that is read-only or shared is replaced with a copy.
   void begin_write();
+  /// From now on, has the memory and the bytes of `own`, which are a copy of the present ones.
+  void take_over(Handle<Storage> own);
+  void read(size_t offset, void* destination, size_t bytes);
+  void write(size_t offset, const void* source, size_t bytes);
+  /// Notes the few bytes that a new buffer on a device holds, so that reading them needs no wait.
+  void remember(std::span<const std::byte> bytes);
   /// Another storage over some of these bytes, until either is written. Null if they must be copied
   /// now, since they are tiny, a part of a device's buffer, or open to writes that go unseen.
   Handle<Storage> share(size_t offset, size_t bytes);
@@ -58,6 +65,13 @@ class Storage final : public Counted, public Recycled {
   /// The lineage of what ops have written here in place, which every view may see.
   const Handle<Lineage>& written_from() const { return written_from_; }
   void set_written_from(Handle<Lineage> lineage) { written_from_ = std::move(lineage); }
+
+  /// The part of a file that this views, or null.
+  MappedRegion* region() const { return read_only_ ? source_->region.get() : nullptr; }
+  void set_region(std::shared_ptr<MappedRegion> region) { source_->region = std::move(region); }
+  /// The op whose fallback left these bytes in another memory than its first backend's, or -1.
+  int fallback_op() const { return fallback_op_ - 1; }
+  void set_fallback_op(int op) { fallback_op_ = static_cast<uint8_t>(op + 1); }
 
   Memory& memory() const { return *memory_; }
   const Handle<Memory>& shared_memory() const { return memory_; }
@@ -77,6 +91,7 @@ class Storage final : public Counted, public Recycled {
     std::mutex mutex;
     Maker make;
     std::shared_ptr<void> owner;
+    std::shared_ptr<MappedRegion> region;
     Handle<Storage> taken_over;
     /// Where this storage starts in that one.
     size_t offset = 0;
@@ -91,12 +106,16 @@ class Storage final : public Counted, public Recycled {
   std::atomic<bool> saved_{false};
   bool read_only_ = false;
   bool owns_buffer_ = false;
+  bool is_remembered_ = false;
+  uint8_t fallback_op_ = 0;
+  static_assert(FERRULE_OP_COUNT < UINT8_MAX);
   size_t bytes_;
   void* buffer_;
   Handle<Memory> memory_;
   Handle<Lineage> written_from_;
   std::atomic<size_t> checksum_at_export_;
-  // Scalars and other tiny tensors live here, which saves them an allocation.
+  // Scalars and other tiny tensors live here, which saves them an allocation. On a device,
+  // this is what remember() was told.
   alignas(16) std::array<std::byte, 128> inline_bytes_;
 };
 static_assert(sizeof(Storage) <= Recycled::kBlockBytes);

@@ -42,7 +42,7 @@ class Mirrors {
 
   static void overwrite(const Tensor& destination, const Tensor& source) {
     storage_of(destination).begin_write();
-    copy_through_host(destination, source);
+    copy_between(destination, source);
   }
 
   std::vector<Mirror> mirrors_;

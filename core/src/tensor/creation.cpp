@@ -69,7 +69,7 @@ Tensor deferred(const Context& context, const TensorSpec& spec, Deferred values)
     const Tensor made = compute_deferred(values, spec);
     if (can_take_over(made, *memory)) return state_of(made).storage;
     const Tensor own = uninitialized(context, spec, memory);
-    copy_through_host(own, made);
+    copy_between(own, made);
     return state_of(own).storage;
   };
   return Access::make_tensor(

@@ -91,13 +91,13 @@ Tensor Tensor::set_requires_grad(bool required) const {
 
 void Tensor::read_bytes(std::span<std::byte> destination) const {
   detail::note_host_read(*this);
-  detail::copy_through_host(over_bytes("read_bytes", *this, destination), *this);
+  detail::copy_between(over_bytes("read_bytes", *this, destination), *this);
 }
 
 void Tensor::write_bytes(std::span<const std::byte> source) const {
   const Tensor values = over_bytes("write_bytes", *this, source);
   detail::begin_write("write_bytes", *this);
-  detail::copy_through_host(*this, values);
+  detail::copy_between(*this, values);
 }
 
 void Tensor::read_as(DType element, std::span<std::byte> destination) const {

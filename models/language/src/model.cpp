@@ -99,4 +99,14 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
           .spare_bytes = cache.most_spare_bytes(model.context_length)};
 }
 
+std::vector<DeclinedCall> declined_calls(const Context& context, const std::string& path,
+                                         const ModelOptions& options) {
+  return ferrule::declined_calls(context, [&](const Context& shapes) {
+    Model model = Model::load(shapes, path, options);
+    const int64_t batch = std::min(kBatchTokens, model.context_length() - 1);
+    if (batch != 0) model.feed(shapes.zeros({batch}, DType::i32));
+    model.feed(shapes.zeros({1}, DType::i32));
+  });
+}
+
 }  // namespace ferrule::language

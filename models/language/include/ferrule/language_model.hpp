@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ferrule/device.hpp"
 #include "ferrule/nn.hpp"
 
 #pragma GCC visibility push(default)
@@ -125,6 +126,10 @@ struct ModelPlan {
 
 /// Loads and runs the model on the void backend, which reads no weight.
 ModelPlan plan(const std::string& path, const ModelOptions& options = {});
+/// What the context's backends would decline in loading the model, in one batch of a prompt, and
+/// in the token after it. No kernel of theirs runs.
+std::vector<DeclinedCall> declined_calls(const Context& context, const std::string& path,
+                                         const ModelOptions& options = {});
 
 }  // namespace ferrule::language
 #pragma GCC visibility pop

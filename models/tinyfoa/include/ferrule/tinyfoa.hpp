@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "ferrule/device.hpp"
 #include "ferrule/parameter.hpp"
 #include "ferrule/tinyfoa/dataset.hpp"
 
@@ -123,6 +124,10 @@ struct TrainingPlan {
 /// Runs a step of each layer on the void backend. A budget that cannot be met is an InputError
 /// that gives the smallest one that can.
 TrainingPlan plan(const Context& context, const Dataset& training, const TrainOptions& options);
+/// What the context's backends would decline in setting up each layer of that plan, in three steps
+/// of it and in testing it. No kernel of theirs runs.
+std::vector<DeclinedCall> declined_calls(const Context& context, const Dataset& training,
+                                         const TrainOptions& options, const TrainingPlan& plan);
 
 /// The state after a step. Layers and epochs count from 0.
 struct Progress {
@@ -130,7 +135,8 @@ struct Progress {
   int64_t epoch = 0;
   int64_t samples_done = 0;
   int64_t samples = 0;
-  /// The mean over this epoch so far. Absent on a backend that holds no values.
+  /// The mean over this epoch so far. Absent on a backend that holds no values. A device is asked
+  /// for it only every 128 steps and as an epoch ends, so it lags there, and is absent at first.
   std::optional<double> loss;
 };
 

@@ -19,11 +19,18 @@ constexpr size_t kMiB = size_t{1} << 20;
 constexpr size_t kTileBytes = 4096;
 constexpr int64_t kSmallestBatch = 10;
 
+/// A stand-in for data. One that takes memory from the start costs a call, which real data does
+/// not.
+Tensor stand_in(const Context& context, const Shape& shape, DType dtype, bool takes_memory) {
+  return takes_memory && dtype != DType::bits ? context.ones(shape, dtype)
+                                              : context.zeros(shape, dtype);
+}
+
 /// One batch of zeros in the training data's form.
 class Blank : public Dataset {
  public:
-  Blank(const Schema& schema, DType dtype, int64_t count)
-      : schema_(schema), dtype_(dtype), count_(count) {}
+  Blank(const Schema& schema, DType dtype, int64_t count, bool takes_memory)
+      : schema_(schema), dtype_(dtype), count_(count), takes_memory_(takes_memory) {}
 
   std::string name() const override { return "the plan's data"; }
   const Schema& schema() const override { return schema_; }
@@ -31,20 +38,21 @@ class Blank : public Dataset {
   Batch read(const Context& context, std::span<const int64_t> indices) const override {
     const int64_t count = std::ssize(indices);
     const Shape shape = schema_.batch_shape(count);
-    return {dtype_ == DType::bits ? context.zeros(shape, dtype_) : context.ones(shape, dtype_),
-            context.ones({count}, DType::i32)};
+    return {stand_in(context, shape, dtype_, takes_memory_),
+            stand_in(context, {count}, DType::i32, takes_memory_)};
   }
 
  private:
   const Schema& schema_;
   DType dtype_;
   int64_t count_;
+  bool takes_memory_;
 };
 
 class Planner {
  public:
   Planner(const Context& context, const Dataset& training, const Dataset* test,
-          const TrainOptions& options, size_t program)
+          const TrainOptions& options, size_t program, Context shapes)
       : options_(options),
         blueprint_(blueprint_for(training, options)),
         samples_(training.size()),
@@ -52,6 +60,7 @@ class Planner {
         threads_(context.threads()),
         program_bytes_(program),
         fixed_bytes_(program + name_bytes(blueprint_.schema)),
+        shapes_(std::move(shapes)),
         dtype_(dtype_in(training)),
         test_dtype_(test != nullptr && test->size() > 0 ? dtype_in(*test) : dtype_) {}
 
@@ -71,6 +80,12 @@ class Planner {
     refuse("tinyfoa: a memory budget of {:.4g}M cannot be met; the smallest that can is {}M{}",
            static_cast<double>(options_.memory_budget) / kMiB, (smallest + kMiB - 1) / kMiB,
            options_.schedule == Schedule::freeze ? ", or less with --schedule slice" : "");
+  }
+
+  /// Makes the calls of a plan, for their own sake.
+  void repeat(const TrainingPlan& plan) {
+    measures_ = false;
+    rehearse(plan.slices, plan.batch, plan.spills);
   }
 
  private:
@@ -109,10 +124,10 @@ class Planner {
     plan.learning_rate =
         learning_rate_for(options_, blueprint_, steps_per_block(options_, plan, samples_));
     shapes_.reset_peak_bytes();
-    const Blank data(blueprint_.schema, dtype_, batch);
+    const Blank data(blueprint_.schema, dtype_, batch, measures_);
     Model model(shapes_, blueprint_.schema, blueprint_.architecture);
     measure_statistics(model.input(), data, batch);
-    model.set_input_range(shapes_.ones(model.input_range_shape()));
+    model.set_input_range(stand_in(shapes_, model.input_range_shape(), DType::f32, measures_));
     size_t tiles = 0;
     for (const int64_t width : blueprint_.widths) {
       model.add_layer(width);
@@ -120,7 +135,7 @@ class Planner {
       const BinaryLayer& layer = model.binary_layer(model.layer_count() - 1);
       plan.parameters += layer.geometry().weight_count() + layer.output_features();
       if (!layer.head().is_buffer()) plan.parameters += layer.head().value().element_count();
-      model.logits(shapes_.ones(blueprint_.schema.batch_shape(1), test_dtype_));
+      model.logits(stand_in(shapes_, blueprint_.schema.batch_shape(1), test_dtype_, measures_));
     }
     for (const auto& [name, parameter] : model.named_parameters()) {
       plan.weight_bytes += parameter.value().byte_size();
@@ -148,7 +163,7 @@ class Planner {
     recipe.steps_per_epoch = 1;
     // Inputs are read while the trainer exists, and the first layer's are standardized then.
     const Schema bits{.sample_shape = {layer.geometry().inputs * layer.geometry().positions}};
-    const Blank outputs(bits, DType::bits, plan.batch);
+    const Blank outputs(bits, DType::bits, plan.batch, measures_);
     const LayerInputs samples(model, data, plan.batch, {}, [] {});
     const Dataset& inputs = index == 0 ? static_cast<const Dataset&>(samples) : outputs;
 
@@ -187,7 +202,8 @@ class Planner {
   int64_t threads_;
   size_t program_bytes_;
   size_t fixed_bytes_;
-  Context shapes_ = ferrule::Planner().context();
+  Context shapes_;
+  bool measures_ = true;
   DType dtype_;
   DType test_dtype_;
 };
@@ -206,7 +222,14 @@ TrainingPlan plan(const Context& context, const Dataset& training, const TrainOp
 
 TrainingPlan plan_with_test(const Context& context, const Dataset& training, const Dataset* test,
                             const TrainOptions& options, size_t program) {
-  return Planner(context, training, test, options, program).choose();
+  return Planner(context, training, test, options, program, ferrule::Planner().context()).choose();
+}
+
+std::vector<DeclinedCall> declined_calls(const Context& context, const Dataset& training,
+                                         const TrainOptions& options, const TrainingPlan& plan) {
+  return ferrule::declined_calls(context, [&](const Context& shapes) {
+    Planner(context, training, nullptr, options, program_bytes(), shapes).repeat(plan);
+  });
 }
 
 }  // namespace ferrule::tinyfoa

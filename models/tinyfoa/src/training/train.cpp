@@ -1,4 +1,3 @@
-#include <cmath>
 #include <utility>
 
 #include "base/machine.hpp"
@@ -10,6 +9,7 @@
 #include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
 #include "training/checkpoint.hpp"
+#include "training/epoch_loss.hpp"
 #include "training/head.hpp"
 #include "training/layer_inputs.hpp"
 #include "training/overhead.hpp"
@@ -18,18 +18,6 @@
 
 namespace ferrule::tinyfoa {
 namespace {
-
-void advance(Progress& progress, int64_t samples, const Tensor& loss) {
-  progress.samples_done += samples;
-  if (!loss.context().holds_values()) return;
-  const double value = loss.item();
-  if (!std::isfinite(value)) {
-    throw Error(fmt::format("tinyfoa: the loss became {}; try a lower learning rate", value));
-  }
-  const double before = progress.loss.value_or(0);
-  progress.loss = before + (value - before) * static_cast<double>(samples) /
-                               static_cast<double>(progress.samples_done);
-}
 
 class Run {
  public:
@@ -123,6 +111,9 @@ class Run {
     const ModelFile& file = checkpoint_.emplace(context_, options_.checkpoint, kCheckpointFormat);
     model_ = file.read_model();
     position_ = read_position(file, settings_, model_->layer_count(), recipe_);
+    if (context_.holds_values()) {
+      loss_ = {position_.loss, position_.steps_done % recipe_.steps_per_epoch * plan_.batch};
+    }
     const std::vector<int64_t> widths = model_->widths();
     const Schema& schema = model_->schema();
     if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end() ||
@@ -185,12 +176,15 @@ class Run {
                       .epoch = epoch,
                       .samples_done = step * plan_.batch,
                       .samples = inputs.size()};
-    if (step > 0 && context_.holds_values()) progress.loss = position_.loss;
+    if (step == 0) loss_ = {};
     {
       const Batch batch = batches[step];
-      advance(progress, batch.labels.shape(0),
-              trainer_->step(batch.samples, batch.labels, position_.steps_done));
+      progress.samples_done += batch.labels.shape(0);
+      loss_.add(trainer_->step(batch.samples, batch.labels, position_.steps_done),
+                batch.labels.shape(0));
     }
+    if (step + 1 == recipe_.steps_per_epoch) loss_.settle();
+    progress.loss = loss_.mean();
     ++position_.steps_done;
     position_.loss = progress.loss.value_or(0);
     count_time();
@@ -225,6 +219,8 @@ class Run {
   /// Returns whether there was anything to write.
   bool checkpoint() {
     if (options_.checkpoint.empty() || !unsaved_) return false;
+    loss_.settle();
+    unsaved_->loss = loss_.mean().value_or(0);
     const bool is_learning = unsaved_->steps_done < recipe_.steps();
     write_checkpoint(options_.checkpoint, settings_,
                      model_->first_layers(std::ssize(unsaved_->finished) + 1),
@@ -260,6 +256,7 @@ class Run {
   std::optional<TestSet> test_set_;
   std::optional<LayerTrainer> trainer_;
   Position position_;
+  EpochLoss loss_;
   /// As of the last step, unless a checkpoint has that.
   std::optional<Position> unsaved_;
   double checkpoint_seconds_;
