@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/profile.hpp"
 #include "base/machine.hpp"
 #include "ferrule/conformance.hpp"
 #include "ferrule/registry.hpp"
@@ -31,31 +32,6 @@ void report_fallbacks(const Context& context) {
     if (entry.fallbacks == 0) continue;
     tell("fallback: {} ran on {} in {}\n", entry.op, printable(entry.backend),
          counted(entry.fallbacks, "call"));
-  }
-}
-
-void report_profile(const Context& context) {
-  std::vector<OpStatistics> entries = context.op_statistics();
-  std::ranges::sort(entries, std::greater(), &OpStatistics::seconds);
-  OpStatistics total{.op = "total"};
-  size_t width = std::string_view("backend").size();
-  for (OpStatistics& entry : entries) {
-    entry.backend = printable(entry.backend);
-    total.calls += entry.calls;
-    total.fallbacks += entry.fallbacks;
-    total.seconds += entry.seconds;
-    total.flops += entry.flops;
-    width = std::max(width, entry.backend.size());
-  }
-  entries.push_back(total);
-  tell("{:<32} {:<{}} {:>9} {:>9} {:>10} {:>6} {:>8}\n", "op", "backend", width, "calls",
-       "fallbacks", "ms", "share", "GFLOP/s");
-  for (const OpStatistics& entry : entries) {
-    const bool timed = entry.seconds > 0;
-    tell("{:<32} {:<{}} {:>9} {:>9} {:>10.2f} {:>5.1f}% {:>8.1f}\n", entry.op, entry.backend, width,
-         entry.calls, entry.fallbacks, entry.seconds * 1e3,
-         timed ? 100 * entry.seconds / total.seconds : 0,
-         timed ? entry.flops / entry.seconds / 1e9 : 0);
   }
 }
 

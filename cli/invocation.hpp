@@ -21,6 +21,7 @@ class Invocation {
   void note_unused(const Flags& flags, const std::string& command) const;
 
   bool json() const { return json_; }
+  bool names_backends() const { return !backends_.empty(); }
   /// As --config gave it; empty if it did not.
   const std::string& config() const { return config_; }
   /// For a command that runs each backend alone: those named, or else those of --backend, or all.

@@ -1,5 +1,4 @@
-
-
+#include "backends/declined_calls.hpp"
 #include "command.hpp"
 #include "ferrule/language_model.hpp"
 #include "json_output.hpp"
@@ -14,9 +13,7 @@ class Plan : public Command {
   std::string summary() const override {
     return "Predict a language model's memory, without reading its weights";
   }
-  Flags unused_flags() const override {
-    return {"--config", "--backend", "--strict", "--threads", "--verify", "--profile"};
-  }
+  Flags unused_flags() const override { return {"--verify", "--profile"}; }
 
   void declare(Options& options) override {
     declare_language_model(options, model_);
@@ -25,16 +22,25 @@ class Plan : public Command {
   }
 
   ExitStatus run(Invocation& invocation) override {
+    if (!invocation.names_backends()) {
+      invocation.note_unused({"--config", "--strict", "--threads"}, "plan");
+    }
     const language::ModelPlan plan = language::plan(model_, settings_);
+    DeclinedCalls declined;
+    if (invocation.names_backends()) {
+      declined =
+          language::declined_calls(invocation.open(invocation.registry()), model_, settings_);
+    }
     if (invocation.json()) {
-      print_json({{"parameters", plan.parameters},
-                  {"weight_bytes", plan.weight_bytes},
-                  {"peak_bytes", plan.peak_bytes},
-                  {"cache_bytes", plan.cache_bytes},
-                  {"spare_bytes", plan.spare_bytes},
-                  {"family", plan.family},
-                  {"context_length", plan.context_length},
-                  {"flops_per_token", plan.flops_per_token}});
+      print_json(with_declined({{"parameters", plan.parameters},
+                                {"weight_bytes", plan.weight_bytes},
+                                {"peak_bytes", plan.peak_bytes},
+                                {"cache_bytes", plan.cache_bytes},
+                                {"spare_bytes", plan.spare_bytes},
+                                {"family", plan.family},
+                                {"context_length", plan.context_length},
+                                {"flops_per_token", plan.flops_per_token}},
+                               declined));
     } else {
       fmt::print("family:      {}\n", plan.family);
       fmt::print("parameters:  {}, in {}\n", plan.parameters, mebibytes(plan.weight_bytes));
@@ -45,6 +51,7 @@ class Plan : public Command {
         fmt::print("in a chat:   {}\n", mebibytes(plan.peak_bytes + plan.spare_bytes));
       }
       fmt::print("work:        {:.3g} GFLOP for each token\n", plan.flops_per_token / 1e9);
+      print_declined(declined);
     }
     return ExitStatus::success;
   }

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "backends/declined_calls.hpp"
 #include "command.hpp"
 #include "json_output.hpp"
 #include "memory.hpp"
@@ -67,7 +68,9 @@ class Train : public Command {
     if (!out_.empty()) prepare_output(context);
 
     if (plan_only_) {
-      print_plan(tinyfoa::plan(context, *data_.open(context, settings_).training, settings_));
+      const data::HeldOut sets = data_.open(context, settings_);
+      const TrainingPlan plan = tinyfoa::plan(context, *sets.training, settings_);
+      print_plan(plan, tinyfoa::declined_calls(context, *sets.training, settings_, plan));
       return ExitStatus::success;
     }
     try {
@@ -153,17 +156,18 @@ class Train : public Command {
                        plan.batch, plan.spills ? "a scratch file" : "memory");
   }
 
-  void print_plan(const TrainingPlan& plan) const {
+  void print_plan(const TrainingPlan& plan, const DeclinedCalls& declined) const {
     if (json_) {
-      print_json({{"parameters", plan.parameters},
-                  {"weight_bytes", plan.weight_bytes},
-                  {"peak_bytes", plan.peak_bytes},
-                  {"tensor_bytes", plan.tensor_bytes},
-                  {"epochs", plan.epochs},
-                  {"learning_rate", plan.learning_rate},
-                  {"slices", plan.slices},
-                  {"batch", plan.batch},
-                  {"spills", plan.spills}});
+      print_json(with_declined({{"parameters", plan.parameters},
+                                {"weight_bytes", plan.weight_bytes},
+                                {"peak_bytes", plan.peak_bytes},
+                                {"tensor_bytes", plan.tensor_bytes},
+                                {"epochs", plan.epochs},
+                                {"learning_rate", plan.learning_rate},
+                                {"slices", plan.slices},
+                                {"batch", plan.batch},
+                                {"spills", plan.spills}},
+                               declined));
       return;
     }
     fmt::print("network:     {}\n", describe_network(settings_));
@@ -173,6 +177,7 @@ class Train : public Command {
     fmt::print("training:    {} for each layer, at a rate of {}\n", counted(plan.epochs, "epoch"),
                plan.learning_rate);
     fmt::print("choices:     {}\n", choices(plan));
+    print_declined(declined);
   }
 
   void show(ProgressBar& bar, const tinyfoa::Progress& progress) const {

@@ -10,4 +10,4 @@ add_library(cli_idle MODULE plugins/idle.c)
 target_link_libraries(cli_idle PRIVATE ferrule::api)
 set_target_properties(cli_idle PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
-add_dependencies(test_cli ferrule_cli cli_idle sample_no_entry)
+add_dependencies(test_cli ferrule_cli cli_idle sample_no_entry device_plugin)
