@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "dispatch/context_state.hpp"
 #include "dispatch/dtype_versions.hpp"
 #include "dispatch/op.hpp"
@@ -26,25 +24,23 @@ class KernelCall {
     link.frame.error.clear();
   }
 
-  /// Asks the backend, and gives the bytes of workspace that it wants if it accepts.
-  std::optional<uint64_t> query() const {
+  /// Asks the backend. If it accepts, it may raise `workspace_bytes` from 0.
+  bool query(uint64_t& workspace_bytes) const {
     const Backend& backend = *link_.backend;
-    if (!plugin_knows_dtypes(link_.frame.call, backend.descriptor().abi_minor)) return std::nullopt;
-    uint64_t workspace_bytes = 0;
+    if (!plugin_knows_dtypes(link_.frame.call, backend.descriptor().abi_minor)) return false;
     const FerruleStatus status =
         backend.descriptor().supports(backend.context(), &link_.frame.call, &workspace_bytes);
-    if (status == FERRULE_OK) return workspace_bytes;
-    if (status != FERRULE_UNSUPPORTED) fail(status);
-    return std::nullopt;
+    if (status != FERRULE_OK && status != FERRULE_UNSUPPORTED) fail(status);
+    return status == FERRULE_OK;
   }
 
   /// Asks the backend, and if it accepts, provides the workspace.
   bool prepare() const {
-    const std::optional<uint64_t> workspace_bytes = query();
-    if (!workspace_bytes) return false;
-    if (*workspace_bytes != 0) {
-      if (*workspace_bytes > link_.workspace_bytes) link_.grow_workspace(*workspace_bytes);
-      link_.frame.call.workspace_bytes = *workspace_bytes;
+    uint64_t workspace_bytes = 0;
+    if (!query(workspace_bytes)) return false;
+    if (workspace_bytes != 0) {
+      if (workspace_bytes > link_.workspace_bytes) link_.grow_workspace(workspace_bytes);
+      link_.frame.call.workspace_bytes = workspace_bytes;
     }
     link_.frame.call.workspace = link_.workspace;
     return true;

@@ -95,7 +95,8 @@ bool would_accept(Link& link, const Launch& launch, Staging staging) {
   if (!knows_attributes(link, launch)) return false;
   const Operands operands(link, launch, staging);
   const KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
-  return call.query().has_value();
+  uint64_t workspace_bytes = 0;
+  return call.query(workspace_bytes);
 }
 
 [[gnu::flatten]] bool call_kernel(Link& link, const Launch& launch, bool is_fallback) {
