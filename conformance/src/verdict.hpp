@@ -27,6 +27,9 @@ constexpr const char* kNothingRan = "the backend executed no case";
 /// Starts the reason for a case that the machine or the device has no memory for.
 constexpr const char* kNoRoomForCase = "there is no room for it";
 
+/// The reason for a case that concerns devices alone. A report leaves it out.
+constexpr const char* kNoOwnMemory = "the backend has no memory of its own";
+
 inline Verdict failure(std::string check, std::string message) {
   return {Status::failed, std::move(check), std::move(message)};
 }

@@ -63,6 +63,13 @@ BOOST_AUTO_TEST_CASE(the_plugins_pass_without_a_fault) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_host_backend_is_not_said_to_decline_what_concerns_devices) {
+  const conformance::Report report =
+      run(test::faulty("host_none"), {.only = "neg/f32/typical,neg/f32/typical_queued,memory"});
+  BOOST_TEST(report.results.size() == 1U);
+  BOOST_TEST(report.conforms());
+}
+
 BOOST_AUTO_TEST_CASE(real_sizes) {
   check(
       {{"grid_limit", "rms_norm/f32/l*,rms_norm/f32/real_rows", "*/real_rows", "unwritten-output"},

@@ -100,8 +100,7 @@ std::string declined_ops(const std::vector<Row>& rows) {
   std::string text;
   std::string line;
   for (const Row& row : rows) {
-    // These two are no ops, and only a backend with its own memory can have them.
-    if (row.total.ran() || row.op == "memory" || row.op == "queue") continue;
+    if (row.total.ran()) continue;
     if (line.size() + row.op.size() > kLineWidth) text += " " + std::exchange(line, "") + "\n";
     line += " " + row.op;
   }

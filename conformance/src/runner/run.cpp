@@ -148,6 +148,7 @@ class Supervisor {
     }
     if (options_.on_progress)
       options_.on_progress(result, static_cast<int64_t>(next_), std::ssize(jobs_));
+    if (verdict.message == kNoOwnMemory) report_.results.pop_back();
   }
 
   // The sample is made again here, since the child may be gone.

@@ -15,7 +15,7 @@ bool has_word(const Case& base, std::string_view word) {
   return base.name.find(word) != std::string::npos;
 }
 
-Verdict has_no_memory() { return declined("the backend has no memory of its own"); }
+Verdict has_no_memory() { return declined(kNoOwnMemory); }
 
 /// A lack of memory is no fault.
 Verdict within_memory(const std::function<Verdict()>& trial) {
