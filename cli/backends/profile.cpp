@@ -26,7 +26,7 @@ std::vector<ProfileRow> profile_rows(const Context& context) {
     add("(allocate)", device.allocations);
     add("(wait)", device.waits);
   }
-  std::ranges::stable_sort(rows, std::greater(), &OpStatistics::seconds);
+  std::ranges::sort(rows, std::greater(), &OpStatistics::seconds);
   return rows;
 }
 

@@ -22,8 +22,13 @@ class DeclineObserver final : public detail::LaunchObserver {
 
   std::vector<DeclinedCall> calls() {
     const std::scoped_lock lock(mutex_);
-    std::ranges::stable_sort(calls_, std::greater(), &DeclinedCall::count);
-    return calls_;
+    // Equal counts keep the order of the run.
+    std::vector<DeclinedCall> sorted;
+    for (const DeclinedCall& call : calls_) {
+      sorted.insert(
+          std::ranges::upper_bound(sorted, call.count, std::greater(), &DeclinedCall::count), call);
+    }
+    return sorted;
   }
 
  private:

@@ -63,7 +63,7 @@ std::vector<int64_t> moving_dims(const TensorState& view) {
   for (size_t dim = blocks.size(); dim-- > 0;) {
     if (blocks[dim] > 1 && view.strides[dim] != 0) dims.push_back(static_cast<int64_t>(dim));
   }
-  std::ranges::stable_sort(dims, {}, [&](int64_t dim) { return view.strides[dim]; });
+  std::ranges::sort(dims, {}, [&](int64_t dim) { return std::pair(view.strides[dim], -dim); });
   return dims;
 }
 

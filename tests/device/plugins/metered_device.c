@@ -2,6 +2,7 @@
  *
  * Options: `meter` (see meter.h), `capacity` in bytes, `lacks`, which names ops to decline as in
  * " attention silu ", and `contiguous`, which makes all ops but `copy` decline strides. */
+/* NOLINTNEXTLINE(readability-identifier-naming): it renames a function */
 #define ferrule_plugin_entry plain_device_entry
 #include "device.c" /* NOLINT(bugprone-suspicious-include): release 1.0's plugin stays unchanged */
 #undef ferrule_plugin_entry
