@@ -92,7 +92,7 @@ enum {
   FERRULE_MEMORY_NONE = 2    /* shapes alone: there are no bytes */
 };
 
-enum { FERRULE_TENSOR_READ_ONLY = 1 }; /* in `flags`: an input such as a mapped file's weights */
+enum { FERRULE_TENSOR_READ_ONLY = 1 }; /* in `flags`: a mapped input; never set on a device */
 
 #define FERRULE_MAX_RANK 8
 
@@ -258,7 +258,7 @@ typedef struct FerruleVariantsExtension {
 
 /* Helpers */
 
-/* The first element of a tensor in host memory. */
+/* The first element of a tensor in host memory. Never use it on a device's handle. */
 static inline void* ferrule_data(const FerruleTensor* tensor) {
   return tensor->buffer ? (char*)tensor->buffer + tensor->byte_offset : tensor->buffer;
 }
