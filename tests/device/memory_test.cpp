@@ -160,6 +160,18 @@ BOOST_AUTO_TEST_CASE(the_pool_keeps_to_the_limit_and_to_twice_the_peak) {
   BOOST_TEST(meter.held_bytes == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(emptying_the_pool_keeps_its_limit) {
+  const Context context = open();
+  context.limit_buffer_cache(500);
+  context.ones({100});
+  BOOST_TEST(meter.held_bytes == 400U);
+  context.empty_buffer_cache();
+  BOOST_TEST(meter.held_bytes == 0U);
+  context.ones({100});
+  context.ones({110});
+  BOOST_TEST(meter.held_bytes == 440U);
+}
+
 BOOST_AUTO_TEST_CASE(scalars_and_zeros_cost_no_upload) {
   const Context context = open();
   context.ones({32});  // leaves a dirty buffer in the pool

@@ -115,6 +115,8 @@ class Context {
   /// Large freed buffers are kept for reuse, up to twice the peak. From now on, they are returned
   /// to the system rather than let them and the live tensors together exceed `total_bytes`.
   void limit_buffer_cache(size_t total_bytes) const;
+  /// Returns those that are kept now, and leaves the limit as it is.
+  void empty_buffer_cache() const;
 
   friend bool operator==(const Context&, const Context&) = default;
 

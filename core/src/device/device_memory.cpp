@@ -44,6 +44,11 @@ void DeviceMemory::limit_cache(size_t bytes) {
   shrink_pool(counters().live_bytes);
 }
 
+void DeviceMemory::empty_cache() {
+  const std::scoped_lock lock(mutex());
+  shrink_pool_to(0);
+}
+
 void DeviceMemory::shrink_pool(size_t live_bytes) noexcept {
   shrink_pool_to(std::min(2 * peak_bytes_, limit_ - std::min(limit_, live_bytes)));
 }

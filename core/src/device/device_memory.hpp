@@ -15,6 +15,7 @@ class DeviceMemory final : public BackendMemory {
   void* take(size_t bytes) override;
   void give_back(void* buffer, size_t bytes) noexcept override;
   void limit_cache(size_t bytes) override;
+  void empty_cache() override;
   void forget(const MappedRegion& region) noexcept override;
 
   /// A mapped view's copy in `self`, which is this memory. It must not be written.

@@ -125,4 +125,11 @@ void Context::limit_buffer_cache(size_t total_bytes) const {
   }
 }
 
+void Context::empty_buffer_cache() const {
+  state_->host_memory()->empty_cache();
+  for (const auto& link : state_->links()) {
+    if (link->memory->is_device()) link->memory->empty_cache();
+  }
+}
+
 }  // namespace ferrule

@@ -107,6 +107,11 @@ void HostMemory::limit_cache(size_t bytes) {
   evict_down_to(bytes - std::min(bytes, counters().live_bytes.load()));
 }
 
+void HostMemory::empty_cache() {
+  const std::scoped_lock lock(mutex_);
+  evict_down_to(0);
+}
+
 void HostMemory::evict_down_to(size_t bytes) noexcept {
   while (cached_bytes_ > bytes || cache_.size() > kMaxCachedRegions) {
     munmap(cache_.front().start, cache_.front().bytes);

@@ -58,8 +58,9 @@ class Memory : public Counted {
   /// For a tensor's storage. On a device these two use a pool, and the two above never do.
   virtual void* take(size_t bytes) { return allocate(bytes); }
   virtual void give_back(void* buffer, size_t bytes) noexcept { release(buffer, bytes); }
-  /// As Context::limit_buffer_cache.
+  /// As Context::limit_buffer_cache and empty_buffer_cache.
   virtual void limit_cache(size_t /*bytes*/) {}
+  virtual void empty_cache() {}
   /// Drops any copy of a region that is ending.
   virtual void forget(const MappedRegion& /*region*/) noexcept {}
 
@@ -83,6 +84,7 @@ class HostMemory final : public Memory {
   void clear(void* buffer, size_t bytes) override;
 
   void limit_cache(size_t bytes) override;
+  void empty_cache() override;
 
  private:
   struct Region {

@@ -11,13 +11,6 @@ constexpr int64_t kRewindTokens = 32;
 /// The least spare room after growing. Growing costs as much as tens of tokens' attention.
 constexpr int64_t kGrowthTokens = 256;
 
-/// The context would keep outgrown buffers for a reuse that never comes, and so multiply the
-/// memory.
-void return_freed_buffers(const Context& context) {
-  context.limit_buffer_cache(0);
-  context.limit_buffer_cache(SIZE_MAX);
-}
-
 }  // namespace
 
 LayerCache::LayerCache(const Context& context, const Description& model,
@@ -59,7 +52,9 @@ void LayerCache::move_rows(int64_t first, int64_t end, int64_t new_capacity) {
   const bool outgrown = capacity() != 0 && capacity() != new_capacity;
   rows_ = Rows{moved(rows_.keys), moved(rows_.values)};
   first_ = first;
-  if (outgrown) return_freed_buffers(rows_.keys.context());
+  // The context would keep the old buffers for a reuse that never comes, and so multiply the
+  // memory.
+  if (outgrown) rows_.keys.context().empty_buffer_cache();
 }
 
 void LayerCache::reserve(int64_t start, int64_t end) {
