@@ -33,7 +33,8 @@ enum {
   FERRULE_UNSUPPORTED = 1,      /* from `supports` alone: the host looks for another way */
   FERRULE_INVALID_ARGUMENT = 2, /* a bad option or value, such as an index out of range */
   FERRULE_OUT_OF_MEMORY = 3,
-  FERRULE_FAILED = 4
+  FERRULE_FAILED = 4,
+  FERRULE_UNAVAILABLE = 5 /* since 1.1, from `create` and `list_devices`: no driver or no device */
 };
 
 /* The host's buffer for the reason of a failure: snprintf(error->text, error->capacity, ...). */
@@ -163,6 +164,8 @@ typedef struct FerruleTensorOps {
 /* `worker` is below FerruleHost.thread_count, and no two running tasks share one. */
 typedef void (*FerruleTask)(void* argument, uint64_t index, uint32_t worker);
 
+enum { FERRULE_LOG_DEBUG = 0, FERRULE_LOG_WARNING = 1, FERRULE_LOG_ERROR = 2 };
+
 typedef struct FerruleHost {
   uint32_t struct_size;
   uint32_t thread_count; /* also the limit for a wrapped library's own threads */
@@ -170,6 +173,11 @@ typedef struct FerruleHost {
   /* Runs task(argument, i, worker) for each i below `count`, in any order, and returns when all
    * have finished. The caller takes part. Call it from a kernel, never from a task. */
   void (*parallel_for)(void* pool, uint64_t count, FerruleTask task, void* argument);
+
+  /* Since 1.1, so see that struct_size reaches them. `log` takes one message in UTF-8, from any
+   * thread, a driver's included. An error is a fault of the backend that no status can report. */
+  void* logger;
+  void (*log)(void* logger, int32_t level, const char* message);
 } FerruleHost;
 
 /* One entry of the backend's `options` table in the registry, with its value as text. */
@@ -187,6 +195,10 @@ typedef struct FerruleCreateInfo {
 } FerruleCreateInfo;
 
 /* The plugin */
+
+/* plugin_device.h defines the struct. */
+struct FerruleDevice;
+typedef void (*FerruleDeviceVisitor)(void* argument, const struct FerruleDevice* device);
 
 /* Everything here is static: libraries are never unloaded. */
 typedef struct FerrulePlugin {
@@ -212,6 +224,9 @@ typedef struct FerrulePlugin {
   const char* (*target)(FerruleContext* context);
   /* The table for an extension id, or null; valid until `destroy`. */
   const void* (*find_extension)(FerruleContext* context, const char* id);
+  /* Since 1.1. Visits each device that an option could choose, by rising index, before it returns.
+   * It needs no context, and may be called from any thread. */
+  FerruleStatus (*list_devices)(FerruleDeviceVisitor visit, void* argument, FerruleError* error);
 } FerrulePlugin;
 
 #define FERRULE_PLUGIN_ENTRY_NAME "ferrule_plugin_entry"
