@@ -7,6 +7,7 @@ option(FERRULE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_BLAS "Build the blas backend if OpenBLAS is found" ON)
+set(FERRULE_VULKAN AUTO CACHE STRING "Build the vulkan backend: ON, OFF, or AUTO if glslc is found")
 option(FERRULE_UNITY_BUILD "Compile each folder as one unit" ON)
 
 include(cmake/BuildSettings.cmake)
