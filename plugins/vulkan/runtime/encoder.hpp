@@ -24,6 +24,8 @@ using Address = uint64_t;
 using Stride = uint64_t;  // in bytes
 
 constexpr uint32_t kThreads = 128;  // the most that every device allows
+/// Shaders count in 32 bits, with room for a last workgroup that is not full.
+constexpr int64_t kMaxBlocks = 0xfff00000;
 constexpr size_t kMaxParameterBytes = 1024;
 constexpr size_t kMaxConstants = 16;
 
@@ -89,8 +91,8 @@ class Encoder {
   uint64_t workspace_bytes_ = 0;
 };
 
-/// Returns false, before it has taken or recorded anything, to decline. It never sees a call whose
-/// outputs are all empty, or a tensor of 2^32 blocks or with an extent of 2^31.
+/// Returns false, before it has taken or recorded anything, to decline. It never sees a tensor of
+/// kMaxBlocks or with an extent of 2^31, nor, unless it has indices to check, empty outputs.
 using Kernel = bool (*)(Encoder& encoder);
 
 /// Define one at namespace scope to fill slots. An op's kernels must accept different calls.

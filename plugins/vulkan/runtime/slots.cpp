@@ -13,7 +13,6 @@ std::vector<Kernel>& kernels_of(uint32_t op) {
   return table.at(op);
 }
 
-/// Shaders count in 32 bits, with room for a last workgroup that is not full.
 bool is_countable(const FerruleTensor& tensor) {
   if (tensor.dtype >= FERRULE_DTYPE_COUNT || tensor.layout != 0) return false;
   double blocks = 1;
@@ -21,7 +20,7 @@ bool is_countable(const FerruleTensor& tensor) {
     if (tensor.shape[dim] > INT32_MAX) return false;
     blocks *= static_cast<double>(extent_in_blocks(tensor, dim));
   }
-  return blocks < 0x1p32 - 0x1p20;
+  return blocks < kMaxBlocks;
 }
 
 bool is_empty(const FerruleTensor& tensor) { return ferrule_element_count(&tensor) == 0; }
@@ -31,8 +30,11 @@ bool encode(Encoder& encoder) {
       !std::ranges::all_of(encoder.outputs(), is_countable)) {
     return false;
   }
-  return std::ranges::all_of(encoder.outputs(), is_empty) ||
-         std::ranges::any_of(kernels_of(encoder.op()),
+  // Even with nothing to write, an index may be out of range.
+  const bool checks_indices =
+      encoder.op() == FERRULE_OP_INDEX_SELECT || encoder.op() == FERRULE_OP_SCATTER_ADD;
+  if (!checks_indices && std::ranges::all_of(encoder.outputs(), is_empty)) return true;
+  return std::ranges::any_of(kernels_of(encoder.op()),
                              [&](Kernel kernel) { return kernel(encoder); });
 }
 

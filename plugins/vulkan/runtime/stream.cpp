@@ -1,5 +1,7 @@
 #include "runtime/stream.hpp"
 
+#include <utility>
+
 namespace vulkan {
 namespace {
 
