@@ -20,7 +20,7 @@ struct ModelShape {
   int64_t window = 0;
 };
 
-/// SmolLM2 135M, Llama 3.2 1B, Llama 3.1 8B, Gemma 3 1B and Apertus 8B.
+/// SmolLM2 135M, Llama 3.2 1B, Llama 3.1 8B, Gemma 3 1B and Apertus 8B, by their config.json.
 inline constexpr std::array<ModelShape, 5> kModelShapes{
     {{"real_smollm2", 576, 1536, 9, 3, 64, 49152},
      {"real_llama_1b", 2048, 8192, 32, 8, 64, 128256},

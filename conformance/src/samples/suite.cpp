@@ -108,7 +108,9 @@ std::vector<Form> standard_forms(DType dtype) {
   for (const int64_t length : tail_lengths(dtype)) {
     forms.push_back({numbered("tail", length), {length}});
   }
+  forms.push_back({"whole_tiles", {32, 128}});
   if (dtype == DType::f32) {
+    forms.push_back({"whole_tiles_transposed", {64, 64}, Layout::transposed});
     forms.push_back({"rank_8_contiguous", shape});
     forms.push_back({"far_elements", {2}, Layout::far});
     forms.push_back({"empty_vector", {0}});
@@ -118,6 +120,7 @@ std::vector<Form> standard_forms(DType dtype) {
     forms.push_back({"typical_strided", {2, 12, 131}, Layout::strided});
   } else {
     forms.push_back({"long", {2, 1051}});
+    if (dtype == DType::f16) forms.push_back({"real_rows", {kManyLines, 2}});
   }
   forms.push_back({"typical", {2, 12, 131}});
   return forms;

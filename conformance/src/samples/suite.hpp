@@ -35,8 +35,8 @@ struct Form {
 std::vector<int64_t> tail_lengths(DType dtype);
 /// Each layout of the inputs and of the output, for one shape.
 std::vector<Form> layout_forms(const Shape& shape);
-/// The layouts, ranks 0 to 8, empty shapes, tails, sizes that are split over threads, real sizes,
-/// and the typical calls.
+/// The layouts, ranks 0 to 8, empty shapes, tails, whole tiles, sizes that are split over threads,
+/// real sizes, and the typical calls.
 std::vector<Form> standard_forms(DType dtype);
 /// "name_number"
 std::string numbered(std::string_view name, int64_t number);

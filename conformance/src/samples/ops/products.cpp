@@ -21,6 +21,8 @@ std::vector<Form> product_forms(DType dtype) {
                 {"no_depth", {3, 0, 5}},
                 {"no_columns", {3, 5, 0}},
                 {"several_tiles", {29, 70, 67}},
+                {"whole_tiles", {64, 64, 64}},
+                {"whole_tiles_row", {1, 256, 256}},
                 {"typical", {10, 64, 24}},
                 {"typical_row", {1, 256, 24}}});
   if (dtype == DType::f32) forms.push_back({"typical_strided", {10, 64, 24}, Layout::strided});
@@ -40,13 +42,12 @@ std::vector<Form> large_forms() {
 
 /// Each has one long side, or two, of a real layer. Narrow weights meet the longest alone.
 std::vector<Form> real_forms(DType dtype) {
-  std::vector<Form> forms{{"real_rows", {kManyLines, 2, 3}},
-                          {"real_columns", {3, 2, kManyLines}},
-                          {"real_columns_row", {1, 3, kManyLines}},
-                          {"real_depth", {2, kManyLines, 3}}};
+  std::vector<Form> forms{
+      {"real_rows", {kManyLines, 2, 3}},        {"real_columns", {3, 2, kManyLines}},
+      {"real_columns_row", {1, 3, kManyLines}}, {"real_depth", {2, kManyLines, 3}},
+      {"real_whole_tiles", {128, 128, 256}},    {"real_smollm2_layer", {1, 576, 1536}}};
   if (dtype != DType::f32) return forms;
-  forms.insert(forms.end(), {{"real_smollm2_layer", {1, 576, 1536}},
-                             {"real_cnn", {2, 1568, 128}},
+  forms.insert(forms.end(), {{"real_cnn", {2, 1568, 128}},
                              {"real_cnn_batch", {64, 1568, 10}},
                              {"real_cnn_gradient", {128, 4, 1568}},
                              {"real_tinyfoa", {100, 2000, 10}}});
@@ -92,9 +93,10 @@ void add_matmul(Suite& suite) {
     add({"special", {19, 21, 37}}, Content::special);
     add({"special_row", {1, 37, 37}}, Content::special);
     add({"denormal", {7, 19, 21}}, Content::tiny);
+    if (dtype == DType::bf16) continue;
+    for (const Form& form : real_forms(dtype)) add(form, Content::whole);
     if (dtype != DType::f32) continue;
     for (const Form& form : large_forms()) add(form, Content::whole);
-    for (const Form& form : real_forms(dtype)) add(form, Content::whole);
     add({"real_batches", {kManyLines, 1, 2, 2}});
     add({"typical_batches", {2, 10, 32, 24}});
   }
@@ -158,10 +160,14 @@ void add_real_quantized_linear(Suite& suite, DType weight) {
       add_sparse_linear(suite, weight, label + "_up", {5, model.width, 3});
     add_sparse_linear(suite, weight, label + "_down", {1, model.hidden, 3});
   }
+  add_sparse_linear(suite, weight, "real_whole_tiles", {64, 256, 64});
+  add_sparse_linear(suite, weight, "real_whole_tiles_row", {1, 512, 256});
   // The commonest types stand for the rest, since such a weight takes long to check.
   if (weight == DType::q4_0 || weight == DType::q8_0) {
     add_linear_form(suite, DType::f32, weight, {"real_rows", {kManyLines, block, 1}});
     add_linear_form(suite, DType::f32, weight, {"real_columns", {2, block, kManyLines}});
+    add_sparse_linear(suite, weight, "real_whole_tiles_prompt", {128, 256, 128});
+    add_sparse_linear(suite, weight, "real_smollm2_layer", {1, 576, 1536});
   }
   if (weight == DType::q4_0 || weight == DType::q8_0 || weight == DType::q4_k ||
       weight == DType::q6_k) {

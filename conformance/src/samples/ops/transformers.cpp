@@ -154,8 +154,11 @@ void add_attention_shapes(Suite& suite, DType dtype) {
   add("odd_sizes", {.queries = 35, .keys = 67, .size = 7, .value_size = 21, .causal = false});
   add("typical", {.batch = 2, .queries = 5, .keys = 12, .size = 32});
   add("typical_decode", {.keys = 32, .size = 64});
-  if (dtype == DType::bf16) return;
   add("real_keys", {.key_heads = 1, .keys = 4500, .size = 64, .cached = true});
+  if (dtype == DType::bf16) return;
+  add("real_many_keys", {.key_heads = 1, .group = 4, .keys = 70001, .size = 4, .sharpness = 4});
+  add("real_whole_tiles", {.key_heads = 1, .queries = 64, .keys = 128, .size = 64});
+  add("real_whole_tiles_decode", {.group = 4, .keys = 256, .size = 128});
   add("real_keys_prompt",
       {.key_heads = 1, .group = 1, .queries = 17, .keys = 8300, .size = 8, .sharpness = 2});
   for (const ModelShape& model : kModelShapes) {
@@ -193,7 +196,6 @@ void add_attention_edges(Suite& suite) {
   }
   add("real_keys_window",
       {.key_heads = 1, .queries = 2, .keys = 9000, .window = 4200, .sharpness = 2});
-  add("real_many_keys", {.key_heads = 1, .group = 4, .keys = 70001, .size = 4, .sharpness = 4});
   add("real_queries",
       {.key_heads = 1, .group = 1, .queries = kManyLines, .keys = 2, .size = 2, .causal = false});
   add("real_heads", {.batch = 2051, .key_heads = 8, .group = 4, .keys = 2, .size = 2});
