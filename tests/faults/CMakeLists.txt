@@ -1,4 +1,4 @@
-ferrule_add_tests(faults LIBRARIES ferrule_conformance)
+ferrule_add_tests(faults LIBRARIES ferrule_conformance ferrule_base)
 add_dependencies(test_faults ferrule_cli ferrule_reference ferrule_highway ferrule_void
   device_plugin)
 

@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 
+#include "base/machine.hpp"
 #include "faulty.hpp"
 
 using namespace ferrule;
@@ -14,6 +15,8 @@ struct Trial {
   const char* check;
 };
 
+/// Without `_many_elements`, which is slow.
+const std::string kNegCases = "neg/f32/typical,neg/f32/typical_[!m]*";
 const std::string kQueueCases =
     "memory/u8/offsets,queue/f32/chain_12,clamp/f32/typical,clamp/f32/typical_queued";
 
@@ -57,8 +60,9 @@ BOOST_FIXTURE_TEST_SUITE(trials_test, trials_test::Trials)
 BOOST_AUTO_TEST_CASE(the_plugins_pass_without_a_fault) {
   for (const char* fault : {"host_none", "device_none"}) {
     const conformance::Report report =
-        run(test::faulty(fault), {.only = "neg/f32/typical*,gather/f32/typical*,adam_step/f32/"
-                                          "plain_typical*,memory,queue,model,contexts"});
+        run(test::faulty(fault),
+            {.only = kNegCases + ",gather/f32/typical_[!m]*,adam_step/f32/"
+                                 "plain_typical_[!m]*,memory,queue,model,contexts"});
     BOOST_TEST(report.conforms(), conformance::table(report));
   }
 }
@@ -73,6 +77,10 @@ BOOST_AUTO_TEST_CASE(a_host_backend_is_not_said_to_decline_what_concerns_devices
 BOOST_AUTO_TEST_CASE(real_sizes) {
   check(
       {{"grid_limit", "rms_norm/f32/l*,rms_norm/f32/real_rows", "*/real_rows", "unwritten-output"},
+       {"flat_grid_limit", "abs/f32/real_*,abs/f32/typical_many_elements", "*_many_elements",
+        "large-count"},
+       {"whole_tiles", "matmul/f32/typical,matmul/f32/large,matmul/f32/whole_tiles",
+        "*/whole_tiles", "values"},
        {"few_keys", "attention/f32/decode_long,attention/f32/real_keys", "*/real_keys", "values"},
        {"head_size", "attention/f32/decode_[268]*,attention/f32/real_apertus", "*/real_apertus",
         "values"}});
@@ -85,9 +93,12 @@ BOOST_AUTO_TEST_CASE(distant_operands_on_the_host) {
 
 BOOST_AUTO_TEST_CASE(workers_and_contexts) {
   check({{"eight_workers", "neg/f32/tail_1", "*", "threads"},
-         {"static_scratch", "neg/f32/typical*", "*_two_contexts", "contexts"},
-         {"global_host", "neg/f32/typical*", "*_two_contexts", "contexts"},
-         {"shared_teardown", "neg/f32/typical*,contexts", "*/one_destroyed", "contexts"},
+         {"static_scratch", kNegCases, "*_two_contexts", "contexts"},
+         {"global_host", kNegCases, "*_two_contexts", "contexts"},
+         {"shared_teardown", kNegCases + ",*/one_destroyed", "*/one_destroyed", "contexts"},
+         {"shared_parameters", "neg/f32/typical,neg/f32/typical_two_contexts", "*_two_contexts",
+          "contexts"},
+         {"shared_status", "gather/f32/typical_refused*", "*_queued", "contexts"},
          {"cache_by_address", "neg/f32/typical,neg/f32/typical_other_values", "*_other_values",
           "stale-state"}});
 }
@@ -100,6 +111,9 @@ BOOST_AUTO_TEST_CASE(the_contract_of_the_memory_extension) {
          {"out_of_order", "neg/f32/typical,queue/f32/chain_12", "*/chain_12", "order"},
          {"second_queue", "queue/f32/chain_12,softmax/f32/typical_dim_0*ed", "*_queued", "order"},
          {"overtaking_copy", kQueueCases, "*_queued", "order"},
+         {"overtaking_word", kQueueCases, "*_queued", "order"},
+         {"write_after_read", kQueueCases, "*_queued", "order"},
+         {"write_after_write", kQueueCases, "*_queued", "order"},
          {"full_queue", "queue", "*/chain_5000", "order"},
          {"early_release", kQueueCases, "*_queued", "early-release"},
          {"lost_refusal", "gather/f32/typical_refused*", "*_queued", "refusal"},
@@ -114,25 +128,30 @@ BOOST_AUTO_TEST_CASE(distant_operands_on_a_device, *boost::unit_test::label("mem
   }
   check({{"short_copy_offset", cases, "memory/u8/past_4_gib", "large-offset"},
          {"short_kernel_offset", cases, "neg/f32/typical_past_4_gib", "large-offset"}});
+  if (usable_memory() >> 30 < 13) return;
+  check({{"eager_short_offset", cases, "neg/f32/typical_past_4_gib", "large-offset"}});
 }
 
-BOOST_AUTO_TEST_CASE(a_device_that_allocates_eagerly_is_skipped_with_the_reason) {
-  const conformance::Report report =
-      run(test::test_plugin("device_plugin"), {.only = "neg/f32/typical,neg/f32/typical_past_*"});
+BOOST_AUTO_TEST_CASE(a_device_that_allocates_eagerly_skips_the_largest_with_the_reason) {
+  const conformance::Report report = run(test::test_plugin("device_plugin"),
+                                         {.only = "neg/f32/typical,neg/f32/typical_past_16_gib"});
   BOOST_TEST(report.conforms());
-  BOOST_TEST(report.count(conformance::Status::declined) == 3);
+  BOOST_TEST(report.count(conformance::Status::declined) == 1);
   BOOST_TEST(conformance::table(report).find("not seen to allocate lazily") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(leaks, *boost::unit_test::label("memory")) {
-  check({{"leaked_scratch", "neg/f32/typical*", "*_repeated", "leak"},
-         {"leak_on_refusal", "gather/f32/typical*", "*_refused_repeated", "leak"},
+  check({{"leaked_scratch", kNegCases, "*_repeated", "leak"},
+         {"leak_on_refusal", "gather/f32/typical*_repeated", "*_refused_repeated", "leak"},
+         {"rare_leak", "neg/f32/typical_repeated,contexts", "*/long_life", "leak"},
+         {"leaked_file", "neg/f32/typical,neg/f32/typical_repeated", "*_repeated", "leak"},
+         {"leaked_context", "neg/f32/typical_repeated,contexts", "contexts/*/repeated", "leak"},
          {"leaked_buffers", "neg/f32/typical*ed,memory/u8/re*", "memory/u8/repeated", "leak"}});
 }
 
 BOOST_AUTO_TEST_CASE(whole_models) {
   check({{"stale_key_count", "attention/f32/keys_*,model", "model/*/language", "end-to-end"},
-         {"same_operands", "mul/f32/typical*,model", "model/*_training", "end-to-end"}});
+         {"same_operands", "mul/f32/typical_[!m]*,model", "model/*_training", "end-to-end"}});
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_that_needs_one_earlier_case_names_it) {

@@ -75,6 +75,13 @@ Verdict try_two_contexts(Lab& lab, const Case& base) {
       return failure("contexts", *difference + ", when two contexts took turns with other values");
     }
   }
+  for (const StagedCall* call : {&first, &second}) call->upload();
+  for (const StagedCall* call : {&first, &second}) call->launch();
+  for (StagedCall* call : {&first, &second}) {
+    if (const auto difference = call->mismatch()) {
+      return failure("contexts", *difference + ", when two contexts each had a call to finish");
+    }
+  }
   if (lab.second->lent_its_workers()) {
     return failure("contexts", "a kernel called the parallel_for of another context's host");
   }

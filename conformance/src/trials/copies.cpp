@@ -82,8 +82,8 @@ Verdict try_copies_at_offsets(Lab& lab) {
 
 Verdict try_reused_source(Lab& lab) {
   using Burst = std::pair<size_t, size_t>;
-  for (const auto& [size, count] :
-       {Burst{4, 600}, Burst{1000, 300}, Burst{70'000, 40}, Burst{kLargeCopy / 4, 3}}) {
+  for (const auto& [size, count] : {Burst{4, 600}, Burst{1000, 300}, Burst{70'000, 40},
+                                    Burst{kLargeCopy / 8, 3}, Burst{kLargeCopy, 1}}) {
     std::vector<Buffer> buffers;
     buffers.reserve(count);
     Bytes source(size);
@@ -135,14 +135,14 @@ Verdict try_many_buffers(Lab& lab) {
 
 Verdict try_distant_copies(Lab& lab, uint64_t reach) {
   constexpr uint64_t kBytes = 4099;
-  const Buffer buffer = sparse_buffer(lab, reach + 3 * kBytes);
+  const std::shared_ptr<const Buffer> buffer = sparse_buffer(lab, reach);
   // The second is where the last wraps to, and the third crosses the reach.
   const std::array<uint64_t, 4> offsets{0, 2 * kBytes, reach - kBytes / 2, reach + 2 * kBytes};
   for (const uint64_t offset : offsets) {
-    write_and_wait(lab, buffer, offset, pattern(kBytes, lab.seed + offset));
+    write_and_wait(lab, *buffer, offset, pattern(kBytes, lab.seed + offset));
   }
   for (const uint64_t offset : offsets) {
-    if (const auto wrong = misread(lab, buffer, offset, pattern(kBytes, lab.seed + offset))) {
+    if (const auto wrong = misread(lab, *buffer, offset, pattern(kBytes, lab.seed + offset))) {
       return failure("large-offset",
                      fmt::format("after copy_in at offsets up to {}, {}", offsets.back(), *wrong));
     }

@@ -3,17 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/machine.hpp"
 #include "base/refuse.hpp"
 #include "runner/operand.hpp"
-#include "trials/footprint.hpp"
 #include "trials/trials.hpp"
 
 namespace ferrule::conformance::runner {
 namespace {
 
-/// Room past the reach, for the operand itself.
-constexpr uint64_t kSlackBytes = uint64_t{1} << 23;
 /// Each slice costs a page and its tables, so later dimensions are spread only if they are short.
 constexpr int64_t kMostSlices = 32;
 
@@ -103,7 +99,7 @@ class DistantCall {
  public:
   DistantCall(Lab& lab, const Case& base, uint64_t reach)
       : lab_(lab), call_(lab.stage(base.make(lab.reference, lab.seed))), reach_(reach) {
-    if (!lab.instance.is_host()) device_buffer_ = sparse_buffer(lab, reach + kSlackBytes);
+    if (!lab.instance.is_host()) device_buffer_ = sparse_buffer(lab, reach);
   }
 
   Verdict run() {
@@ -195,50 +191,11 @@ class DistantCall {
   Lab& lab_;
   StagedCall call_;
   uint64_t reach_;
-  std::optional<Buffer> device_buffer_;
+  std::shared_ptr<const Buffer> device_buffer_;
   bool has_run_ = false;
 };
 
-/// Learns from a modest buffer what a large one would cost the machine.
-uint64_t find_largest_safe_buffer(const Instance& instance) {
-  const auto probe = static_cast<int64_t>(std::min(uint64_t{1} << 28, usable_memory() / 16));
-  const Bytes bytes = filled(probe / 16, std::byte{1});
-  const auto resident = [&] {
-    instance.wait();
-    return measure_footprint().value_or(Footprint{}).resident;
-  };
-  const int64_t before = resident();
-  if (before == 0) return 0;
-  const Buffer buffer(instance, probe);
-  instance.write(buffer.get(), 0, bytes);
-  const int64_t growth = resident() - before;
-  if (growth > probe / 2) return 0;
-  // Memory that this process cannot see may still be the machine's, as an integrated GPU's is.
-  return growth > std::ssize(bytes) / 2 ? UINT64_MAX : usable_memory() / 3;
-}
-
 }  // namespace
-
-Buffer sparse_buffer(Lab& lab, uint64_t bytes) {
-  lab.trace.enter_backend("while a large buffer was allocated");
-  if (!lab.largest_safe_buffer) {
-    lab.largest_safe_buffer = 0;  // in case the probe fails
-    lab.largest_safe_buffer = find_largest_safe_buffer(lab.instance);
-  }
-  if (bytes > *lab.largest_safe_buffer) {
-    throw NoDeviceMemory(
-        fmt::format("the device is not seen to allocate lazily, and this takes {} bytes", bytes));
-  }
-  Buffer buffer(lab.instance, bytes);
-  try {
-    // Some drivers refuse a buffer only at its first use.
-    lab.instance.write(buffer.get(), 0, Bytes(64));
-    lab.instance.wait();
-  } catch (const Error& error) {
-    throw NoDeviceMemory(error.what());
-  }
-  return buffer;
-}
 
 Verdict try_distant_operands(Lab& lab, const Case& base, uint64_t reach) {
   if (!lab.instance.is_host()) {

@@ -39,15 +39,22 @@ Verdict with_first_accepted(Lab& lab, const std::vector<Case>& bases, const Case
 void add_trials(std::vector<Case>& cases, size_t first) {
   const size_t end = cases.size();
   for (size_t index = first; index < end; ++index) {
-    if (!has_word(cases[index], "typical")) continue;
+    const std::optional<Tiling> tiling = tiling_of(cases[index]);
+    if (!tiling && !has_word(cases[index], "typical")) continue;
     const Case base = cases[index];
-    // f16 and i32 stand for these.
-    if (base.dtype == DType::bf16 || base.dtype == DType::i8 || base.dtype == DType::u8) continue;
     const auto add = [&](const std::string& label, const CaseTrial& trial) {
       Case& added = cases.emplace_back(base);
       added.name += "_" + label;
       added.trial = [=](Lab& lab) { return trial(lab, base); };
     };
+    if (tiling) {
+      add("many_elements", [=](Lab& lab, const Case& tile) {
+        return within_memory([&] { return try_many_elements(lab, tile, *tiling); });
+      });
+    }
+    if (!has_word(base, "typical")) continue;
+    // f16 and i32 stand for these.
+    if (base.dtype == DType::bf16 || base.dtype == DType::i8 || base.dtype == DType::u8) continue;
     add("repeated", try_repeated_calls);
     if (has_word(base, "refused")) {
       const std::string name = base.name.substr(0, base.name.rfind("_refused"));
@@ -108,6 +115,10 @@ void add_scenarios(std::vector<Case>& cases) {
   add("model", DType::f32, "convolutional_training", try_convolutional_training);
   add("contexts", DType::f32, "one_destroyed",
       [=](Lab& lab) { return with_first_accepted(lab, typical, try_destroying_a_context); });
+  add("contexts", DType::f32, "long_life",
+      [=](Lab& lab) { return with_first_accepted(lab, typical, try_long_life); });
+  add("contexts", DType::f32, "repeated",
+      [=](Lab& lab) { return with_first_accepted(lab, typical, try_repeated_contexts); });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "runner/operand.hpp"
 #include "samples/bounds.hpp"
 #include "trials/trials.hpp"
 
@@ -44,6 +45,17 @@ void overwrite_inputs(Lab& lab, StagedCall& call) {
   lab.instance.wait();
 }
 
+/// A driver may send a few bytes, such as a token, by another way than its queue.
+void overwrite_first_words(Lab& lab, StagedCall& call) {
+  launch_behind_a_backlog(call);
+  const Bytes word = filled(4, std::byte{0x7B});
+  for (const StagedCall::Staged& operand : call.operands()) {
+    if (operand.is_written || operand.initial.size() < word.size()) continue;
+    lab.instance.write(operand.buffer.get(), 0, word);
+  }
+  lab.instance.wait();
+}
+
 void release_inputs(Lab& lab, StagedCall& call) {
   launch_behind_a_backlog(call);
   std::deque<Buffer> successors;
@@ -52,6 +64,43 @@ void release_inputs(Lab& lab, StagedCall& call) {
     lab.instance.write(successors.emplace_back(lab.instance, size).get(), 0,
                        zeros.emplace_back(size));
   }
+  lab.instance.wait();
+}
+
+/// Calls that write zeros over the call's inputs or over its results, with `fill` or else `copy`.
+std::vector<std::unique_ptr<StagedCall>> erasers_of(Lab& lab, StagedCall& call, Role role) {
+  std::vector<std::unique_ptr<StagedCall>> erasers;
+  for (const StagedCall::Staged& operand : call.operands()) {
+    if (operand.id.role != role || (role == Role::input && operand.is_written)) continue;
+    const Tensor zeros = lab.reference.zeros({std::ssize(operand.initial) / 4});
+    for (const uint32_t slot : {FERRULE_OP_FILL, FERRULE_OP_COPY}) {
+      Sample sample{.op = &detail::slot_definition(slot), .result = detail::spec_of(zeros)};
+      if (slot == FERRULE_OP_COPY) sample.inputs = {zeros};
+      if (slot == FERRULE_OP_FILL) sample.attrs = FerruleValueAttrs{};
+      auto eraser = std::make_unique<StagedCall>(lab.reference, lab.trace, lab.instance, sample);
+      if (!eraser->is_accepted() || eraser->run()) continue;
+      eraser->descriptors().outputs[0].buffer = operand.buffer.get();
+      erasers.push_back(std::move(eraser));
+      break;
+    }
+  }
+  return erasers;
+}
+
+// The core's pool gives a buffer to its next kernel at once. Neither call then reads what the other
+// writes, which is all that a careless tracker of dependencies looks for.
+
+void write_after_read(Lab& lab, StagedCall& call) {
+  const auto erasers = erasers_of(lab, call, Role::input);
+  launch_behind_a_backlog(call);
+  for (const auto& eraser : erasers) eraser->launch();
+  lab.instance.wait();
+}
+
+void write_after_write(Lab& lab, StagedCall& call) {
+  const auto erasers = erasers_of(lab, call, Role::output);
+  for (const auto& eraser : erasers) launch_behind_a_backlog(*eraser);
+  call.launch();
   lab.instance.wait();
 }
 
@@ -99,11 +148,15 @@ struct Hazard {
   const char* circumstance;
 };
 
-constexpr std::array<Hazard, 5> kHazards{{
+constexpr std::array<Hazard, 8> kHazards{{
     {upload_just_before, "order", "the kernel comes straight after copy_in of its inputs"},
     {change_descriptors, "borrowed-call",
      "the call's descriptors and attributes change once the kernel has returned"},
     {overwrite_inputs, "order", "copy_in overwrites the inputs once the kernel has returned"},
+    {overwrite_first_words, "order",
+     "copy_in overwrites 4 bytes of each input once the kernel has returned"},
+    {write_after_read, "order", "the next kernels overwrite its inputs"},
+    {write_after_write, "order", "the kernels before it wrote to its output's buffer"},
     {relay_through_kernels, "order",
      "other kernels write its inputs and read its outputs with no wait between"},
     {release_inputs, "early-release",
@@ -229,8 +282,13 @@ Verdict try_queued_refusal(Lab& lab, const Case& bad, const Case& good) {
   }
   refused.upload();
   valid.upload();
+  if (!lab.second) lab.second = lab.create();
+  FerruleError* error = &refused.descriptors().error;
   const std::array statuses{refused.try_launch(), valid.try_launch(),
-                            lab.instance.synchronize(&refused.descriptors().error)};
+                            lab.second->synchronize(error), lab.instance.synchronize(error)};
+  if (statuses[2] != FERRULE_OK) {
+    return failure("contexts", "the synchronize of another context reported its refusal");
+  }
   if (std::ranges::count(statuses, FERRULE_INVALID_ARGUMENT) != 0) return {};
   return failure("refusal",
                  "its FERRULE_INVALID_ARGUMENT is lost if a valid call follows it "

@@ -125,16 +125,22 @@ std::optional<std::string> StagedCall::mismatch() {
     Bytes bytes(operand.initial.size());
     trace_.enter_backend("while its operands were read back");
     instance_.read(operand.buffer.get(), 0, bytes);
-    if (same_bytes(bytes, accepted_[index])) continue;
-    if (expected_.empty()) expected_ = expect(reference_, sample_);
-    const Tensor flat = detail::from_bytes(reference_, {{std::ssize(bytes)}, DType::u8}, bytes);
-    const Tensor got = detail::Access::make_tensor(reference_, output.spec, output.strides,
-                                                   detail::state_of(flat).storage, 0);
-    if (const auto difference = first_mismatch(got, expected_.at(index))) {
-      return fmt::format("output {}, {}", index, *difference);
-    }
-    accepted_[index] = std::move(bytes);
+    if (auto difference = mismatch(index, bytes)) return difference;
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> StagedCall::mismatch(size_t index, std::span<const std::byte> bytes) {
+  if (same_bytes(bytes, accepted_[index])) return std::nullopt;
+  if (expected_.empty()) expected_ = expect(reference_, sample_);
+  const OutputLayout& output = outputs_[index];
+  const Tensor flat = detail::from_bytes(reference_, {{std::ssize(bytes)}, DType::u8}, bytes);
+  const Tensor got = detail::Access::make_tensor(reference_, output.spec, output.strides,
+                                                 detail::state_of(flat).storage, 0);
+  if (const auto difference = first_mismatch(got, expected_.at(index))) {
+    return fmt::format("output {}, {}", index, *difference);
+  }
+  accepted_[index].assign(bytes.begin(), bytes.end());
   return std::nullopt;
 }
 

@@ -40,6 +40,8 @@ class StagedCall {
   /// Frees the buffers that hold no result, and gives their sizes.
   std::vector<size_t> release_sources();
   std::optional<std::string> mismatch();
+  /// Compares bytes that were read already.
+  std::optional<std::string> mismatch(size_t index, std::span<const std::byte> bytes);
 
  private:
   const Context& reference_;

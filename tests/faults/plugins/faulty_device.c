@@ -9,14 +9,20 @@ enum Fault {
   FAULT_NO_OFFSET_OUT,
   FAULT_SHORT_COPY_OFFSET,
   FAULT_SHORT_KERNEL_OFFSET,
+  FAULT_EAGER_SHORT_OFFSET,
   FAULT_BORROWED_SOURCE,
   FAULT_BORROWED_ATTRS,
   FAULT_OUT_OF_ORDER,
   FAULT_SECOND_QUEUE,
+  FAULT_WRITE_AFTER_READ,
+  FAULT_WRITE_AFTER_WRITE,
+  FAULT_OVERTAKING_WORD,
   FAULT_OVERTAKING_COPY,
   FAULT_OVERTAKEN_COPY,
   FAULT_FULL_QUEUE,
   FAULT_EARLY_RELEASE,
+  FAULT_SHARED_PARAMETERS,
+  FAULT_SHARED_STATUS,
   FAULT_LOST_REFUSAL,
   FAULT_FEW_HANDLES,
   FAULT_LEAKED_BUFFERS,
@@ -53,22 +59,40 @@ struct FerruleContext {
   char reason[256];
 };
 
+/* These two belong in the context. */
+static FerruleTensor latest_input;
+static FerruleContext* latest_device;
+
 static void execute(FerruleContext* device, Command* command) {
   if (command->kind == kWrite) memcpy(command->destination, command->source, command->size);
   if (command->kind == kRun) {
     FerruleError error = {device->reason, sizeof device->reason};
     command->copy.call.error = &error;
+    if (has(FAULT_SHARED_PARAMETERS)) command->copy.operands[0] = latest_input;
     const FerruleStatus status = run_reference(device->reference, &command->copy.call);
     if (device->status == FERRULE_OK || has(FAULT_LOST_REFUSAL)) device->status = status;
   }
   free(command->owned);
 }
 
+/* Whether the call reads the buffer that the other one writes. */
+static int reads_result(const FerruleCall* call, const FerruleCall* other) {
+  for (uint32_t index = 0; index < call->input_count; ++index) {
+    if (call->inputs[index].buffer == other->outputs[0].buffer) return 1;
+  }
+  return 0;
+}
+
 static int overtakes(const Command* later, const Command* earlier) {
   if (has(FAULT_OVERTAKEN_COPY)) return later->kind == kRun && earlier->kind == kWrite;
   if (later->kind != kRun || earlier->kind != kRun) return 0;
   if (has(FAULT_SECOND_QUEUE)) return later->copy.call.op == FERRULE_OP_SOFTMAX;
-  return has(FAULT_OUT_OF_ORDER);
+  const FerruleCall* first = &earlier->copy.call;
+  const FerruleCall* second = &later->copy.call;
+  if (has(FAULT_OUT_OF_ORDER)) return 1;
+  if (first->op == second->op || reads_result(second, first)) return 0;
+  if (has(FAULT_WRITE_AFTER_READ)) return reads_result(first, second);
+  return has(FAULT_WRITE_AFTER_WRITE) && first->outputs[0].buffer == second->outputs[0].buffer;
 }
 
 static void drain(FerruleContext* device) {
@@ -100,6 +124,8 @@ static FerruleStatus allocate(FerruleContext* device, uint64_t size, void** hand
   Buffer* buffer = calloc(1, sizeof(Buffer) + size);
   (void)error;
   if (!buffer) return FERRULE_OUT_OF_MEMORY;
+  /* The suite takes it for one that commits every buffer, which would make the test slow. */
+  if (has(FAULT_EAGER_SHORT_OFFSET) && size < 1 << 30) memset(buffer + 1, 1, size);
   const int is_shared =
       ++device->live_buffers > kHandles && has(FAULT_FEW_HANDLES) && size <= sizeof device->spare;
   *buffer = (Buffer){size, is_shared ? device->spare : (unsigned char*)(buffer + 1)};
@@ -124,7 +150,7 @@ static FerruleStatus copy_in(FerruleContext* device, void* handle, uint64_t offs
   if (has(FAULT_NO_OFFSET_IN)) offset = 0;
   if (has(FAULT_SHORT_COPY_OFFSET)) offset = (uint32_t)offset;
   void* destination = ((Buffer*)handle)->bytes + offset;
-  if (has(FAULT_OVERTAKING_COPY)) {
+  if (has(FAULT_OVERTAKING_COPY) || (has(FAULT_OVERTAKING_WORD) && size <= 8)) {
     memcpy(destination, source, size);
     return FERRULE_OK;
   }
@@ -157,6 +183,8 @@ static FerruleStatus copy_out(FerruleContext* device, void* handle, uint64_t off
 }
 
 static FerruleStatus synchronize(FerruleContext* device, FerruleError* error) {
+  if (has(FAULT_SHARED_STATUS) && latest_device && latest_device->queued) device = latest_device;
+  if (has(FAULT_SHARED_STATUS)) latest_device = NULL;
   drain(device);
   const FerruleStatus status = device->status;
   device->status = FERRULE_OK;
@@ -176,8 +204,12 @@ static FerruleStatus submit(FerruleContext* device, const FerruleCall* call) {
     FerruleTensor* tensor = &command->copy.operands[index];
     tensor->memory = FERRULE_MEMORY_HOST;
     if (tensor->buffer) tensor->buffer = ((Buffer*)tensor->buffer)->bytes;
-    if (has(FAULT_SHORT_KERNEL_OFFSET)) tensor->byte_offset = (uint32_t)tensor->byte_offset;
+    if (has(FAULT_SHORT_KERNEL_OFFSET) || has(FAULT_EAGER_SHORT_OFFSET)) {
+      tensor->byte_offset = (uint32_t)tensor->byte_offset;
+    }
   }
+  if (has(FAULT_SHARED_PARAMETERS)) latest_input = command->copy.operands[0];
+  if (has(FAULT_SHARED_STATUS)) latest_device = device;
   return FERRULE_OK;
 }
 

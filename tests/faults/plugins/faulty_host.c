@@ -1,11 +1,15 @@
 /* A backend with every op, into which the macro FAULT puts one mistake that small, single calls do
  * not show. */
+#include <fcntl.h>
+
 #include "relay.h"
 
 /* CMakeLists.txt builds a library for each line. */
 enum Fault {
   FAULT_HOST_NONE,
   FAULT_GRID_LIMIT,
+  FAULT_FLAT_GRID_LIMIT,
+  FAULT_WHOLE_TILES,
   FAULT_FEW_KEYS,
   FAULT_HEAD_SIZE,
   FAULT_SIGNED_OFFSET,
@@ -16,6 +20,9 @@ enum Fault {
   FAULT_SHARED_TEARDOWN,
   FAULT_LEAKED_SCRATCH,
   FAULT_LEAK_ON_REFUSAL,
+  FAULT_RARE_LEAK,
+  FAULT_LEAKED_FILE,
+  FAULT_LEAKED_CONTEXT,
   FAULT_CACHE_BY_ADDRESS,
   FAULT_CACHE_BY_OP,
   FAULT_WORN_OUT,
@@ -25,7 +32,7 @@ enum Fault {
 
 static int has(enum Fault fault) { return fault == FAULT; }
 
-enum { kScratchLength = 4096, kWorkers = 8, kHistory = 700 };
+enum { kScratchLength = 4096, kWorkers = 8, kHistory = 700, kGridThreads = 65535 * 256 };
 
 struct FerruleContext {
   const FerrulePlugin* reference;
@@ -103,6 +110,8 @@ static FerruleStatus kernel(FerruleContext* context, const FerruleCall* call) {
   FerruleLeakyReluAttrs remembered = {sizeof remembered, context->slope};
   if (has(FAULT_SHARED_TEARDOWN) && is_torn_down) return FERRULE_FAILED;
   if (has(FAULT_LEAKED_SCRATCH)) lost = malloc(24);
+  if (has(FAULT_RARE_LEAK) && ++context->calls % 256 == 0) lost = malloc(8192);
+  if (has(FAULT_LEAKED_FILE)) open("/dev/null", O_RDONLY);
   if (has(FAULT_HOST_NONE) && context->calls < kHistory) {
     context->history[context->calls++] = malloc(100);
   }
@@ -110,6 +119,14 @@ static FerruleStatus kernel(FerruleContext* context, const FerruleCall* call) {
   if (call->op == FERRULE_OP_ATTENTION) spoil_attention(context, x);
   if (has(FAULT_GRID_LIMIT) && call->op == FERRULE_OP_RMS_NORM && x->shape[0] > 65535) {
     x->shape[0] = x[call->input_count].shape[0] = 65535;
+  }
+  if (has(FAULT_FLAT_GRID_LIMIT) && call->op == FERRULE_OP_ABS &&
+      ferrule_element_count(x) > kGridThreads) {
+    x->shape[0] = x[1].shape[0] = kGridThreads / (ferrule_element_count(x) / x->shape[0]);
+  }
+  if (has(FAULT_WHOLE_TILES) && call->op == FERRULE_OP_MATMUL && x[0].shape[0] % 16 == 0 &&
+      x[1].shape[0] % 16 == 0 && x[1].shape[1] % 16 == 0) {
+    x[0].shape[1] = x[1].shape[0] -= 16;
   }
   if (has(FAULT_SAME_OPERANDS) && call->op == FERRULE_OP_MUL && x[0].buffer == x[1].buffer) {
     copy.call.op = FERRULE_OP_ADD;
@@ -143,7 +160,7 @@ static FerruleStatus create(const FerruleCreateInfo* info, FerruleContext** cont
 static void destroy(FerruleContext* context) {
   if (has(FAULT_SHARED_TEARDOWN)) is_torn_down = 1;
   for (int i = 0; i < kHistory; ++i) free(context->history[i]);
-  free(context);
+  if (!has(FAULT_LEAKED_CONTEXT)) free(context);
 }
 
 const FerrulePlugin* ferrule_plugin_entry(uint32_t host_major, uint32_t host_minor) {
