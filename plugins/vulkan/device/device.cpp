@@ -42,7 +42,6 @@ Device::Device(const Options& options, Log host_log)
   VkPhysicalDeviceVulkan12Features v12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
       .storageBuffer8BitAccess = VK_TRUE,
-      .uniformBufferStandardLayout = VK_TRUE,
       .bufferDeviceAddress = VK_TRUE};
   chain(info, v11);
   chain(info, v12);

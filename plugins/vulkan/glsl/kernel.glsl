@@ -5,7 +5,6 @@
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
-#extension GL_EXT_scalar_block_layout : require
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_8bit_storage : require
 
@@ -15,8 +14,9 @@
 layout(local_size_x_id = 100) in;
 layout(constant_id = 101) const uint kThreads = 128;
 
-// Opens the block that mirrors the C++ struct given to Encoder::dispatch.
-#define PARAMETERS layout(binding = 0, std430) uniform Parameters
+// Opens the block that mirrors the C++ struct given to Encoder::dispatch. It is no uniform block,
+// since Mesa 22's llvmpipe compiles, and leaks, a shader for each dispatch that branches on one.
+#define PARAMETERS layout(binding = 0, std430) restrict readonly buffer Parameters
 
 layout(push_constant) uniform Piece {
   uint first_group;

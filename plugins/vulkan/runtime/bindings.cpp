@@ -10,7 +10,7 @@ Bindings::Bindings(const Device& device, const Block& parameters, const Block& f
   const Functions& vk = device.vk;
   constexpr uint32_t kCount = 2;
   const std::array<VkDescriptorPoolSize, kCount> types{
-      {{VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}}};
+      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}}};
   const std::array<VkDescriptorBufferInfo, kCount> buffers{
       {{parameters.buffer(), 0, kMaxParameterBytes}, {fault.buffer(), 0, VK_WHOLE_SIZE}}};
 

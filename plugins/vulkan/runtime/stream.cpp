@@ -61,7 +61,7 @@ void Stream::make_room_for(double work) {
 void Stream::dispatch(uint32_t op, const Shader& shader, const Launch& launch,
                       std::span<const std::byte> parameters) {
   const Functions& vk = device.vk;
-  const uint64_t alignment = device.adapter.properties.limits.minUniformBufferOffsetAlignment;
+  const uint64_t alignment = device.adapter.properties.limits.minStorageBufferOffsetAlignment;
   const double work_per_group =
       std::max(launch.work / static_cast<double>(std::max<int64_t>(launch.groups, 1)),
                4.0 * launch.threads);
