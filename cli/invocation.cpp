@@ -14,15 +14,20 @@ namespace ferrule::cli {
 namespace {
 
 void state_backends(const Context& context, const Registry& registry) {
+  const std::vector<BackendInfo> backends = context.backends();
   std::vector<std::string> chain;
-  for (const BackendInfo& backend : context.backends()) {
-    if (chain.size() == registry.chain.size()) break;  // The rest serve routes alone.
+  for (const BackendInfo& backend : backends) {
+    if (std::ranges::count(registry.chain, backend.name) == 0) continue;  // It serves a route.
     chain.push_back(backend.target.empty() ? backend.name
                                            : fmt::format("{} ({})", backend.name, backend.target));
   }
   std::string routes;
-  for (const auto& [op, backend] : registry.routes)
-    routes += fmt::format("; {} on {}", op, backend);
+  for (const auto& [op, name] : registry.routes) {
+    if (!registry.backend(name).optional ||
+        std::ranges::count(backends, name, &BackendInfo::name) != 0) {
+      routes += fmt::format("; {} on {}", op, name);
+    }
+  }
   tell("backend: {}; {}\n", printable(join(chain, ", then ") + routes),
        counted(context.threads(), "thread"));
 }
@@ -67,6 +72,10 @@ std::vector<std::string> Invocation::chosen_backends(std::vector<std::string> na
   // Refuses an unknown name before any backend has run.
   for (const std::string& name : named) registry.set_chain({name});
   return named;
+}
+
+void Invocation::note_skipped(const UnavailableError& error) {
+  tell("note: skipped, since {}\n", printable(error.what()));
 }
 
 Context Invocation::open(const Registry& registry) const {

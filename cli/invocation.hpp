@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ferrule/context.hpp"
+#include "ferrule/registry.hpp"
 #include "options.hpp"
 
 namespace ferrule::cli {
@@ -26,6 +27,19 @@ class Invocation {
   const std::string& config() const { return config_; }
   /// For a command that runs each backend alone: those named, or else those of --backend, or all.
   std::vector<std::string> chosen_backends(std::vector<std::string> named, Registry registry) const;
+  /// What `work` gives for one of those. If none was named, one that cannot run on this machine is
+  /// skipped with a note.
+  template <class Work>
+  auto unless_unavailable(const std::vector<std::string>& named, const Work& work) const
+      -> std::optional<decltype(work())> {
+    try {
+      return work();
+    } catch (const UnavailableError& error) {
+      if (!named.empty() || names_backends()) throw;
+      note_skipped(error);
+      return std::nullopt;
+    }
+  }
   /// Reads the registry's layers, with --config and --backend.
   Registry registry() const;
   /// A new context on this registry, with the remaining common flags.
@@ -37,6 +51,8 @@ class Invocation {
   void report() const;
 
  private:
+  static void note_skipped(const UnavailableError& error);
+
   std::string config_;
   std::vector<std::string> backends_;
   int64_t threads_ = 0;

@@ -101,7 +101,12 @@ std::optional<double> Report::growth(const Result& result) const {
 }
 
 Registry alone(Registry registry, const std::string& backend) {
-  registry.set_chain({backend});
+  // An optional backend stays so, since a missing library then makes it unavailable.
+  if (std::ranges::count(registry.backends, backend, &BackendEntry::name) != 0) {
+    registry.chain = {backend};
+  } else {
+    registry.set_chain({backend});
+  }
   registry.routes.clear();
   return registry;
 }

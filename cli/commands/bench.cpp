@@ -123,7 +123,10 @@ class Bench : public Command {
     int64_t failures = 0;
     for (const std::string& backend : invocation.chosen_backends(backends_, registry)) {
       try {
-        const Report report = time(invocation, registry, backend, cases);
+        const std::optional<Report> timed = invocation.unless_unavailable(
+            backends_, [&] { return time(invocation, registry, backend, cases); });
+        if (!timed) continue;
+        const Report& report = *timed;
         failures += report.count(Status::failed);
         described.push_back(describe(report, *limits_));
         if (!invocation.json()) print(report, *limits_);

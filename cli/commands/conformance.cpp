@@ -28,6 +28,7 @@ Json to_json_object(const conformance::Report& report) {
   }
   return {{"name", report.backend},
           {"library", report.library},
+          {"precision", text_or_null(report.precision)},
           {"conforms", report.conforms()},
           {"passed", report.count(passed)},
           {"failed", report.count(failed)},
@@ -81,7 +82,10 @@ class Conformance : public Command {
     std::vector<std::string> errors;
     for (const std::string& backend : names) {
       try {
-        reports.push_back(check(registry, backend));
+        std::optional<conformance::Report> report =
+            invocation.unless_unavailable(backends_, [&] { return check(registry, backend); });
+        if (!report) continue;
+        reports.push_back(std::move(*report));
         if (invocation.json()) continue;
         fmt::print("{}{}", reports.size() > 1 ? "\n" : "", conformance::table(reports.back()));
       } catch (const InputError& error) {

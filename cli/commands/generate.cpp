@@ -11,6 +11,7 @@
 #include "language/flags.hpp"
 #include "language/interruption.hpp"
 #include "language/model_text.hpp"
+#include "language/placement.hpp"
 #include "language/sampling_flags.hpp"
 #include "memory.hpp"
 #include "standard_streams.hpp"
@@ -83,6 +84,7 @@ class Generate : public Command {
     check(prompt);
     prepare_output(invocation.json());
     language::Model model = language::Model::load(invocation.context(), path_, loading_);
+    note_split(model);
     const Tokenizer tokenizer = Tokenizer::open(path_, loading_.adapter);
     configure(model);
     check_cache_fits(model, tokenizer, prompt);

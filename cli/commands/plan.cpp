@@ -3,6 +3,7 @@
 #include "ferrule/language_model.hpp"
 #include "json_output.hpp"
 #include "language/flags.hpp"
+#include "language/placement.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -22,15 +23,12 @@ class Plan : public Command {
   }
 
   ExitStatus run(Invocation& invocation) override {
-    if (!invocation.names_backends()) {
-      invocation.note_unused({"--config", "--strict", "--threads"}, "plan");
-    }
     const language::ModelPlan plan = language::plan(model_, settings_);
+    const Context context = invocation.open(invocation.registry());
+    const auto placement = language::place(context, model_, settings_);
     DeclinedCalls declined;
-    if (invocation.names_backends()) {
-      declined =
-          language::declined_calls(invocation.open(invocation.registry()), model_, settings_);
-    }
+    if (invocation.names_backends())
+      declined = language::declined_calls(context, model_, settings_);
     if (invocation.json()) {
       print_json(with_declined({{"parameters", plan.parameters},
                                 {"weight_bytes", plan.weight_bytes},
@@ -39,7 +37,8 @@ class Plan : public Command {
                                 {"spare_bytes", plan.spare_bytes},
                                 {"family", plan.family},
                                 {"context_length", plan.context_length},
-                                {"flops_per_token", plan.flops_per_token}},
+                                {"flops_per_token", plan.flops_per_token},
+                                {"placement", placement_json(placement)}},
                                declined));
     } else {
       fmt::print("family:      {}\n", plan.family);
@@ -51,6 +50,7 @@ class Plan : public Command {
         fmt::print("in a chat:   {}\n", mebibytes(plan.peak_bytes + plan.spare_bytes));
       }
       fmt::print("work:        {:.3g} GFLOP for each token\n", plan.flops_per_token / 1e9);
+      print_placement(placement);
       print_declined(declined);
     }
     return ExitStatus::success;

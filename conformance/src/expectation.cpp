@@ -7,6 +7,7 @@
 #include "ferrule/tape.hpp"
 #include "registry/layers.hpp"
 #include "registry/locations.hpp"
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -36,7 +37,9 @@ Expectation bounded(const Context& reference, const Sample& wide, size_t output,
   const Values want = values_of(result);
   Expectation expectation{result.dtype() == dtype ? result : result.cast(dtype)};
   if (want.empty()) return expectation;
-  Values bounds = bound_rule(wide.op->slot)({reference, wide, output, want});
+  const Evidence evidence{reference, wide, output, want};
+  Values bounds = bound_rule(wide.op->slot)(evidence);
+  allow_for_rounded_factors(evidence, bounds);
   for (size_t i = 0; i < bounds.size(); ++i) {
     if (!std::isfinite(want[i])) {
       if (bounds[i] != kInfinite) bounds[i] = 0;
@@ -47,6 +50,25 @@ Expectation bounded(const Context& reference, const Sample& wide, size_t output,
   if (is_narrow(dtype) && !bounds.empty()) allow_for_rounding(bounds, want, expectation.values);
   expectation.bounds = std::move(bounds);
   return expectation;
+}
+
+std::vector<Expectation> expect_as_given(const Context& reference, const Sample& sample) {
+  const bool has_rule = bound_rule(sample.op->slot) != nullptr && is_float(sample.result.dtype);
+  Sample wide = sample;
+  for (Tensor& input : wide.inputs) {
+    input = input.to(reference);
+    if (has_rule && is_narrow(input.dtype())) input = input.cast(DType::f32);
+  }
+  if (has_rule) wide.result.dtype = DType::f32;
+
+  std::vector<Expectation> expectations;
+  for (const Tensor& result : evaluate(reference, wide)) {
+    const size_t output = expectations.size();
+    const DType dtype = output == 0 ? sample.result.dtype : result.dtype();
+    expectations.push_back(has_rule ? bounded(reference, wide, output, result, dtype)
+                                    : Expectation{result});
+  }
+  return expectations;
 }
 
 std::string position_of(size_t flat, const Shape& shape) {
@@ -64,6 +86,16 @@ bool agrees(double got, double want, std::optional<double> bound) {
   if (std::isnan(want)) return std::isnan(got);
   if (got == want) return bound || std::signbit(got) == std::signbit(want);
   return bound && std::abs(got - want) <= *bound;
+}
+
+std::optional<double> bound_of(const Expectation& expectation, size_t element) {
+  return expectation.bounds.empty() ? std::nullopt : std::optional(expectation.bounds.at(element));
+}
+
+/// Two zeros must still have one sign, and a normal number never stands for a smaller one.
+bool agrees_when_flushed(double got, double want, double flushed_up_to) {
+  return flushed_up_to != 0 && (got != 0 || want != 0) && std::abs(got) < kSmallestNormal &&
+         std::abs(want) <= flushed_up_to;
 }
 
 /// A bit may have either state where its bound is infinite, as the sign of a result close to 0 may.
@@ -94,23 +126,19 @@ Context open_reference() {
                                 {.threads = 1});
 }
 
-std::vector<Expectation> expect(const Context& reference, const Sample& sample) {
+std::vector<Expectation> expect(const Context& reference, const Sample& sample,
+                                const Precision& precision) {
   const Tape::Pause pause;
-  const bool has_rule = bound_rule(sample.op->slot) != nullptr && is_float(sample.result.dtype);
-  Sample wide = sample;
-  for (Tensor& input : wide.inputs) {
-    input = input.to(reference);
-    if (has_rule && is_narrow(input.dtype())) input = input.cast(DType::f32);
+  const AssumedPrecision assumed(precision);
+  std::vector<Expectation> expectations = expect_as_given(reference, sample);
+  if (!precision.flushes_denormals) return expectations;
+  for (const Sample& flushed : flushed_samples(sample)) {
+    std::vector<Expectation> others = expect_as_given(reference, flushed);
+    for (size_t output = 0; output < others.size(); ++output) {
+      expectations[output].alternatives.push_back(std::move(others[output]));
+    }
   }
-  if (has_rule) wide.result.dtype = DType::f32;
-
-  std::vector<Expectation> expectations;
-  for (const Tensor& result : evaluate(reference, wide)) {
-    const size_t output = expectations.size();
-    const DType dtype = output == 0 ? sample.result.dtype : result.dtype();
-    expectations.push_back(has_rule ? bounded(reference, wide, output, result, dtype)
-                                    : Expectation{result});
-  }
+  for (Expectation& one : expectations) one.flushed_up_to = largest_flushed_result(sample.op->slot);
   return expectations;
 }
 
@@ -128,7 +156,10 @@ std::optional<std::string> first_mismatch(const Tensor& got, const Expectation& 
   }
   if (block_elements(want.dtype()) > 1) {
     if (want.dtype() == DType::bits) copy_unbounded_bits(want_bytes, expectation, got_bytes);
-    if (got_bytes == want_bytes) return std::nullopt;
+    const auto is_met = [&](const Expectation& other) { return !first_mismatch(got, other); };
+    if (got_bytes == want_bytes || std::ranges::any_of(expectation.alternatives, is_met)) {
+      return std::nullopt;
+    }
     const auto [ours, theirs] = std::ranges::mismatch(got_bytes, want_bytes);
     return fmt::format("byte {}: got {:#04x}, want {:#04x} exactly", ours - got_bytes.begin(),
                        std::to_integer<int>(*ours), std::to_integer<int>(*theirs));
@@ -138,10 +169,22 @@ std::optional<std::string> first_mismatch(const Tensor& got, const Expectation& 
   const Values got_values =
       values_of(detail::from_bytes(want.context(), detail::spec_of(want), got_bytes));
   const Values want_values = values_of(want);
+  std::vector<std::pair<const Expectation*, Values>> others;
+  others.reserve(expectation.alternatives.size());
+  for (const Expectation& other : expectation.alternatives) {
+    others.emplace_back(&other, values_of(other.values));
+  }
   for (size_t i = 0; i < want_values.size(); ++i) {
-    std::optional<double> bound;
-    if (!expectation.bounds.empty()) bound = expectation.bounds.at(i);
-    if (agrees(got_values[i], want_values[i], bound)) continue;
+    const auto meets = [&](const Expectation& one, const Values& values) {
+      return agrees(got_values[i], values[i], bound_of(one, i)) ||
+             agrees_when_flushed(got_values[i], values[i], expectation.flushed_up_to);
+    };
+    if (meets(expectation, want_values) || std::ranges::any_of(others, [&](auto& other) {
+          return meets(*other.first, other.second);
+        })) {
+      continue;
+    }
+    const std::optional<double> bound = bound_of(expectation, i);
     return fmt::format("element {}: got {:.10g}, want {:.10g} {}", position_of(i, want.shape()),
                        got_values[i], want_values[i],
                        bound > 0 ? fmt::format("within {:.3g}", *bound) : "exactly");

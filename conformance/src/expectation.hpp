@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ferrule/hardware.hpp"
 #include "sample.hpp"
 
 namespace ferrule::conformance {
@@ -12,6 +13,10 @@ struct Expectation {
   /// be equal, and zeros must have the same sign. In both cases NaN must meet NaN, and an infinity
   /// itself, unless the element's bound is infinite.
   std::vector<double> bounds;
+  /// For a backend that flushes denormals: those up to this size, and zero, stand for each other.
+  double flushed_up_to = 0;
+  /// For the same: the results of flushed operands. An element may agree with any of them instead.
+  std::vector<Expectation> alternatives;
 };
 
 /// A tensor's blocks, in row-major order.
@@ -21,8 +26,9 @@ std::vector<std::byte> bytes_of(const Tensor& tensor);
 Context open_reference();
 
 /// Runs a sample on the reference backend, leaving its inputs unchanged, and derives each output's
-/// bounds from them.
-std::vector<Expectation> expect(const Context& reference, const Sample& sample);
+/// bounds from them and from what the backend under test declares.
+std::vector<Expectation> expect(const Context& reference, const Sample& sample,
+                                const Precision& precision = {});
 
 /// Describes the first element that breaks the expectation, or a wrong shape or dtype. `got` may
 /// have any layout and live in any memory.

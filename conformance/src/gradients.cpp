@@ -4,7 +4,7 @@
 
 #include "expectation.hpp"
 #include "ferrule/tape.hpp"
-#include "samples/bounds.hpp"
+#include "samples/precision.hpp"
 
 namespace ferrule::conformance {
 namespace {
@@ -46,7 +46,9 @@ Slope central_difference(const Context& reference, Sample sample, const Values& 
 }
 
 Expectation numerical_gradient(const Context& reference, const Sample& sample,
-                               const Values& upstream, size_t input) {
+                               const Values& upstream, size_t input, double roundoff) {
+  // Attention's gradient passes through four products, of two factors each.
+  const double arithmetic = 4 * kStep * kStep + 8 * roundoff;
   const Tensor& x = sample.inputs[input];
   Values slopes;
   Values bounds;
@@ -57,7 +59,7 @@ Expectation numerical_gradient(const Context& reference, const Sample& sample,
     // Truncation grows as step^2, so the two differ by three times the finer one's. The last term
     // covers slopes too small to move a result, and the backend's own f32 arithmetic.
     bounds.push_back(std::abs(coarse.value - fine.value) + 2 * fine.noise +
-                     4 * kStep * kStep * (1 + fine.magnitude));
+                     arithmetic * (1 + fine.magnitude));
   }
   return {tensor_of(reference, detail::spec_of(x), slopes), bounds};
 }
@@ -82,7 +84,9 @@ std::optional<std::string> check_gradients(const Context& backend, const Context
     if (!inputs[input].requires_grad()) continue;
     Tensor gradient = gradients.find(inputs[input]);
     if (!gradient.defined()) gradient = reference.zeros(inputs[input].shape());
-    const Expectation expected = numerical_gradient(reference, sample, values_of(upstream), input);
+    const Expectation expected =
+        numerical_gradient(reference, sample, values_of(upstream), input,
+                           factor_roundoff(sample.op->slot, precision_of(backend)));
     if (const auto mismatch = first_mismatch(gradient, expected)) {
       return fmt::format("gradient of input {}, {}", input, *mismatch);
     }

@@ -30,6 +30,9 @@ constexpr const char* kNoRoomForCase = "there is no room for it";
 /// The reason for a case that concerns devices alone. A report leaves it out.
 constexpr const char* kNoOwnMemory = "the backend has no memory of its own";
 
+/// The same for a case of an optional extension.
+constexpr const char* kNoExtension = "the backend lacks the extension that this case tries";
+
 inline Verdict failure(std::string check, std::string message) {
   return {Status::failed, std::move(check), std::move(message)};
 }

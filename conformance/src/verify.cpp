@@ -1,34 +1,18 @@
 #include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "cases/case_file.hpp"
-#include "cases/case_file_contents.hpp"
 #include "dispatch/context_state.hpp"
 #include "dispatch/launch.hpp"
 #include "ferrule/registry.hpp"
 #include "ferrule/tape.hpp"
+#include "observed_call.hpp"
 #include "shell_word.hpp"
-#include "tensor/transfer.hpp"
 #include "trials/trials.hpp"
 
 namespace ferrule::conformance {
 namespace {
 
 using detail::Launch;
-
-constexpr int64_t kLongestOffset = 64;
-
-/// A host tensor of the reference context with the same values and strides, which later writes to
-/// `tensor` leave alone if it is `written`. A copy keeps a short offset in place of a long one.
-Tensor snapshot(const Tensor& tensor, const Context& reference, bool written) {
-  const detail::TensorState& state = detail::state_of(tensor);
-  if (!written && state.storage->memory().is_host()) return tensor.to(reference);
-  const DType dtype = tensor.dtype();
-  int64_t offset = static_cast<int64_t>(state.byte_offset) / block_bytes(dtype);
-  if (offset != 0) offset = ((offset - 1) % kLongestOffset) + 1;
-  Tensor own = laid_out(reference, state.spec, state.strides, offset * block_bytes(dtype));
-  detail::copy_through_host(own, tensor);
-  return own;
-}
 
 /// The backend's name, or its library where the name means nothing without the caller's registry.
 std::string command_argument(const detail::Backend& backend) {
@@ -90,7 +74,7 @@ class Verifier final : public detail::LaunchObserver {
 
   void observe(const Launch& launch, const Attempt& attempt) override {
     const Tape::Pause pause;
-    const Sample sample = sample_of(launch);
+    const Sample sample = sample_of(launch, reference_);
     const detail::Backend* backend = attempt();
     if (backend == nullptr) return;
 
@@ -109,7 +93,7 @@ class Verifier final : public detail::LaunchObserver {
           shell_word(command_argument(*backend)), shell_word(file)));
     };
     try {
-      expected = expect(reference_, sample);
+      expected = expect(reference_, sample, backend->extensions().precision);
     } catch (const InputError& error) {
       Sample refused = sample;
       refused.refused = true;
@@ -142,19 +126,6 @@ class Verifier final : public detail::LaunchObserver {
                      "memory,queue,*_queued");
       }
     }
-  }
-
-  Sample sample_of(const Launch& launch) const {
-    Sample sample{.op = &launch.op, .attrs = launch.attrs, .result = launch.result};
-    const Tensor& output = launch.outputs[0];
-    for (const Tensor& input : launch.inputs) {
-      sample.inputs.push_back(snapshot(input, reference_, output.defined()));
-    }
-    if (output.defined() && launch.op.updates == 0) {
-      sample.in_place = !launch.inputs.empty() && detail::same_tensor(output, launch.inputs[0]);
-      if (!sample.in_place && !output.is_contiguous()) sample.result_strides = output.strides();
-    }
-    return sample;
   }
 
   std::string failures_;

@@ -75,6 +75,8 @@ class LayerReader {
         for (const Setting& backend : settings_of(*value, key)) read_backend(backend);
       } else if (key == "route") {
         for (const Setting& route : settings_of(*value, key)) read_route(route);
+      } else if (key == "optional") {
+        fail(*value, "\"optional\" belongs under a backend's [backends.NAME]");
       } else if (key != "version") {
         fail(*value,
              unknown_name("key", key, {"version", "chain", "threads", "backends", "route"}));
@@ -133,6 +135,11 @@ class LayerReader {
   int64_t integer_of(const toml::node& node, const std::string& subject) const {
     if (!node.is_integer()) fail_type(node, subject, "an integer");
     return node.as_integer()->get();
+  }
+
+  bool boolean_of(const toml::node& node, const std::string& subject) const {
+    if (!node.is_boolean()) fail_type(node, subject, "true or false, without quotes");
+    return node.as_boolean()->get();
   }
 
   NameUse name_of(const toml::node& node, const std::string& subject) const {
@@ -204,8 +211,10 @@ class LayerReader {
         read_library(*setting.value, prefix + setting.key, entry);
       } else if (setting.key == "options") {
         read_options(*setting.value, prefix + setting.key, entry);
+      } else if (setting.key == "optional") {
+        entry.optional = boolean_of(*setting.value, prefix + setting.key);
       } else {
-        fail(*setting.value, unknown_name("key", setting.key, {"library", "options"}) +
+        fail(*setting.value, unknown_name("key", setting.key, {"library", "options", "optional"}) +
                                  "; a plugin's own settings go in [" + prefix + "options]");
       }
     }

@@ -47,14 +47,15 @@ Layers read_layers(const fs::path& installed, const fs::path& config) {
   return layers;
 }
 
-// A table that no file gave a library is most likely a misspelling of one that has it.
+// A table that no file gave a library is most likely a misspelling of one that has it. An
+// optional one's package may not be installed.
 void require_libraries(const std::vector<BackendEntry>& backends) {
   std::vector<std::string> defined;
   for (const BackendEntry& entry : backends) {
     if (!entry.candidates.empty()) defined.push_back(entry.name);
   }
   for (const BackendEntry& entry : backends) {
-    if (!entry.candidates.empty()) continue;
+    if (!entry.candidates.empty() || entry.optional) continue;
     refuse("{}: {}; a new backend needs a \"library\" key", entry.origin,
            unknown_name("backend", entry.name, defined));
   }

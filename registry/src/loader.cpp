@@ -18,9 +18,21 @@ namespace {
 namespace dll = boost::dll;
 namespace fs = std::filesystem;
 
+/// The plugin, or a library that it needs, is not on this machine.
+class MissingLibrary : public Error {
+ public:
+  using Error::Error;
+};
+
 // The first that exists is the one: a later candidate never stands in for a broken file.
 fs::path find_library(const BackendEntry& entry) {
-  if (entry.candidates.empty()) refuse("it names no library");
+  const auto report_missing = [&](const std::string& reason) {
+    if (entry.optional) throw MissingLibrary(reason);
+    throw InputError(reason);
+  };
+  if (entry.candidates.empty()) {
+    report_missing("it names no library; is its package installed, and its name spelled right?");
+  }
   std::string tried;
   for (const fs::path& candidate : entry.candidates) {
     if (is_present(candidate)) return resolve_path(candidate);
@@ -28,7 +40,8 @@ fs::path find_library(const BackendEntry& entry) {
     std::error_code error;
     if (!fs::exists(candidate, error) && error) tried += " (" + error.message() + ")";
   }
-  refuse("library not found; tried {}", tried);
+  report_missing("library not found; tried " + tried);
+  return {};
 }
 
 dll::shared_library open_library(const fs::path& path) {
@@ -44,7 +57,10 @@ dll::shared_library open_library(const fs::path& path) {
     if (start != std::string::npos && end != std::string::npos && start < end) {
       text = text.substr(0, end).substr(start + kBefore.size());
     }
-    refuse("the system's loader refused it: {}", text);
+    text = "the system's loader refused it: " + text;
+    // The plugin's own file is there, so this is about one that it needs.
+    if (text.ends_with(std::generic_category().message(ENOENT))) throw MissingLibrary(text);
+    throw InputError(text);
   }
 }
 
@@ -114,12 +130,14 @@ Plugin load_library(const fs::path& path) {
 
 }  // namespace
 
-Plugin load_plugin(const BackendEntry& entry) {
+Plugin load_plugin(const BackendEntry& entry) try {
   std::string subject = "cannot load backend " + in_quotes(entry.name);
   if (!entry.origin.empty()) subject += " (" + entry.origin + ")";
   const fs::path path = blame(subject, [&] { return find_library(entry); });
   if (path != entry.name) subject += " from " + path.string();
   return blame(subject, [&] { return load_library(path); });
+} catch (const MissingLibrary& missing) {
+  throw UnavailableError(entry.name, missing.what());
 }
 
 }  // namespace ferrule::registry

@@ -30,6 +30,11 @@ std::string register_path(std::vector<BackendEntry>& backends, const std::string
 
 }  // namespace
 
+UnavailableError::UnavailableError(const std::string& backend, const std::string& reason)
+    : InputError(fmt::format("backend {} is unavailable: {}; `ferrule backends` lists the others",
+                             in_quotes(backend), reason)),
+      reason_(reason) {}
+
 Registry Registry::load(const std::filesystem::path& config,
                         const std::vector<std::string>& chosen) {
   return registry::load_registry(registry::installed_directory(), config, chosen);
@@ -49,6 +54,7 @@ void Registry::set_chain(const std::vector<std::string>& names_or_paths) {
   }
   if (entries.size() != backends.size()) backends = std::move(entries);
   chain = std::move(names);
+  for (const std::string& name : chain) backend(name).optional = false;
 }
 
 const BackendEntry& Registry::backend(const std::string& name) const {

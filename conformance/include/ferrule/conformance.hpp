@@ -37,6 +37,8 @@ struct Report {
   /// The kernel calls that the backend made.
   uint64_t kernel_calls = 0;
   double seconds = 0;
+  /// The departures from f32 that the backend declares, and that its bounds allow for.
+  std::string precision;
 
   int64_t count(Status status) const;
   /// Nothing failed, and the backend ran at least one case.
@@ -63,7 +65,8 @@ struct Options {
 };
 
 /// Runs one backend alone, by its registered name or its library's path. Cases run in child
-/// processes, so a crash or a hang fails that case alone.
+/// processes, so a crash or a hang fails that case alone. A backend that cannot run on this
+/// machine is an UnavailableError.
 Report run(const Registry& registry, const std::string& backend, const Options& options = {});
 
 /// Counts by op and dtype, and then each failure.

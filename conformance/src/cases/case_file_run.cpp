@@ -6,6 +6,7 @@
 #include "dispatch/launch.hpp"
 #include "ferrule/plan.hpp"
 #include "ferrule/tape.hpp"
+#include "observed_call.hpp"
 #include "verdict.hpp"
 
 namespace ferrule::conformance {
@@ -46,6 +47,12 @@ class CaseRun {
                             : backend_.from_data(input.shape(), input.dtype(), bytes_of(input)));
     }
     return case_.refused ? check_refusal() : check_results();
+  }
+
+  /// Every check but that of the values.
+  Verdict run_without_comparing() {
+    compares_ = false;
+    return run();
   }
 
  private:
@@ -123,7 +130,7 @@ class CaseRun {
     if (detail::spec_of(got) != detail::spec_of(expected.values)) {
       return fmt::format("it is {}, but must be {}", got, expected.values);
     }
-    return backend_.holds_values() ? first_mismatch(got, expected) : std::nullopt;
+    return compares_ && backend_.holds_values() ? first_mismatch(got, expected) : std::nullopt;
   }
 
   std::vector<Tensor> call() {
@@ -176,6 +183,7 @@ class CaseRun {
   std::vector<Tensor> inputs_;
   /// A mask of the inputs that the call was meant to overwrite.
   uint32_t updated_ = 0;
+  bool compares_ = true;
 };
 
 /// A few bytes of attributes can ask for any amount of memory, so the void backend goes first.
@@ -190,10 +198,24 @@ void check_call_fits(const CaseContents& contents) {
                static_cast<double>(planner.context().memory_statistics().peak_bytes));
 }
 
+/// A file's tolerances know nothing of a declared precision. So a backend that misses them passes
+/// if the reference meets them, and each of its own calls is off by no more than it declares.
+bool is_excused(const CaseContents& contents, const Context& backend, const Verdict& verdict) {
+  if (verdict.check != "values" && verdict.check != "gradient") return false;
+  if (precision_of(backend) == Precision{}) return false;
+  const Context reference = open_reference();
+  if (CaseRun(contents, reference).run().status != Status::passed) return false;
+  Verdict rest;
+  const bool departs = departs_as_declared(
+      backend, reference, [&] { rest = CaseRun(contents, backend).run_without_comparing(); });
+  return departs && rest.status == Status::passed;
+}
+
 Verdict judge(const CaseContents& contents, const Context& backend) {
   try {
     if (backend.holds_values()) check_call_fits(contents);
-    return CaseRun(contents, backend).run();
+    Verdict verdict = CaseRun(contents, backend).run();
+    return is_excused(contents, backend, verdict) ? Verdict{} : verdict;
   } catch (const InvalidCase& error) {
     return failure("case file", fmt::format("{}: {}", contents.path, error.what()));
   } catch (const UnsupportedError& error) {

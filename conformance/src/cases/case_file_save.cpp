@@ -65,7 +65,8 @@ std::string save_case(const std::string& folder, const std::string& name, const 
   }
   double largest_bound = 0;
   for (size_t index = 0; index < expected.size(); ++index) {
-    const auto& [values, bounds] = expected[index];
+    const Tensor& values = expected[index].values;
+    const std::vector<double>& bounds = expected[index].bounds;
     tensors.push_back({fmt::format("out.{}", index), values});
     if (bounds.empty()) continue;
     tensors.push_back(

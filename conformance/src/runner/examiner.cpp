@@ -30,6 +30,10 @@ uint64_t calls_of(const detail::Link& link) {
   return calls;
 }
 
+Verdict lacks_room(const BeyondDevice& error) {
+  return declined(fmt::format("{}: {}", kNoRoomForCase, error.what()));
+}
+
 Verdict lacks_op() { return declined("the backend lacks this op"); }
 
 }  // namespace
@@ -94,6 +98,10 @@ void Examiner::add_variants(const Registry& registry) {
 
 std::string Examiner::library() const { return settings_.front().link().backend->info().library; }
 
+std::string Examiner::precision() const {
+  return to_string(settings_.front().instance->precision());
+}
+
 void Examiner::close() {
   bench_.trace.forget_regions();
   bench_.trace.enter_backend("while the backend was destroyed");
@@ -129,6 +137,8 @@ Verdict Examiner::check_trial(const Case& builtin) try {
   bench_.trace.leave_backend();
   const Verdict mode_verdict = mode.check("the backend");
   return mode_verdict.failed() ? mode_verdict : verdict;
+} catch (const BeyondDevice& error) {
+  return lacks_room(error);
 } catch (const Error& error) {
   return failure("status", error.what());
 }
@@ -160,6 +170,8 @@ Verdict Examiner::in_each_setting(const Check& check) {
     Verdict verdict;
     try {
       verdict = check(setting);
+    } catch (const BeyondDevice& error) {
+      verdict = lacks_room(error);
     } catch (const Error& error) {
       verdict = failure("status", error.what());
     }

@@ -15,6 +15,8 @@ class Examiner {
   /// rejects the registry's options, is an InputError.
   Verdict open(const Registry& registry);
   std::string library() const;
+  /// What its default variant declares.
+  std::string precision() const;
   void close();
 
   Verdict check_case(const Case& builtin);

@@ -45,6 +45,12 @@ Harness::Harness(Bench& bench, const Sample& sample) : bench_(bench), sample_(sa
 
 Verdict Harness::check(const Instance& instance, std::span<const Placement> placements) {
   instance_ = &instance;
+  // A variant may declare another precision.
+  if (precision_ != instance.precision()) {
+    precision_ = instance.precision();
+    expected_.clear();
+    accepted_.clear();
+  }
   Verdict verdict = check_placements(placements);
   if (verdict.status != Status::passed || !sample_.in_place) return verdict;
   return check_later_aliases(placements.first(1));
@@ -230,7 +236,7 @@ Verdict Harness::execute(const Pass& pass, Results& results) {
 std::optional<std::string> Harness::mismatch(const Results& results) {
   bench_.trace.leave_backend();
   if (same_results(results, accepted_)) return std::nullopt;
-  if (expected_.empty()) expected_ = expect(bench_.reference, sample_);
+  if (expected_.empty()) expected_ = expect(bench_.reference, sample_, precision_);
   for (size_t index = 0; index < results.size(); ++index) {
     const Tensor got = detail::from_bytes(bench_.reference, outputs_[index].spec, results[index]);
     if (const auto difference = first_mismatch(got, expected_.at(index))) {

@@ -64,6 +64,7 @@ class Harness {
   std::vector<Expectation> expected_;
   /// The latest results that were right; most passes give the same bytes again.
   Results accepted_;
+  Precision precision_;
   const Instance* instance_ = nullptr;
   Answer answer_;
 };

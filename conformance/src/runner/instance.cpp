@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "dispatch/log.hpp"
+
 namespace ferrule::conformance::runner {
 namespace {
 
@@ -39,7 +41,7 @@ void Instance::require(const char* name, Function function, Arguments... argumen
 
 Instance::Instance(const detail::Backend& backend)
     : backend_(backend), context_(backend.context()) {
-  find_memory();
+  find_extensions();
 }
 
 Instance::Instance(const detail::Backend& backend, const BackendEntry& entry, uint32_t workers)
@@ -56,6 +58,7 @@ Instance::Instance(const detail::Backend& backend, const BackendEntry& entry, ui
              self->lent_workers_ = true;
              for (uint64_t index = 0; index < count; ++index) task(argument, index, 0);
            }};
+  detail::attach_log(host_, backend.name());
   if (const auto create = backend.descriptor().create) {
     std::vector<FerruleOption> options;
     options.reserve(entry.options.size());
@@ -66,17 +69,23 @@ Instance::Instance(const detail::Backend& backend, const BackendEntry& entry, ui
       return create(&info, &context_);
     });
   }
-  find_memory();
+  find_extensions();
 }
 
 Instance::~Instance() {
   if (workers_ && backend_.descriptor().destroy != nullptr) backend_.descriptor().destroy(context_);
 }
 
-void Instance::find_memory() {
+void Instance::find_extensions() {
   const auto find = backend_.descriptor().find_extension;
   if (find == nullptr) return;
   memory_ = static_cast<const FerruleMemoryExtension*>(find(context_, FERRULE_MEMORY_EXTENSION));
+  extensions_ = detail::read_extensions(backend_.descriptor(), context_, backend_.name());
+}
+
+std::optional<DeviceInfo> Instance::device() const {
+  if (extensions_.device.describe == nullptr) return std::nullopt;
+  return detail::device_info(extensions_.device.describe(context_), backend_.name());
 }
 
 FerruleStatus Instance::supports(const FerruleCall& call, uint64_t& workspace_bytes) const {
@@ -95,8 +104,25 @@ FerruleStatus Instance::synchronize(FerruleError* error) const {
 
 void* Instance::allocate(size_t bytes) const {
   if (is_host()) return operator new(bytes, kHeapAlignment);
+  // Describing is too slow for each small buffer, but a large one must not even be asked for.
+  constexpr size_t kLargeBytes = 1 << 16;
+  const auto check_declared_room = [&](bool counts_free_bytes) {
+    const std::optional<DeviceInfo> info = device();
+    if (!info) return;
+    const uint64_t room = counts_free_bytes ? info->free_bytes : info->total_bytes;
+    if (bytes <= std::min(room, info->largest_allocation)) return;
+    throw BeyondDevice(
+        fmt::format("a buffer takes {} bytes, and the device has {} free and allows {} in one",
+                    bytes, info->free_bytes, info->largest_allocation));
+  };
+  if (bytes >= kLargeBytes) check_declared_room(false);
   void* buffer = nullptr;
-  require("allocate", memory_->allocate, bytes, &buffer);
+  try {
+    require("allocate", memory_->allocate, bytes, &buffer);
+  } catch (const NoDeviceMemory&) {
+    check_declared_room(true);
+    throw;
+  }
   return buffer;
 }
 
@@ -129,6 +155,26 @@ void Instance::read(void* buffer, size_t offset, std::span<std::byte> destinatio
 
 void Instance::wait() const {
   if (!is_host()) require("synchronize", memory_->synchronize);
+}
+
+std::optional<Instance::Constant> Instance::prepare(std::span<const std::byte> source) const {
+  Constant constant;
+  bool is_declined = false;
+  require("prepare", [&](FerruleContext* context, FerruleError* error) {
+    const FerruleStatus status = extensions_.constants.prepare(
+        context, source.data(), source.size(), &constant.buffer, &constant.borrowed, error);
+    is_declined = status == FERRULE_UNSUPPORTED;
+    return is_declined ? FerruleStatus{FERRULE_OK} : status;
+  });
+  return is_declined ? std::nullopt : std::optional(constant);
+}
+
+void Instance::mark() const { require("mark", extensions_.timestamps.mark); }
+
+std::vector<uint64_t> Instance::read_marks(uint32_t count) const {
+  std::vector<uint64_t> times(count, UINT64_MAX);
+  require("read", extensions_.timestamps.read, times.data(), count);
+  return times;
 }
 
 }  // namespace ferrule::conformance::runner

@@ -19,6 +19,12 @@ class NoDeviceMemory : public Error {
   using Error::Error;
 };
 
+/// The same, from a device that says itself that it has not so much.
+class BeyondDevice : public NoDeviceMemory {
+ public:
+  using NoDeviceMemory::NoDeviceMemory;
+};
+
 /// One context of a plugin, reached through the plugin's own functions alone: no pool, cache or
 /// wait of the core comes between. A function that returns no status throws Error if it fails.
 class Instance {
@@ -34,6 +40,10 @@ class Instance {
   const detail::Backend& backend() const { return backend_; }
   uint32_t memory_kind() const { return memory_ != nullptr ? memory_->memory : kHost; }
   bool is_host() const { return memory_ == nullptr; }
+  const detail::DeviceExtensions& extensions() const { return extensions_; }
+  const Precision& precision() const { return extensions_.precision; }
+  /// As of now, if the plugin describes one.
+  std::optional<DeviceInfo> device() const;
   /// Whether the plugin has called this context's `parallel_for` on behalf of another one.
   bool lent_its_workers() const { return lent_workers_; }
 
@@ -50,10 +60,19 @@ class Instance {
   void read(void* buffer, size_t offset, std::span<std::byte> destination) const;
   void wait() const;
 
+  struct Constant {
+    void* buffer = nullptr;
+    uint32_t borrowed = 0;
+  };
+  /// Nothing if the plugin answers FERRULE_UNSUPPORTED.
+  std::optional<Constant> prepare(std::span<const std::byte> source) const;
+  void mark() const;
+  std::vector<uint64_t> read_marks(uint32_t count) const;
+
  private:
   static constexpr uint32_t kHost = FERRULE_MEMORY_HOST;
 
-  void find_memory();
+  void find_extensions();
   template <class Function, class... Arguments>
   auto enter(Function function, Arguments... arguments) const;
   template <class Function, class... Arguments>
@@ -64,6 +83,7 @@ class Instance {
   FerruleHost host_{};
   FerruleContext* context_ = nullptr;
   const FerruleMemoryExtension* memory_ = nullptr;
+  detail::DeviceExtensions extensions_;
   std::atomic<bool> lent_workers_ = false;
 };
 
@@ -73,6 +93,9 @@ class Buffer {
   Buffer(const Instance& instance, size_t bytes)
       : handle_(bytes != 0 ? instance.allocate(bytes) : nullptr),
         owner_(bytes != 0 ? &instance : nullptr) {}
+  /// Takes over a constant.
+  Buffer(const Instance& instance, const Instance::Constant& constant)
+      : handle_(constant.buffer), owner_(&instance) {}
   Buffer(Buffer&& other) noexcept
       : handle_(other.handle_), owner_(std::exchange(other.owner_, nullptr)) {}
   Buffer& operator=(Buffer&& other) noexcept {

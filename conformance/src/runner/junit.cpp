@@ -53,6 +53,11 @@ std::string test_suite(Report report) {
       "\n",
       escaped(report.backend), report.results.size(), report.count(Status::failed),
       report.count(Status::declined), report.seconds);
+  if (!report.precision.empty()) {
+    xml += fmt::format(R"(    <properties><property name="precision" value="{}"/></properties>)"
+                       "\n",
+                       escaped(report.precision));
+  }
   for (const Result& result : report.results) xml += test_case(report.backend, result);
   return xml + "  </testsuite>\n";
 }

@@ -168,10 +168,13 @@ std::string table(const Report& report) {
     conclusion += fmt::format(", since {}", kNothingRan);
   }
   const bool shows_library = !report.library.empty() && report.library != report.backend;
-  return fmt::format("{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",
+  const std::string precision =
+      report.precision.empty() ? ""
+                               : "\nDeclared, and allowed for in the bounds: " + report.precision;
+  return fmt::format("{}{}{}\n\n{}{}{}{} {}: {} passed, {} failed, {} declined, in {:.1f} s\n",
                      printable(report.backend),
-                     shows_library ? " (" + printable(report.library) + ")" : "", grids(rows),
-                     declined, failures(report), printable(report.backend), conclusion,
+                     shows_library ? " (" + printable(report.library) + ")" : "", precision,
+                     grids(rows), declined, failures(report), printable(report.backend), conclusion,
                      report.count(Status::passed), report.count(Status::failed),
                      report.count(Status::declined), report.seconds);
 }

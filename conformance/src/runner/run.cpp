@@ -6,6 +6,7 @@
 #include "base/refuse.hpp"
 #include "base/text.hpp"
 #include "cases/case_file.hpp"
+#include "dispatch/log.hpp"
 #include "ferrule/registry.hpp"
 #include "runner/arena.hpp"
 #include "runner/child.hpp"
@@ -25,14 +26,20 @@ constexpr int kMaxFilesPerOpAndCheck = 3;
 /// The failures that the table prints are run again alone, and this many others.
 constexpr int kSpareReplays = 6;
 constexpr int kMaxHistorySearches = 6;
-/// These stand for an InputError and for NoRoom in a child's reply.
+/// These stand for an InputError, an UnavailableError and NoRoom in a child's reply.
+constexpr const char* kUnavailable = "unavailable";
 constexpr const char* kBadInput = "bad input";
 constexpr const char* kNoRoom = "no room";
 
 /// Turns what a step throws into its verdict, since nothing may unwind out of a child.
 Verdict caught(bool input_may_be_bad, const std::function<Verdict()>& step) {
   try {
-    return step();
+    Verdict verdict = step();
+    const std::optional<std::string> logged = detail::take_logged_error();
+    if (!logged || verdict.failed()) return verdict;
+    return failure("log", "the backend logged an error: " + *logged);
+  } catch (const UnavailableError& error) {
+    return failure(kUnavailable, error.reason());
   } catch (const InputError& error) {
     return failure(input_may_be_bad ? kBadInput : "status", error.what());
   } catch (const NoRoom& error) {
@@ -48,7 +55,12 @@ class Supervisor {
   Supervisor(Registry registry, const std::string& backend, const Options& options)
       : registry_(std::move(registry)), options_(options), reference_(open_reference()) {
     registry_.routes.clear();
-    registry_.set_chain({backend});
+    const auto entry = std::ranges::find(registry_.backends, backend, &BackendEntry::name);
+    if (entry != registry_.backends.end()) {
+      registry_.chain = {backend};  // An optional one's missing library makes it unavailable.
+    } else {
+      registry_.set_chain({backend});
+    }
     report_.backend = registry_.chain.front();
     jobs_ = choose_jobs(options);
   }
@@ -77,8 +89,10 @@ class Supervisor {
     size_t start;
   };
 
-  /// Runs in the child, and replies for the opening, for each of the jobs, and for the closing.
+  /// Runs in the child, and replies for the opening, with the precision, for each of the jobs, and
+  /// for the closing.
   void examine(const std::vector<size_t>& jobs, Trace& trace, const Child::Send& send) const {
+    detail::take_logged_error();  // One from before the fork is not this backend's.
     Examiner examiner(reference_, trace, options_.seed);
     const Verdict opening = caught(true, [&] {
       const Verdict verdict = examiner.open(registry_);
@@ -86,6 +100,7 @@ class Supervisor {
     });
     send({opening});
     if (opening.failed()) return;
+    send({{.message = examiner.precision()}});
     for (const size_t index : jobs) {
       const Job& job = jobs_[index];
       const uint64_t calls_before = examiner.kernel_calls();
@@ -95,20 +110,28 @@ class Supervisor {
       });
       send({verdict, examiner.kernel_calls() - calls_before});
     }
-    examiner.close();
-    send({});
+    send({caught(false, [&] {
+      examiner.close();
+      return Verdict{};
+    })});
   }
 
   Reply receive(Child& child) const {
     Reply reply = child.receive(options_.timeout_seconds);
     if (reply.verdict.check == kBadInput) throw InputError(reply.verdict.message);
+    if (reply.verdict.check == kUnavailable) {
+      throw UnavailableError(report_.backend, reply.verdict.message);
+    }
     if (reply.verdict.check == kNoRoom) throw Error(reply.verdict.message);
     return reply;
   }
 
   bool await_opening(Child& child) {
     const Verdict verdict = receive(child).verdict;
-    if (!verdict.failed()) report_.library = verdict.message;
+    if (!verdict.failed()) {
+      report_.library = verdict.message;
+      report_.precision = receive(child).verdict.message;
+    }
     record_step("create", verdict);
     return !verdict.failed();
   }
@@ -148,7 +171,8 @@ class Supervisor {
     }
     if (options_.on_progress)
       options_.on_progress(result, static_cast<int64_t>(next_), std::ssize(jobs_));
-    if (verdict.message == kNoOwnMemory) report_.results.pop_back();
+    if (verdict.message == kNoOwnMemory || verdict.message == kNoExtension)
+      report_.results.pop_back();
   }
 
   // The sample is made again here, since the child may be gone.
@@ -195,6 +219,7 @@ class Supervisor {
     Child child([&](Trace& trace, const Child::Send& send) { examine(jobs, trace, send); });
     Reply reply = receive(child);
     if (reply.verdict.failed()) return false;
+    reply = receive(child);  // the precision
     for (size_t done = 0; done < jobs.size(); ++done) {
       if (reply.ended) return false;
       reply = receive(child);

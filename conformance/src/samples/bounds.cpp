@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "dispatch/launch.hpp"
+#include "samples/precision.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::conformance {
@@ -46,8 +47,8 @@ Values Evidence::rerun(std::vector<Tensor> inputs) const {
 }
 
 double ulps(double count, double value) {
-  return std::isfinite(value) ? count * std::max(2 * kRoundoff * std::abs(value), kSmallestDenormal)
-                              : 0;
+  if (!std::isfinite(value)) return 0;
+  return count * std::max(2 * kRoundoff * std::abs(value), kSmallestDenormal) + flush_error();
 }
 
 Values each_element(const Evidence& evidence, const std::function<double(double, double)>& bound) {
@@ -77,15 +78,18 @@ Tensor finite_magnitudes(const Tensor& tensor) {
 // In any order, the error of an inner product of n terms is at most n * roundoff * magnitude
 // (Jeannerod and Rump, 2013). A bound that grows as sqrt(n) is only likely, and fails on equal
 // terms. Two more roundings cover the reference's own and a final scaling. Each product may also
-// underflow. If the magnitudes overflow, so may a partial sum, and then any result is possible.
+// underflow, and both it and the sum so far may be flushed. If the magnitudes overflow, so may a
+// partial sum, and then any result is possible.
 double summation_bound(double terms, double magnitude) {
-  const double error = (terms + 2) * (kRoundoff * magnitude + kSmallestDenormal / 2);
+  const double error =
+      (terms + 2) * (kRoundoff * magnitude + kSmallestDenormal / 2 + 2 * flush_error());
   return magnitude + error > kLargestF32 ? kInfinite : error;
 }
 
 // Each term may be divided first, and underflow.
 double mean_bound(double count, double magnitude) {
-  return summation_bound(count, count * magnitude) / count + count * kSmallestDenormal;
+  return summation_bound(count, count * magnitude) / count +
+         count * (kSmallestDenormal + flush_error());
 }
 
 Values sum_of_products_bounds(const Evidence& evidence, int64_t terms) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trials/trials.hpp"
+#include "trials/extensions.hpp"
 
 namespace ferrule::conformance::runner {
 namespace {
@@ -69,6 +69,7 @@ void add_trials(std::vector<Case>& cases, size_t first) {
     add("queued", [](Lab& lab, const Case& queued) {
       return lab.instance.is_host() ? has_no_memory() : try_queued_call(lab, queued);
     });
+    add("constants", try_constant_inputs);
     if (has_word(base, "strided")) continue;
     for (const uint64_t gibibytes : {2, 4, 16}) {
       if (gibibytes != 4 && base.dtype != DType::f32) continue;
@@ -104,6 +105,12 @@ void add_scenarios(std::vector<Case>& cases) {
     add("memory", DType::u8, fmt::format("past_{}_gib", gibibytes),
         on_device([=](Lab& lab) { return try_distant_copies(lab, gibibytes * kGibibyte); }));
   }
+  add("device", DType::u8, "list", try_device_list);
+  add("device", DType::u8, "free_memory", try_free_memory);
+  add("device", DType::u8, "constants",
+      [](Lab& lab) { return within_memory([&] { return try_constant_bytes(lab); }); });
+  add("device", DType::u8, "marks", try_marks);
+  add("device", DType::f32, "timed_calls", try_timed_calls);
   for (const int length : {12, 300, 5000}) {
     add("queue", DType::f32, fmt::format("chain_{}", length),
         on_device([=](Lab& lab) { return try_chain_of_calls(lab, length); }));

@@ -5,7 +5,7 @@
 
 #include "ferrule/ops.hpp"
 #include "ferrule/optim.hpp"
-#include "samples/generator.hpp"
+#include "samples/precision.hpp"
 #include "trials/trials.hpp"
 
 namespace ferrule::conformance::runner {
@@ -13,6 +13,8 @@ namespace {
 
 /// As a share of a result's largest magnitude. An f16 in a cache may round the other way.
 constexpr double kModelTolerance = 2e-3;
+/// Products whose factors may be rounded, on the way to a result. Their errors mostly cancel.
+constexpr double kRoundedProducts = 12;
 
 /// One run of a program. Its data depend on the seed alone, and its results are read at the end.
 class Program {
@@ -159,11 +161,14 @@ Verdict compare_with_reference(Lab& lab, const std::function<void(Program&)>& bo
   }
   if (calls == 0) return declined("the backend has none of the model's ops");
   lab.kernel_calls += calls;
+  const double tolerance =
+      kModelTolerance +
+      kRoundedProducts * factor_roundoff(FERRULE_OP_LINEAR, lab.instance.precision());
   for (size_t index = 0; index < want.results().size(); ++index) {
     const auto& [what, right] = want.results()[index];
     double largest = 0;
     for (const double value : values_of(right)) largest = std::max(largest, std::abs(value));
-    const Expectation expected{right, Values(right.element_count(), kModelTolerance * largest)};
+    const Expectation expected{right, Values(right.element_count(), tolerance * largest)};
     if (const auto difference = first_mismatch(got.results()[index].second, expected)) {
       return failure("end-to-end", fmt::format("{}, {}: {}", what, to_string(right), *difference));
     }

@@ -132,7 +132,7 @@ std::optional<std::string> StagedCall::mismatch() {
 
 std::optional<std::string> StagedCall::mismatch(size_t index, std::span<const std::byte> bytes) {
   if (same_bytes(bytes, accepted_[index])) return std::nullopt;
-  if (expected_.empty()) expected_ = expect(reference_, sample_);
+  if (expected_.empty()) expected_ = expect(reference_, sample_, instance_.precision());
   const OutputLayout& output = outputs_[index];
   const Tensor flat = detail::from_bytes(reference_, {{std::ssize(bytes)}, DType::u8}, bytes);
   const Tensor got = detail::Access::make_tensor(reference_, output.spec, output.strides,

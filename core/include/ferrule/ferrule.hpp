@@ -6,6 +6,7 @@
 #include "ferrule/dlpack.hpp"
 #include "ferrule/error.hpp"
 #include "ferrule/gguf.hpp"
+#include "ferrule/hardware.hpp"
 #include "ferrule/io.hpp"
 #include "ferrule/nn.hpp"
 #include "ferrule/ops.hpp"

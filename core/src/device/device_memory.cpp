@@ -73,6 +73,29 @@ Tensor DeviceMemory::uploaded(const Tensor& view, const Handle<Memory>& self, bo
   return uploads_.find_or_upload(view, self, contiguous);
 }
 
+DeviceMemory::Placed DeviceMemory::place_constant(std::span<const std::byte> bytes,
+                                                  const Handle<Memory>& self) {
+  const size_t size = bytes.size();
+  const std::optional<Constant> constant = prepare_constant(bytes);
+  if (!constant) {
+    auto copy = Handle<Storage>::make(self, size);
+    copy->write(0, bytes.data(), size);
+    return {copy};
+  }
+  // It may be read-only, so it never enters the pool.
+  const size_t counted = constant->is_borrowed ? 0 : size;
+  counters().count_allocation(counted);
+  taken_bytes_ += size;
+  std::shared_ptr<void> owner(constant->buffer, [this, self, size, counted](void* buffer) {
+    const std::scoped_lock lock(mutex());
+    release(buffer, size);
+    taken_bytes_ -= size;
+    counters().count_release(counted);
+  });
+  return {Handle<Storage>::make(self, size, constant->buffer, std::move(owner), false),
+          constant->is_borrowed};
+}
+
 void DeviceMemory::forget(const MappedRegion& region) noexcept {
   const std::scoped_lock lock(mutex());
   uploads_.drop(region);

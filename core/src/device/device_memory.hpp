@@ -20,6 +20,13 @@ class DeviceMemory final : public BackendMemory {
 
   /// A mapped view's copy in `self`, which is this memory. It must not be written.
   Tensor uploaded(const Tensor& view, const Handle<Memory>& self, bool contiguous);
+  struct Placed {
+    Handle<Storage> storage;
+    /// It is the mapped pages themselves.
+    bool is_borrowed = false;
+  };
+  /// Mapped bytes in `self`, by the backend's constants extension or else as a plain copy.
+  Placed place_constant(std::span<const std::byte> bytes, const Handle<Memory>& self);
   /// Frees all that no tensor holds.
   void drop_caches() noexcept;
 
@@ -44,5 +51,8 @@ class DeviceMemory final : public BackendMemory {
 
 /// For memory that is_device().
 inline DeviceMemory& as_device(Memory& memory) { return static_cast<DeviceMemory&>(memory); }
+inline DeviceClock* clock_of(Memory& memory) {
+  return memory.is_device() ? as_device(memory).clock() : nullptr;
+}
 
 }  // namespace ferrule::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/device_memory.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::detail {
@@ -64,15 +65,17 @@ void UploadCache::upload(const Tensor& view, const Handle<Memory>& memory, bool 
   if (!contiguous && bytes_of(region) + bytes > region.bytes().size()) {
     made = {.source = region.bytes()};
   }
+  bool is_borrowed = false;
   if (made.is_packed) {
     const Tensor packed = uninitialized(state.context, state.spec, memory);
     copy_through_host(packed, view);
     made.copy = state_of(packed).storage;
   } else {
-    made.copy = Handle<Storage>::make(memory, made.source.size());
-    made.copy->write(0, made.source.data(), made.source.size());
+    const DeviceMemory::Placed placed = as_device(*memory).place_constant(made.source, memory);
+    made.copy = placed.storage;
+    is_borrowed = placed.is_borrowed;
   }
-  MappedRegion::release_pages(made.source);
+  if (!is_borrowed) MappedRegion::release_pages(made.source);
 
   std::vector<Upload>& uploads = regions_[&region];
   if (!made.is_packed && made.source.size() == region.bytes().size()) {

@@ -4,6 +4,7 @@
 
 #include "base/refuse.hpp"
 #include "device/device_memory.hpp"
+#include "dispatch/log.hpp"
 #include "dispatch/thread_pool.hpp"
 
 namespace ferrule::detail {
@@ -17,6 +18,8 @@ std::string describe_status(FerruleStatus status) {
       return "invalid argument";
     case FERRULE_OUT_OF_MEMORY:
       return "out of memory";
+    case FERRULE_UNAVAILABLE:
+      return "there is no driver or no device";
     default:
       return fmt::format("failed with status {}", status);
   }
@@ -45,18 +48,38 @@ Host::Host(int threads)
 
 Host::~Host() = default;
 
-void ErrorBuffer::raise(FerruleStatus status, std::string_view subject, std::string_view backend) {
+std::string ErrorBuffer::reason(FerruleStatus status) {
   text_.back() = '\0';
-  std::string reason = text_[0] == '\0' ? describe_status(status) : text_.data();
+  return text_[0] == '\0' ? describe_status(status) : text_.data();
+}
+
+void ErrorBuffer::raise(FerruleStatus status, std::string_view subject, std::string_view backend,
+                        std::string_view remedy) {
+  std::string cause = reason(status);
   const std::string prefix = fmt::format("{}: ", subject);
-  if (reason.starts_with(prefix)) reason.erase(0, prefix.size());
-  const std::string message = fmt::format("{}{} (backend {})", prefix, reason, in_quotes(backend));
+  if (cause.starts_with(prefix)) cause.erase(0, prefix.size());
+  const std::string message = fmt::format("{}{} (backend {}){}{}", prefix, cause,
+                                          in_quotes(backend), remedy.empty() ? "" : "; ", remedy);
   if (status == FERRULE_INVALID_ARGUMENT) throw InputError(message);
   throw Error(message);
 }
 
 Backend::Backend(const BackendEntry& entry, std::shared_ptr<Host> host)
-    : name_(entry.name), host_(std::move(host)), plugin_(registry::load_plugin(entry)) {
+    : name_(entry.name),
+      host_(std::move(host)),
+      services_(host_->services()),
+      plugin_(registry::load_plugin(entry)) {
+  attach_log(services_, name_);
+  create(entry);
+  try {
+    extensions_ = read_extensions(descriptor(), context_, name_);
+  } catch (...) {
+    if (descriptor().destroy != nullptr) descriptor().destroy(context_);
+    throw;
+  }
+}
+
+void Backend::create(const BackendEntry& entry) {
   const std::string& origin = entry.origin.empty() ? plugin_.library.native() : entry.origin;
   if (descriptor().create == nullptr) {
     if (entry.options.empty()) return;
@@ -70,9 +93,10 @@ Backend::Backend(const BackendEntry& entry, std::shared_ptr<Host> host)
   const FerruleCreateInfo info{.struct_size = sizeof(FerruleCreateInfo),
                                .option_count = static_cast<uint32_t>(options.size()),
                                .options = options.data(),
-                               .host = &host_->services(),
+                               .host = &services_,
                                .error = error.get()};
   const FerruleStatus status = descriptor().create(&info, &context_);
+  if (status == FERRULE_UNAVAILABLE) throw UnavailableError(name_, error.reason(status));
   if (status != FERRULE_OK) error.raise(status, origin, name_);
 }
 
@@ -100,6 +124,12 @@ const void* Backend::extension(const char* id) const {
   const std::scoped_lock lock(host_->mutex());
   return descriptor().find_extension != nullptr ? descriptor().find_extension(context_, id)
                                                 : nullptr;
+}
+
+std::optional<DeviceInfo> Backend::device() const {
+  if (extensions_.device.describe == nullptr) return std::nullopt;
+  const std::scoped_lock lock(host_->mutex());
+  return device_info(extensions_.device.describe(context_), name_);
 }
 
 Handle<Memory> Backend::own_memory(std::shared_ptr<MemoryCounters> counters) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/private_api.hpp"
+#include "device/extensions.hpp"
 #include "dispatch/context_lock.hpp"
 #include "ferrule/context.hpp"
 #include "registry/loader.hpp"
@@ -40,8 +41,11 @@ class ErrorBuffer {
 
   void clear() { text_[0] = '\0'; }
   FerruleError* get() { return &error_; }
+  /// The plugin's words, or else the meaning of the status.
+  std::string reason(FerruleStatus status);
   /// Throws InputError for FERRULE_INVALID_ARGUMENT, and Error for any other status.
-  [[noreturn]] void raise(FerruleStatus status, std::string_view subject, std::string_view backend);
+  [[noreturn]] void raise(FerruleStatus status, std::string_view subject, std::string_view backend,
+                          std::string_view remedy = {});
 
  private:
   std::array<char, 512> text_;
@@ -64,15 +68,23 @@ class Backend : public std::enable_shared_from_this<Backend> {
   /// Null if the plugin lacks the op or the extension.
   FerruleKernel kernel(uint32_t op) const { return plugin_.kernels[op]; }
   FERRULE_PRIVATE_API const void* extension(const char* id) const;
+  const DeviceExtensions& extensions() const { return extensions_; }
+  /// As of now, if the plugin describes one.
+  std::optional<DeviceInfo> device() const;
 
   /// The memory extension, which keeps this backend alive, or null if it works in host memory.
   Handle<Memory> own_memory(std::shared_ptr<MemoryCounters> counters);
 
  private:
+  void create(const BackendEntry& entry);
+
   std::string name_;
   std::shared_ptr<Host> host_;
+  /// The host's, with a log that bears this backend's name.
+  FerruleHost services_;
   registry::Plugin plugin_;
   FerruleContext* context_ = nullptr;
+  DeviceExtensions extensions_;
 };
 
 }  // namespace ferrule::detail

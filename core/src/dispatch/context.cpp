@@ -1,6 +1,7 @@
 #include "ferrule/context.hpp"
 
 #include "base/refuse.hpp"
+#include "device/device_memory.hpp"
 #include "dispatch/context_state.hpp"
 #include "ferrule/tape.hpp"
 
@@ -96,12 +97,16 @@ bool Context::holds_values() const { return state_->home_memory()->holds_bytes()
 std::vector<OpStatistics> Context::op_statistics() const {
   const std::scoped_lock lock(state_->host().mutex());
   std::vector<OpStatistics> statistics;
+  const std::vector<detail::Link*> links = state_->counted_links();
   for (uint32_t op = 0; op < FERRULE_OP_COUNT; ++op) {
-    for (const auto& link : state_->links()) {
+    for (const detail::Link* link : links) {
       const detail::OpCounters& counters = link->counters[op];
       if (counters.calls == 0) continue;
+      detail::DeviceClock* clock = detail::clock_of(*link->memory);
       statistics.push_back({std::string(registry::op_name(op)), link->backend->name(),
-                            counters.calls, counters.fallbacks, counters.seconds, counters.flops});
+                            counters.calls, counters.fallbacks,
+                            clock != nullptr ? clock->seconds_in(op) : counters.seconds,
+                            counters.flops});
     }
   }
   return statistics;

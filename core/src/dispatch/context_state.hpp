@@ -44,9 +44,15 @@ struct Link {
 
 class ContextState final : public Counted {
  public:
-  ContextState(const Registry& registry, const ContextOptions& options);
+  /// With a `lender`, it uses that context's threads and memory, and the backends that it has open.
+  ContextState(Registry registry, const ContextOptions& options,
+               const ContextState* lender = nullptr);
 
-  const std::vector<std::unique_ptr<Link>>& links() const { return links_; }
+  const std::vector<std::shared_ptr<Link>>& links() const { return links_; }
+  /// As host_context(). It is made at the first call.
+  Handle<ContextState> on_host();
+  /// Those above, and any further ones of on_host(). The host's mutex guards this.
+  std::vector<Link*> counted_links() const;
   /// The backends to try for an op, in order. In strict mode there is one.
   const std::vector<Link*>& candidates(uint32_t op) const { return candidates_[op]; }
   /// The op's first candidate, if it has the op, knows all its attributes and works in host memory,
@@ -70,13 +76,20 @@ class ContextState final : public Counted {
   Seed next_seed();
 
  private:
-  Link& link_for(const BackendEntry& entry, const std::shared_ptr<MemoryCounters>& counters);
+  Link& link_for(const BackendEntry& entry, const ContextState* lender);
+  /// Opens the chain and the routes, and takes the optional backends that are unavailable off them.
+  void open_backends(const ContextState* lender);
+  void choose_candidates();
+  void choose_direct_links();
 
+  Registry registry_;
+  std::shared_ptr<MemoryCounters> counters_;
   std::shared_ptr<Host> host_;
   Handle<HostMemory> host_memory_;
   std::shared_ptr<StorageFactory> factory_;
   std::shared_ptr<LaunchObserver> observer_;
-  std::vector<std::unique_ptr<Link>> links_;
+  std::vector<std::shared_ptr<Link>> links_;
+  Handle<ContextState> on_host_;
   std::array<std::vector<Link*>, FERRULE_OP_COUNT> candidates_;
   std::array<Link*, FERRULE_OP_COUNT> direct_links_{};
   std::array<Traffic, FERRULE_OP_COUNT> fallback_transfers_;

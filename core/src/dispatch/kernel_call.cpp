@@ -6,13 +6,24 @@
 namespace ferrule::detail {
 
 void KernelCall::execute_profiled() const {
-  wait();
-  const Stopwatch stopwatch;
-  execute();
-  wait();
   OpCounters& counters = link_.counters[op_.slot];
-  counters.seconds += stopwatch.seconds();
+  if (DeviceClock* clock = clock_of(*link_.memory)) {
+    clock->start();
+    execute();
+    clock->stop(op_.slot);
+  } else {
+    wait();
+    const Stopwatch stopwatch;
+    execute();
+    wait();
+    counters.seconds += stopwatch.seconds();
+  }
   counters.flops += flops();
+}
+
+void KernelCall::fail(FerruleStatus status) const {
+  link_.frame.error.raise(status, op_.name, link_.backend->name(),
+                          link_.memory->is_device() ? device_remedy(status) : "");
 }
 
 /// A backend with its own memory may only have queued its calls.

@@ -58,9 +58,7 @@ class KernelCall {
   void execute_profiled() const;
 
  private:
-  [[noreturn]] void fail(FerruleStatus status) const {
-    link_.frame.error.raise(status, op_.name, link_.backend->name());
-  }
+  [[noreturn]] void fail(FerruleStatus status) const;
   void wait() const;
   double flops() const;
 

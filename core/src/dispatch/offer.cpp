@@ -89,14 +89,27 @@ bool knows_attributes(const Link& link, const Launch& launch) {
   return plugin_knows(launch.op.attributes, launch.attrs, link.backend->descriptor().abi_minor);
 }
 
-}  // namespace
-
-bool would_accept(Link& link, const Launch& launch, Staging staging) {
+bool query_staged(Link& link, const Launch& launch, Staging staging, uint64_t& workspace_bytes) {
   if (!knows_attributes(link, launch)) return false;
   const Operands operands(link, launch, staging);
   const KernelCall call(link, launch.op, launch.attrs, operands.inputs(), operands.outputs());
-  uint64_t workspace_bytes = 0;
+  workspace_bytes = 0;
   return call.query(workspace_bytes);
+}
+
+}  // namespace
+
+bool would_accept(Link& link, const Launch& launch, Staging staging) {
+  uint64_t workspace_bytes = 0;
+  return query_staged(link, launch, staging, workspace_bytes);
+}
+
+uint64_t workspace_for(Link& link, const Launch& launch) {
+  if (link.backend->kernel(launch.op.slot) == nullptr) return 0;
+  for (const Staging staging : {Staging::same_layout, Staging::contiguous, Staging::widened}) {
+    if (uint64_t bytes = 0; query_staged(link, launch, staging, bytes)) return bytes;
+  }
+  return 0;
 }
 
 [[gnu::flatten]] bool call_kernel(Link& link, const Launch& launch, bool is_fallback) {

@@ -19,6 +19,9 @@ bool would_accept(Link& link, const Launch& launch, Staging staging);
 /// Whether it has the op, and would accept the launch in any form.
 bool accepts(Link& link, const Launch& launch);
 
+/// The scratch memory that it would ask for, or 0 if it would decline.
+uint64_t workspace_for(Link& link, const Launch& launch);
+
 /// Runs a launch whose operands the backend's memory reaches. False if the backend declines it.
 bool call_kernel(Link& link, const Launch& launch, bool is_fallback);
 

@@ -30,7 +30,7 @@ class Storage final : public Counted, public Recycled {
   }
   /// A placeholder, which on first use takes over what `make` returns.
   Storage(Handle<Memory> memory, size_t bytes, Maker make);
-  /// Someone else's host memory.
+  /// Someone else's memory.
   Storage(Handle<Memory> memory, size_t bytes, void* start, std::shared_ptr<void> owner,
           bool read_only);
   ~Storage() override;

@@ -48,6 +48,7 @@ static_assert(sizeof(TensorState) <= Recycled::kBlockBytes);
 
 /// The core's way into the public handles.
 struct Access {
+  static Context make_context(Handle<ContextState> state) { return Context(std::move(state)); }
   static const Handle<TensorState>& handle(const Tensor& tensor) { return tensor.state_; }
   /// A template, so that only its callers need the whole of ContextState.
   template <class State = ContextState>

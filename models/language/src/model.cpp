@@ -54,7 +54,7 @@ void Model::rewind_to(int64_t count) { sequence().rewind_to(count); }
 
 Tensor Model::embed(const Tensor& tokens) const {
   state_->decoder().checked_tokens(tokens);
-  return state_->decoder().embed(tokens.to(context()));
+  return state_->decoder().contexts().for_caller(state_->decoder().embed(tokens));
 }
 
 size_t Model::cache_bytes() const { return cache_bytes(context_length()); }
@@ -71,6 +71,10 @@ int64_t Model::context_length() const { return state_->weights->model.context_le
 int64_t Model::vocabulary_size() const { return state_->description().vocabulary_size; }
 int64_t Model::hidden_size() const { return state_->description().hidden_size; }
 const nn::Layer& Model::network() const { return state_->weights->model.network; }
+
+const std::optional<Placement>& placement_of(const Model& model) {
+  return model.state_->weights->model.placement;
+}
 
 ModelPlan plan(const std::string& path, const ModelOptions& options) {
   const Planner planner;

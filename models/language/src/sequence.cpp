@@ -31,8 +31,8 @@ struct Sequence::State {
     if (later != embeddings.end()) end = std::min(end, later->first);
     const auto ids = std::span(tokens).subspan(cached, end - cached);
     if (ids.front() != kEmbedding) {
-      return decoder->embed(
-          model.context().from_data({std::ssize(ids)}, DType::i32, std::as_bytes(ids)));
+      return decoder->embed(decoder->contexts().embedding().from_data({std::ssize(ids)}, DType::i32,
+                                                                      std::as_bytes(ids)));
     }
     const auto& [start, rows] = *std::prev(later);
     const int64_t count =
@@ -72,11 +72,11 @@ struct Sequence::State {
     run_to(start, 0);
     try {
       tokens.insert(tokens.end(), ids.begin(), ids.end());
-      if (rows.defined()) embeddings[start] = copy(rows.to(model.context()));
+      if (rows.defined()) embeddings[start] = copy(rows.to(decoder->contexts().embedding()));
       const int64_t last_rows = wanted == Logits::all ? count : 1;
       Tensor logits = run_to(position(), wanted == Logits::none ? 0 : last_rows);
       check_mapped_files();
-      return logits;
+      return decoder->contexts().for_caller(logits);
     } catch (...) {
       rewind_to(start);
       throw;

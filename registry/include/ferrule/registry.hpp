@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "ferrule/error.hpp"
+
 #pragma GCC visibility push(default)
 namespace ferrule {
 
@@ -17,6 +19,19 @@ struct BackendEntry {
   std::map<std::string, std::string> options;
   /// "file:line" of the latest layer that set the library or an option, for messages.
   std::string origin;
+  /// A context leaves it out, with a note, if it is unavailable and another backend remains.
+  bool optional = false;
+};
+
+/// This machine lacks a backend's device, its driver or a library that it needs. For an optional
+/// backend, that may be the plugin itself.
+class UnavailableError : public InputError {
+ public:
+  UnavailableError(const std::string& backend, const std::string& reason);
+  const char* reason() const { return reason_.what(); }
+
+ private:
+  std::runtime_error reason_;  // a string whose copies cannot throw
 };
 
 /// The merged layers of backend configuration. Change it freely before Context::from_registry.
@@ -35,7 +50,8 @@ struct Registry {
   static Registry load(const std::filesystem::path& config = {},
                        const std::vector<std::string>& chosen = {});
 
-  /// Each item is a registered name, or a library's path, which gets an entry of its own.
+  /// Each item is a registered name, or a library's path, which gets an entry of its own. A backend
+  /// that is asked for in this way is no longer optional.
   void set_chain(const std::vector<std::string>& names_or_paths);
 
   /// An unknown name is an error that gives the nearest spelling.

@@ -19,7 +19,7 @@ struct Plugin {
 };
 
 /// Loads the entry's first candidate that exists, and keeps it loaded for good. Thread-safe.
-/// Every failure is an InputError that names the backend, the paths and the cause.
+/// Every failure is an InputError that names the backend and the cause.
 Plugin load_plugin(const BackendEntry& entry);
 
 std::string_view op_name(uint32_t op);

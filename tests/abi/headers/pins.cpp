@@ -3,6 +3,9 @@
 #include <type_traits>
 
 #include "ferrule/plugin.h"
+#if FERRULE_ABI_MINOR >= 1
+#include "ferrule/plugin_device.h"
+#endif
 
 #define PIN(condition) static_assert(condition, "this breaks plugins that are already built")
 #define PIN_TYPE(...) PIN((std::is_same<__VA_ARGS__>::value))
@@ -325,5 +328,61 @@ PIN_OP(attention, ATTENTION, 65, FerruleAttentionAttrs);
 PIN_OP(pack_bits, PACK_BITS, 66, FerruleNoAttrs);
 PIN_OP(unpack_bits, UNPACK_BITS, 67, FerruleUnpackAttrs);
 PIN_OP(binary_adam_step, BINARY_ADAM_STEP, 68, FerruleAdamAttrs);
+
+// What ABI 1.1 adds for devices
+
+#if FERRULE_ABI_MINOR >= 1
+PIN(FERRULE_UNAVAILABLE == 5);
+PIN(FERRULE_LOG_DEBUG == 0);
+PIN(FERRULE_LOG_WARNING == 1);
+PIN(FERRULE_LOG_ERROR == 2);
+PIN(FERRULE_DEVICE_OTHER == 0);
+PIN(FERRULE_DEVICE_SOFTWARE == 1);
+PIN(FERRULE_DEVICE_INTEGRATED == 2);
+PIN(FERRULE_DEVICE_DISCRETE == 3);
+PIN(FERRULE_PRECISION_FLUSHES_DENORMALS == 1);
+PIN(FERRULE_PRECISION_NO_FP64 == 2);
+PIN(same_text(FERRULE_DEVICE_EXTENSION, "ferrule.device.v1"));
+PIN(same_text(FERRULE_CONSTANTS_EXTENSION, "ferrule.constants.v1"));
+PIN(same_text(FERRULE_TIMESTAMPS_EXTENSION, "ferrule.timestamps.v1"));
+PIN(same_text(FERRULE_PRECISION_EXTENSION, "ferrule.precision.v1"));
+
+PIN_TYPE(FerruleDeviceVisitor, void (*)(void*, const FerruleDevice*));
+using Log = void (*)(void*, int32_t, const char*);
+using ListDevices = int32_t (*)(FerruleDeviceVisitor, void*, FerruleError*);
+using Describe = const FerruleDevice* (*)(FerruleContext*);
+using Prepare = int32_t (*)(FerruleContext*, const void*, uint64_t, void**, uint32_t*,
+                            FerruleError*);
+using Mark = int32_t (*)(FerruleContext*, FerruleError*);
+using ReadMarks = int32_t (*)(FerruleContext*, uint64_t*, uint32_t, FerruleError*);
+
+PIN_FIELD(FerruleHost, logger, void*, 24);
+PIN_FIELD(FerruleHost, log, Log, 32);
+PIN_FIELD(FerrulePlugin, list_devices, ListDevices, 72);
+
+PIN_GROWING(FerruleDevice, 48);
+PIN_FIELD(FerruleDevice, index, uint32_t, 4);
+PIN_FIELD(FerruleDevice, kind, uint32_t, 8);
+PIN_FIELD(FerruleDevice, reserved, uint32_t, 12);
+PIN_FIELD(FerruleDevice, name, const char*, 16);
+PIN_FIELD(FerruleDevice, total_bytes, uint64_t, 24);
+PIN_FIELD(FerruleDevice, free_bytes, uint64_t, 32);
+PIN_FIELD(FerruleDevice, largest_allocation, uint64_t, 40);
+
+PIN_GROWING(FerruleDeviceExtension, 16);
+PIN_FIELD(FerruleDeviceExtension, describe, Describe, 8);
+
+PIN_GROWING(FerruleConstantsExtension, 16);
+PIN_FIELD(FerruleConstantsExtension, prepare, Prepare, 8);
+
+PIN_GROWING(FerruleTimestampsExtension, 24);
+PIN_FIELD(FerruleTimestampsExtension, capacity, uint32_t, 4);
+PIN_FIELD(FerruleTimestampsExtension, mark, Mark, 8);
+PIN_FIELD(FerruleTimestampsExtension, read, ReadMarks, 16);
+
+PIN_GROWING(FerrulePrecisionExtension, 12);
+PIN_FIELD(FerrulePrecisionExtension, flags, uint32_t, 4);
+PIN_FIELD(FerrulePrecisionExtension, product_bits, uint32_t, 8);
+#endif
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -55,7 +56,14 @@ void add_cast(Suite& suite) {
 // A block's scales times its integers fit in f32 exactly, so only adding an offset rounds, and the
 // order of the factors decides no more than the sign of a zero.
 Values cast_bounds(const Evidence& evidence) {
-  return block_elements(evidence.sample.inputs[0].dtype()) > 1 ? either_zero(evidence) : Values();
+  const DType source = evidence.sample.inputs[0].dtype();
+  if (block_elements(source) == 1) return {};
+  Values bounds = either_zero(evidence);
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    const double magnitude = std::abs(evidence.want[i]);
+    if (magnitude <= largest_flushed_weight(source)) bounds[i] = magnitude;
+  }
+  return bounds;
 }
 
 void add_copy(Suite& suite) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "samples/ops/bits.hpp"
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -267,7 +268,8 @@ Values linear_bounds(const Evidence& evidence) {
     for (int64_t column = 0; column < columns; ++column) {
       double& bound = bounds[row * columns + column];
       bound += summation_bound(static_cast<double>(depth + 1),
-                               4 * total * largest[column] + bias[column]);
+                               4 * total * largest[column] + bias[column]) +
+               total * largest_flushed_weight(inputs[1].dtype());
       if (!std::isfinite(evidence.want[row * columns + column])) bound = kInfinite;
     }
   }

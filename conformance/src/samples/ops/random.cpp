@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -35,10 +36,19 @@ void add_random(Suite& suite) {
 // error is absolute: that of its polynomial and the radius, and of an angle up to 2 pi.
 Values random_bounds(const Evidence& evidence) {
   const auto attrs = evidence.sample.attrs.as<FerruleRandomAttrs>();
-  if (attrs.normal == 0) return {};
+  // In f32, the attributes, the product and the sum are rounded, unless the draw is only scaled by
+  // a power of two.
+  int exponent = 0;
+  const bool rounds = assumed_precision().lacks_fp64 &&
+                      (attrs.offset != 0 || std::abs(std::frexp(attrs.scale, &exponent)) != 0.5);
+  if (attrs.normal == 0 && !rounds) return {};
   const double error = attrs.scale * ulps(2 * kFunctionUlps, std::sqrt(48 * std::log(2.0)));
   Values bounds = evidence.want;
-  for (double& bound : bounds) bound = error + ulps(1, bound);
+  for (double& bound : bounds) {
+    const double terms = std::abs(attrs.offset) + std::abs(bound - attrs.offset);
+    bound = attrs.normal != 0 ? error + ulps(1, bound) : 0;
+    if (rounds) bound += ulps(2, terms);
+  }
   return bounds;
 }
 

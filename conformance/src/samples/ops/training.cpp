@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -149,6 +150,13 @@ Values adam_bounds(const Evidence& evidence) {
   return bounds;
 }
 
+/// The relative error of 1 - beta^t without fp64. The power has that of pow, and t times beta's.
+double correction_error(double beta, double t) {
+  const double power = std::pow(beta, t);
+  if (!assumed_precision().lacks_fp64 || power == 0) return 0;
+  return kRoundoff * (t + 2 * kFunctionUlps - 8 * std::log(power)) * power / (1 - power);
+}
+
 const OpSamples kBinarize(FERRULE_OP_BINARIZE, add_binarize, binarize_bounds);
 const OpSamples kSgd(FERRULE_OP_SGD_STEP, add_sgd, sgd_bounds);
 const OpSamples kAdam(FERRULE_OP_ADAM_STEP, add_adam, adam_bounds);
@@ -163,13 +171,16 @@ std::array<double, 3> adam_errors(const FerruleAdamAttrs& attrs, double t, doubl
   const double decay = attrs.decoupled != 0 ? 0 : attrs.weight_decay * p;
   const double g = gradient + decay;
   const double g_error = gradient_error + summation_bound(1, std::abs(gradient) + std::abs(decay));
+  // Of 1 - beta, if beta is rounded first.
+  const double weight_error = assumed_precision().lacks_fp64 ? kRoundoff : 0;
   const double m = std::abs(attrs.beta1 * old_m + (1 - attrs.beta1) * g);
   // Also as m + (1 - beta1) * (g - m), which is how PyTorch has it.
   const double m_error = summation_bound(2, std::abs(old_m) + (1 - attrs.beta1) * std::abs(g)) +
-                         (1 - attrs.beta1) * g_error;
+                         (1 - attrs.beta1) * g_error + weight_error * std::abs(g);
   const double v = attrs.beta2 * std::abs(old_v) + (1 - attrs.beta2) * g * g;
-  const double v_error =
-      summation_bound(4, v) + (1 - attrs.beta2) * g_error * (2 * std::abs(g) + g_error);
+  const double v_error = summation_bound(4, v) +
+                         (1 - attrs.beta2) * g_error * (2 * std::abs(g) + g_error) +
+                         weight_error * g * g;
   const double correction = 1 - std::pow(attrs.beta2, t);
   if (!(std::max(g * g, (v + v_error) / correction) <= kLargestF32)) {
     return {kInfinite, m_error, kInfinite};
@@ -178,10 +189,12 @@ std::array<double, 3> adam_errors(const FerruleAdamAttrs& attrs, double t, doubl
     return std::abs(attrs.learning_rate) / (1 - std::pow(attrs.beta1, t)) * first /
            (std::sqrt(std::max(second, 0.0) / correction) + attrs.eps);
   };
-  const double largest = update(m + m_error, v - v_error);
+  const double largest = update(m + m_error, v - v_error) * (1 + correction_error(attrs.beta1, t) +
+                                                             correction_error(attrs.beta2, t) / 2);
   if (!(largest <= kLargestF32)) return {kInfinite, m_error, v_error};
   // The step size times m may underflow before the division.
-  const double underflow = kSmallestDenormal / (std::sqrt(v / correction) + attrs.eps);
+  const double underflow =
+      (kSmallestDenormal + flush_error()) / (std::sqrt(v / correction) + attrs.eps);
   return {largest - update(m, v) + underflow + ulps(kFunctionUlps, largest) +
               summation_bound(2, std::abs(p) + largest),
           m_error, v_error};

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ferrule/ops.hpp"
+#include "samples/precision.hpp"
 #include "samples/suite.hpp"
 
 namespace ferrule::conformance {
@@ -72,13 +73,15 @@ void add_rope(Suite& suite) {
   }
 }
 
-// The sine and the cosine each have an absolute error: a function's, and that of a double's angle.
+// The sine and the cosine each have an absolute error: a function's, and that of the angle. In f32
+// the position and the product are rounded, and reducing the angle may move it by an ulp.
 Values rope_bounds(const Evidence& evidence) {
   const Values x = evidence.input(0);
   const Values positions = evidence.input(1);
   const Values frequencies = evidence.input(2);
   const auto size = static_cast<size_t>(evidence.sample.inputs[0].shape(3));
   const bool interleaved = evidence.sample.attrs.as<FerruleRopeAttrs>().interleaved != 0;
+  const double roundoff = assumed_precision().lacks_fp64 ? kRoundoff : 0x1p-53;
   Values bounds(x.size());
   for (size_t start = 0; start < x.size(); start += size) {
     const double position = positions[start / size % positions.size()];
@@ -86,8 +89,10 @@ Values rope_bounds(const Evidence& evidence) {
       const size_t a = start + (interleaved ? 2 * pair : pair);
       const size_t b = a + (interleaved ? 1 : frequencies.size());
       const double magnitude = std::abs(x[a]) + std::abs(x[b]);
-      const double angle_error = 0x1p-51 * std::abs(position * frequencies[pair]);
-      bounds[a] = bounds[b] = ulps(kFunctionUlps, magnitude) + angle_error * magnitude;
+      const double angle_error =
+          std::min(4 * roundoff * std::abs(position * frequencies[pair]), 2.0);
+      bounds[a] = bounds[b] =
+          ulps(kFunctionUlps, magnitude) + angle_error * magnitude + flush_error();
     }
   }
   return bounds;
@@ -230,6 +235,10 @@ Values attention_bounds(const Evidence& evidence) {
   double largest_key = 0;
   for (const double key : evidence.input(1)) largest_key = std::max(largest_key, std::abs(key));
 
+  // Both of its products may round both of their factors.
+  const double roundoff = factor_roundoff(FERRULE_OP_ATTENTION, assumed_precision());
+  const double product_error = roundoff * (2 + roundoff);
+
   const auto in_f32 = [](const Tensor& x) {
     return x.context().from_data(x.shape(), x.to_vector());
   };
@@ -242,10 +251,12 @@ Values attention_bounds(const Evidence& evidence) {
     }
     // The product, subtracting the maximum, and the softcap's tanh.
     const double score_error = summation_bound(static_cast<double>(size), magnitude) +
-                               ulps(attrs.softcap == 0 ? 2 : 4 + kFunctionUlps, magnitude);
-    const double relative = std::expm1(2 * score_error) + ulps(keys + 2 * kFunctionUlps, 1);
+                               ulps(attrs.softcap == 0 ? 2 : 4 + kFunctionUlps, magnitude) +
+                               product_error * magnitude;
+    const double relative =
+        std::expm1(2 * score_error) + ulps(keys + 2 * kFunctionUlps, 1) + product_error + roundoff;
     for (size_t i = row * value_size; i < (row + 1) * value_size; ++i) {
-      bounds[i] = relative * bounds[i] + keys * kSmallestNormal;
+      bounds[i] = relative * bounds[i] + keys * (kSmallestNormal + flush_error());
     }
   }
   return bounds;

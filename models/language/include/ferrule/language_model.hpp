@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,12 +21,14 @@ struct ModelOptions {
 };
 
 class Sequence;
+struct Placement;
 
 /// A decoder over mapped weights, which any number of sequences may share.
 class Model {
  public:
   /// From a GGUF file or a Hugging Face folder. The network is built of placeholders, and the
   /// file's tensors take their places unread. Anything that would be ignored is an InputError.
+  /// What a device has no room for runs in host memory; see ferrule/placement.hpp.
   static Model load(const Context& context, const std::string& path,
                     const ModelOptions& options = {});
   Model(Model&&) noexcept;
@@ -58,6 +61,7 @@ class Model {
 
  private:
   friend class Sequence;
+  friend const std::optional<Placement>& placement_of(const Model& model);
   struct State;
   explicit Model(std::unique_ptr<State> state);
   /// The same weights, without this model's sequence.

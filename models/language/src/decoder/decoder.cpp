@@ -1,5 +1,6 @@
 #include "decoder/decoder.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -33,33 +34,40 @@ nn::Layer output_layer(const Description& model, const nn::Layer& embedding) {
 
 }  // namespace
 
-Decoder::Decoder(const Context& context, const Description& model, const ModelOptions& options)
-    : DescribedModule("decoder", context),
-      empty_cache_(context, model, options),
+Decoder::Decoder(const PartContexts& contexts, const Description& model,
+                 const ModelOptions& options)
+    : DescribedModule("decoder", contexts.output()),
+      contexts_(contexts),
+      empty_cache_(contexts, model, options),
       vocabulary_size_(model.vocabulary_size),
       embedding_scale_(model.embedding_scale),
       logit_softcap_(model.logit_softcap),
       query_scaling_(model.query_scaling),
       has_sliding_rope_(model.sliding_rope.has_value()),
       embedding_(child("token_embd", nn::embedding(model.vocabulary_size, model.hidden_size))
-                     .build(context, nn::input({}, DType::i32))),
+                     .build(contexts.embedding(), nn::input({}, DType::i32))),
       blocks_([&] {
         std::vector<nn::Layer> blocks;
         blocks.reserve(model.layers.size());
         for (const LayerDescription& layer : model.layers) {
-          blocks.push_back(child("blk." + std::to_string(blocks.size()),
-                                 nn::make<DecoderBlock>(context, model, layer)));
+          blocks.push_back(
+              child("blk." + std::to_string(blocks.size()),
+                    nn::make<DecoderBlock>(contexts.layer(blocks.size()), model, layer)));
         }
         return blocks;
       }()),
       output_norm_(norm("output_norm", model.hidden_size, model.norm_eps)),
-      output_(built_child("output", output_layer(model, embedding_), model.hidden_size)),
-      frequencies_(frequency_tensor(context, model.rope)),
-      sliding_frequencies_(model.sliding_rope ? frequency_tensor(context, *model.sliding_rope)
-                                              : frequencies_) {
+      output_(built_child("output", output_layer(model, embedding_), model.hidden_size)) {
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const Context& own = contexts.layer(index);
+    if (index != 0 && own == contexts.layer(index - 1)) continue;
+    const Tensor full = frequency_tensor(own, model.rope);
+    frequencies_.push_back(
+        {full, model.sliding_rope ? frequency_tensor(own, *model.sliding_rope) : full});
+  }
   if (model.rope_divisors) {
-    rope_divisors_ =
-        buffer("rope_freqs.weight", context, frequencies_.shape(), nn::init::constant(1));
+    rope_divisors_ = buffer("rope_freqs.weight", context(), {std::ssize(model.rope.frequencies)},
+                            nn::init::constant(1));
   }
 }
 
@@ -79,35 +87,48 @@ std::vector<int32_t> Decoder::checked_tokens(const Tensor& tokens) const {
 }
 
 Tensor Decoder::embed(const Tensor& tokens) const {
-  const Tensor rows = embedding_(tokens);
+  const Tensor rows = embedding_(tokens.to(contexts_.embedding()));
   return embedding_scale_ == 1 ? rows : rows * embedding_scale_;
+}
+
+Step Decoder::step_in(const Context& context, int64_t start, int64_t count) const {
+  std::vector<int32_t> positions(count);
+  std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
+  const Frequencies& own = *std::ranges::find_if(
+      frequencies_, [&](const Frequencies& other) { return other.full.context() == context; });
+  return {.start = start,
+          .positions = context.from_data({count}, positions),
+          .frequencies = own.full,
+          .sliding_frequencies = own.sliding,
+          .query_scales = query_scales(context, query_scaling_, positions)};
 }
 
 Tensor Decoder::run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const {
   const int64_t count = embeddings.shape(0);
   cache.make_room(start, start + count);
-  std::vector<int32_t> positions(count);
-  std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
-  const Step step{.start = start,
-                  .positions = context().from_data({count}, positions),
-                  .frequencies = frequencies_,
-                  .sliding_frequencies = sliding_frequencies_,
-                  .query_scales = query_scales(context(), query_scaling_, positions)};
+  Step step;
   Tensor x = embeddings;
   for (size_t index = 0; index < blocks_.size(); ++index) {
+    const Context& own = contexts_.layer(index);
+    if (index == 0 || own != contexts_.layer(index - 1)) {
+      x = x.to(own);
+      step = step_in(own, start, count);
+    }
     // Only the logits depend on the last layer's output.
     const int64_t rows = index + 1 == blocks_.size() ? wanted : count;
     x = blocks_[index].as<DecoderBlock>().run(x, step, cache.layer(index), rows);
   }
   if (wanted == 0) return {};
-  const Tensor logits = output_(output_norm_(x));
+  const Tensor logits = output_(output_norm_(x.to(context())));
   return logit_softcap_ == 0 ? logits : tanh(logits / logit_softcap_) * logit_softcap_;
 }
 
 void Decoder::apply_rope_divisors() {
   if (!rope_divisors_.defined()) return;
-  frequencies_ = frequencies_ / rope_divisors_;
-  if (!has_sliding_rope_) sliding_frequencies_ = frequencies_;
+  for (auto& [full, sliding] : frequencies_) {
+    full = full / rope_divisors_.value().to(full.context());
+    if (!has_sliding_rope_) sliding = full;
+  }
 }
 
 }  // namespace ferrule::language

@@ -8,20 +8,28 @@ namespace ferrule::language {
 class Decoder final : public DescribedModule {
  public:
   /// The options' context length is not 0.
-  Decoder(const Context& context, const Description& model, const ModelOptions& options);
+  Decoder(const PartContexts& contexts, const Description& model, const ModelOptions& options);
 
+  const PartContexts& contexts() const { return contexts_; }
   const KvCache& empty_cache() const { return empty_cache_; }
   /// Refuses all but i32 [count] within the vocabulary. Tokens that hold no values give zeros.
   std::vector<int32_t> checked_tokens(const Tensor& tokens) const;
-  /// From i32 [tokens] to f32 [tokens, hidden size].
+  /// From i32 [tokens] to f32 [tokens, hidden size], in the embedding's context.
   Tensor embed(const Tensor& tokens) const;
   /// Caches a batch of embeddings after `start` earlier tokens, and returns the logits of its last
-  /// `wanted` rows, which are undefined if they are none.
+  /// `wanted` rows, which are undefined if they are none, in the output's context.
   Tensor run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const;
   /// Divides the rope's frequencies by the loaded divisors, if there are any.
   void apply_rope_divisors();
 
  private:
+  struct Frequencies {
+    Tensor full;
+    Tensor sliding;
+  };
+  Step step_in(const Context& context, int64_t start, int64_t count) const;
+
+  PartContexts contexts_;
   KvCache empty_cache_;
   int64_t vocabulary_size_;
   double embedding_scale_;
@@ -33,8 +41,8 @@ class Decoder final : public DescribedModule {
   nn::Layer output_norm_;
   nn::Layer output_;
   Parameter rope_divisors_;
-  Tensor frequencies_;
-  Tensor sliding_frequencies_;
+  /// One for each run of layers in one context.
+  std::vector<Frequencies> frequencies_;
 };
 
 }  // namespace ferrule::language

@@ -98,10 +98,11 @@ LayerCache::Rows LayerCache::seen_by(int64_t start, int64_t end) const {
   return {rows_.keys.slice(2, from, end - first_), rows_.values.slice(2, from, end - first_)};
 }
 
-KvCache::KvCache(const Context& context, const Description& model, const ModelOptions& options) {
+KvCache::KvCache(const PartContexts& contexts, const Description& model,
+                 const ModelOptions& options) {
   layers_.reserve(model.layers.size());
   for (const LayerDescription& layer : model.layers) {
-    layers_.emplace_back(context, model, layer, options);
+    layers_.emplace_back(contexts.layer(layers_.size()), model, layer, options);
   }
 }
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "decoder/contexts.hpp"
 #include "description.hpp"
-#include "ferrule/language_model.hpp"
 
 namespace ferrule::language {
 
@@ -73,7 +73,7 @@ class LayerCache {
 class KvCache {
  public:
   /// It is empty. The options' context length is not 0.
-  KvCache(const Context& context, const Description& model, const ModelOptions& options);
+  KvCache(const PartContexts& contexts, const Description& model, const ModelOptions& options);
 
   LayerCache& layer(size_t index) { return layers_[index]; }
   void expect_rewind_to(int64_t position);

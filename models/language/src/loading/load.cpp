@@ -31,7 +31,7 @@ Family find_family(const std::string& path, std::string Family::* key, const std
 }
 
 /// A network of placeholders.
-LoadedModel build(const Context& context, const std::string& path, const Source& source,
+LoadedModel build(const PartContexts& contexts, const std::string& path, const Source& source,
                   Description description, ModelOptions options) {
   source.settings.refuse_leftovers();
   const double extended = std::min<double>(description.rope.extended_context, kMostPositions);
@@ -43,7 +43,7 @@ LoadedModel build(const Context& context, const std::string& path, const Source&
   }
   if (options.context_length == 0) options.context_length = std::min(kDefaultContextLength, most);
 
-  const nn::Layer network = nn::make<Decoder>(context, description, options).eval().freeze();
+  const nn::Layer network = nn::make<Decoder>(contexts, description, options).eval().freeze();
   return {.description = std::move(description),
           .network = network,
           .context_length = options.context_length,
@@ -77,8 +77,8 @@ TextConfig read_text_config(const std::string& path) {
           .ties_output = whole->flag("tie_word_embeddings", true)};
 }
 
-LoadedModel load_folder(const Context& context, const std::string& path,
-                        const ModelOptions& options) {
+LoadedModel load_folder(const Context& context, const PartContexts& contexts,
+                        const std::string& path, const ModelOptions& options) {
   const std::string config_path = std::filesystem::path(path) / "config.json";
   if (!is_present(config_path) && holds_adapter(path)) {
     refuse("{}: this folder holds only an adapter; name its base model, and this as the adapter",
@@ -97,7 +97,7 @@ LoadedModel load_folder(const Context& context, const std::string& path,
   Description description = family.from_config(source);
   description.family = family.architecture.empty() ? config.model_type : family.architecture;
   if (config.ties_output && stores_one_table(source)) description.tied_output = true;
-  LoadedModel model = build(context, path, source, std::move(description), options);
+  LoadedModel model = build(contexts, path, source, std::move(description), options);
   std::vector<NamedParameter> parameters = model.network.named_parameters();
   for (NamedParameter& named : parameters)
     named.name = folder_name(named.name, family.folder_names);
@@ -112,7 +112,7 @@ void check_rope_divisors(const std::string& path, const Tensor& divisors) {
   }
 }
 
-LoadedModel load_gguf(const Context& context, const std::string& path,
+LoadedModel load_gguf(const Context& context, const PartContexts& contexts, const std::string& path,
                       const ModelOptions& options) {
   const GgufFile file = GgufFile::open(context, path);
   const Family family =
@@ -122,7 +122,7 @@ LoadedModel load_gguf(const Context& context, const std::string& path,
     return is_vision_tensor(name) ? std::nullopt : std::optional(name);
   })};
   const Source source{.settings = *metadata, .files = files};
-  LoadedModel model = build(context, path, source, family.from_gguf(source), options);
+  LoadedModel model = build(contexts, path, source, family.from_gguf(source), options);
   model.description.family = family.architecture;
   map_weights(path, model.network.named_parameters(), files, {});
   if (model.description.rope_divisors && context.holds_values()) {
@@ -135,6 +135,11 @@ LoadedModel load_gguf(const Context& context, const std::string& path,
 
 LoadedModel load_model(const Context& context, const std::string& path,
                        const ModelOptions& options) {
+  return load_placed(context, path, options, place(context, path, options));
+}
+
+LoadedModel load_placed(const Context& context, const std::string& path,
+                        const ModelOptions& options, const std::optional<Placement>& placement) {
   if (options.context_length < 0) {
     refuse("the context length is {}, but cannot be negative", options.context_length);
   }
@@ -144,8 +149,10 @@ LoadedModel load_model(const Context& context, const std::string& path,
   const Tape::Pause pause;
   std::error_code unreadable;  // the GGUF reader names the cause
   const bool is_folder = std::filesystem::is_directory(path, unreadable);
-  LoadedModel model =
-      is_folder ? load_folder(context, path, options) : load_gguf(context, path, options);
+  const PartContexts contexts(context, placement);
+  LoadedModel model = is_folder ? load_folder(context, contexts, path, options)
+                                : load_gguf(context, contexts, path, options);
+  model.placement = placement;
   widen_vectors(model.network, model.description.norm_offset);
   model.network.as<Decoder>().apply_rope_divisors();
   if (!options.adapter.empty() || (is_folder && holds_adapter(path))) {

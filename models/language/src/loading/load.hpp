@@ -1,7 +1,7 @@
 #pragma once
 
 #include "description.hpp"
-#include "ferrule/language_model.hpp"
+#include "ferrule/placement.hpp"
 
 namespace ferrule::language {
 
@@ -11,10 +11,14 @@ struct LoadedModel {
   nn::Layer network;
   int64_t context_length = 0;
   size_t stored_bytes = 0;
+  std::optional<Placement> placement;
 };
 
 /// From a GGUF file or a Hugging Face folder.
 LoadedModel load_model(const Context& context, const std::string& path,
                        const ModelOptions& options);
+/// Without a placement, it is all in `context`.
+LoadedModel load_placed(const Context& context, const std::string& path,
+                        const ModelOptions& options, const std::optional<Placement>& placement);
 
 }  // namespace ferrule::language
