@@ -27,6 +27,11 @@ inline Dims dims_of(std::initializer_list<const FerruleTensor*> operands,
   return dims_of(Operands(operands.begin(), operands.size()), mask);
 }
 
+/// The mask of all dimensions but the last few.
+inline uint64_t leading_dims(const FerruleTensor& tensor, int but = 1) {
+  return (uint64_t{1} << (tensor.rank - but)) - 1;
+}
+
 /// The same positions in the same order, in as few dimensions as can be.
 Dims merged(const Dims& dims);
 /// The same positions, ordered so that neighbouring threads meet in the first operand's memory.

@@ -7,7 +7,8 @@
 
 // 32 bits of 1 / (2 pi). `first` counts from 32 places before the point.
 uint turn_bits(uint first) {
-  const uint words[] = {0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u};
+  const uint words[] = {0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u,
+                        0x4f10e410u, 0x7f9458eau};
   const uint shift = first % 32;
   return words[first / 32] << shift | (words[first / 32 + 1] >> 1) >> (31 - shift);
 }
