@@ -13,7 +13,7 @@ git -C repository add --all
 git -C repository -c user.name=test -c user.email= commit --quiet --message=Snapshot
 
 cp -r "$SOURCE_DIR/tests/sdk/consumer" .
-options=(-S consumer "-DFERRULE_URL=file://$WORK/repository")
+options=(-S consumer "-DFERRULE_URL=file://$WORK/repository" -DFERRULE_VULKAN=OFF)
 # With no build type of its own, the project would notice ours.
 env -u CMAKE_BUILD_TYPE cmake "${options[@]}" -B fetch
 

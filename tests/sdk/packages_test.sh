@@ -20,6 +20,7 @@ for library in libc6 libstdc++6 libhwy libtomlplusplus libfmt zlib1g; do
   contains "$depends" "$library"
 done
 lacks "$depends" blas
+lacks "$depends" vulkan
 lacks "$depends" ferrule
 dpkg-deb --extract packages/ferrule_*.deb debian
 lacks "$(debian/usr/bin/ferrule backends)" blas
@@ -31,4 +32,11 @@ if ((WITH_BLAS)); then
   contains "$depends" "ferrule (="
   dpkg-deb --extract packages/ferrule-blas_*.deb debian
   check_training "$WORK/debian/usr" --backend blas,highway
+fi
+
+if ((WITH_VULKAN)); then
+  contains "$(dpkg-deb --field packages/ferrule-vulkan_*.deb Depends)" libvulkan1
+  lacks "$(debian/usr/bin/ferrule backends)" vulkan
+  dpkg-deb --extract packages/ferrule-vulkan_*.deb debian
+  contains "$(XDG_CACHE_HOME=$WORK/cache debian/usr/bin/ferrule backends)" vulkan
 fi

@@ -81,10 +81,12 @@ check_no_avx() {
   check_highway_backend 'SCALAR|EMU128' "$@"
 }
 
+check_vulkan() { run_test --models -R '^vulkan\.' "$@"; }
+
 run_check() {
   case ${1:-} in
-    asan | tsan | clang | highway | aarch64 | no-avx) "check_${1//-/_}" "${@:2}" ;;
-    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64 and no-avx${1:+, not \"$1\"}" ;;
+    asan | tsan | clang | highway | aarch64 | no-avx | vulkan) "check_${1//-/_}" "${@:2}" ;;
+    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx and vulkan${1:+, not \"$1\"}" ;;
   esac
 }
 

@@ -7,10 +7,15 @@ readonly LIBRARY_PACKAGES=(
   libboost-dev libhwy-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
   libdlpack-dev libpng-dev libjpeg-dev libutf8proc-dev libpcre2-dev
 )
-readonly BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config binutils "${LIBRARY_PACKAGES[@]}")
+readonly BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache pkg-config binutils glslc libvulkan-dev "${LIBRARY_PACKAGES[@]}"
+)
 readonly DATA_PACKAGES=(dataset-fashion-mnist)
 readonly PACKAGING_PACKAGES=(dpkg-dev file libopenblas-dev)
-readonly TEST_PACKAGES=(libboost-test-dev git locales python3 "${PACKAGING_PACKAGES[@]}")
+readonly TEST_PACKAGES=(
+  libboost-test-dev git locales python3 mesa-vulkan-drivers vulkan-validationlayers
+  "${PACKAGING_PACKAGES[@]}"
+)
 readonly DOWNLOAD_PACKAGES=(curl ca-certificates python3-venv)
 readonly BENCH_PACKAGES=(python3-venv valgrind git)
 readonly FORMAT_PACKAGES=(clang-format-22)

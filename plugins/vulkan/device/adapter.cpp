@@ -39,8 +39,8 @@ bool has_cooperative_matrices([[maybe_unused]] const Adapter& adapter) {
 
 }  // namespace
 
-Adapter::Adapter(const Instance& owner, VkPhysicalDevice physical, uint32_t position)
-    : instance(&owner), handle(physical), index(position) {
+Adapter::Adapter(const Instance& owner, VkPhysicalDevice physical)
+    : instance(&owner), handle(physical) {
   const Functions& vk = instance->vk;
   vk.GetPhysicalDeviceProperties(handle, &properties);
   if (properties.apiVersion < VK_API_VERSION_1_2) {

@@ -19,7 +19,7 @@ struct FloatControls {
 };
 
 struct Adapter {
-  Adapter(const Instance& owner, VkPhysicalDevice physical, uint32_t position);
+  Adapter(const Instance& owner, VkPhysicalDevice physical);
 
   bool has(const char* extension) const { return extensions.contains(extension); }
   /// What the tensors' heap can still give to this process, if the driver tells.
@@ -29,7 +29,7 @@ struct Adapter {
 
   const Instance* instance;
   VkPhysicalDevice handle;
-  uint32_t index;
+  uint32_t index = 0;
   std::string lacks;  // what it would need to run the plugin, or nothing
 
   VkPhysicalDeviceProperties properties{};
@@ -51,7 +51,7 @@ struct Adapter {
   void query_queues();
 };
 
-/// Throws "unavailable" if there is none.
+/// The usable ones come first. Throws "unavailable" if there is none at all.
 std::vector<Adapter> list_adapters(const Instance& instance);
 
 /// `wanted` is an index, part of a name, or empty for the best real GPU.

@@ -42,8 +42,10 @@ std::string listing(const std::vector<Adapter>& adapters) {
 std::vector<Adapter> list_adapters(const Instance& instance) {
   std::vector<Adapter> adapters;
   for (VkPhysicalDevice handle : instance.physical_devices()) {
-    adapters.emplace_back(instance, handle, static_cast<uint32_t>(adapters.size()));
+    adapters.emplace_back(instance, handle);
   }
+  std::ranges::stable_partition(adapters, [](const Adapter& it) { return it.lacks.empty(); });
+  for (uint32_t i = 0; i < adapters.size(); ++i) adapters[i].index = i;
   if (adapters.empty()) {
     throw Failure(FERRULE_UNAVAILABLE,
                   "the Vulkan drivers found no device; check that your GPU's driver is installed, "

@@ -79,6 +79,7 @@ Device::Device(const Options& options, Log host_log)
   DEVICE_FUNCTIONS(FIND_FUNCTION)
 #undef FIND_FUNCTION
   cleanup_.add([this] { vk.DestroyDevice(handle, nullptr); });
+  log(FERRULE_LOG_DEBUG, std::string(adapter.properties.deviceName) + ", on " + adapter.driver);
   vk.GetDeviceQueue(handle, adapter.queue_family, 0, &queue);
 }
 

@@ -17,6 +17,12 @@ bool normalize(Encoder& encoder, int dim, double eps) {
     return false;
   }
   const Dims lines = in_memory_order(dims_of({&x, &y}, ~(uint64_t{1} << dim)));
+  const int64_t line_count = Walk(lines).count;
+  // A token's one long line would leave the device idle, waiting on a few threads' loads.
+  const bool is_wide = x.shape[dim] >= 2048 && line_count < 64;
+  const uint32_t threads =
+      is_wide ? std::min(512U, std::bit_floor(encoder.features().max_threads)) : kThreads;
+  const uint32_t width = is_wide ? threads : team_width(x.shape[dim], stride(x, dim), lines);
   struct {
     std::array<Address, 4> operands;
     std::array<Stride, 4> steps;
@@ -27,7 +33,7 @@ bool normalize(Encoder& encoder, int dim, double eps) {
                {stride(x, dim), stride(y, dim)},
                Walk(lines),
                extent(x, dim),
-               team_width(x.shape[dim], stride(x, dim), lines),
+               width,
                static_cast<uint32_t>(encoder.inputs().size()),
                static_cast<float>(eps)};
   for (uint32_t i = 1; i < parameters.inputs; ++i) {
@@ -35,7 +41,8 @@ bool normalize(Encoder& encoder, int dim, double eps) {
     parameters.steps[1 + i] = stride(encoder.input(i), 0);
   }
   encoder.dispatch(shaders::normalize,
-                   {.groups = ceil_div(int64_t{parameters.lines.count} * parameters.width, kThreads),
+                   {.groups = ceil_div(line_count * width, threads),
+ .threads = threads,
                     .constants = {encoder.op(), dtype_of(y)},
                     .work = 16.0 * static_cast<double>(ferrule_element_count(&x))},
                    parameters);
