@@ -33,7 +33,8 @@ BOOST_AUTO_TEST_CASE(flushed_denormals_conform_only_if_declared) {
   check_needs(kFlushes, {{"flags", "1"}}, {{"flags", "2"}, {"declared_bits", "11"}},
               {"mul/f32/special*", "div/bf16/special*", "log/f32/special*", "lt/f32/denormal*",
                "matmul/f32/*denormal*", "binarize/f32/denormal"});
-  check_conforms(kFlushes + test::GpuOptions{{"flags", "1"}, {"highway", ""}}, {.only = "*/f32/*denormal"});
+  check_conforms(kFlushes + test::GpuOptions{{"flags", "1"}, {"highway", ""}},
+                 {.only = "*/f32/*denormal"});
 }
 
 BOOST_AUTO_TEST_CASE(a_lack_of_fp64_conforms_only_if_declared) {

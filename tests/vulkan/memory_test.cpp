@@ -39,7 +39,8 @@ BOOST_AUTO_TEST_CASE(small_tensors_share_an_allocation) {
     for (int32_t i = 0; i < 5000; ++i) tensors.push_back(context.from_data({9}, counting(9, i)));
   });
   BOOST_TEST(cost.allocations == 1);
-  for (int32_t i = 0; i < 5000; i += 499) BOOST_TEST(tensors[i].to_vector<int32_t>() == counting(9, i));
+  for (int32_t i = 0; i < 5000; i += 499)
+    BOOST_TEST(tensors[i].to_vector<int32_t>() == counting(9, i));
 }
 
 // llvmpipe's descriptors reach 128 MiB, and a dispatch may have 65,535 groups.

@@ -59,8 +59,12 @@ BOOST_AUTO_TEST_CASE(functions_keep_their_bounds_at_every_magnitude) {
 BOOST_AUTO_TEST_CASE(uniform_draws_equal_the_reference) {
   const Context context = open();
   const Context reference = test::context();
-  for (const auto& [low, high] : {std::pair{-0.3, 1.4}, {-1 / 28.0, 1 / 28.0}, {1e6, 1e6 + 0.1},
-                                  {-1e-40, 3e-39}, {-3e38, 1e-3}, {0.0, 1.0}}) {
+  for (const auto& [low, high] : {std::pair{-0.3, 1.4},
+                                  {-1 / 28.0, 1 / 28.0},
+                                  {1e6, 1e6 + 0.1},
+                                  {-1e-40, 3e-39},
+                                  {-3e38, 1e-3},
+                                  {0.0, 1.0}}) {
     const auto draw = [distribution = Distribution::uniform(low, high)](const Context& on) {
       on.set_seed(5);
       return on.random({1 << 16}, distribution);

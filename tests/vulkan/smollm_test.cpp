@@ -1,8 +1,9 @@
 // SmolLM2-135M-Instruct, against highway.
+#include "models/smollm.hpp"
+
 #include "device/metered.hpp"
 #include "ferrule/conformance.hpp"
 #include "ferrule/placement.hpp"
-#include "models/smollm.hpp"
 #include "vulkan/machine.hpp"
 
 using namespace ferrule;

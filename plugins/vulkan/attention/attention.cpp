@@ -67,7 +67,8 @@ bool attention(Encoder& encoder) {
 
   const uint32_t size_quads = std::max(std::bit_ceil((extent(q, 3) + 3) / 4), 16U);
   uint32_t row_quads = rows <= 4 ? 1 : rows <= 8 ? 2 : 4;
-  while (row_quads > 0 && shared_bytes_for(row_quads, size_quads) > encoder.features().shared_bytes) {
+  while (row_quads > 0 &&
+         shared_bytes_for(row_quads, size_quads) > encoder.features().shared_bytes) {
     row_quads /= 2;
   }
   if (row_quads == 0 || !is_float(q.dtype) || !is_float(k.dtype)) return false;

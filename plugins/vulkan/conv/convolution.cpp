@@ -70,25 +70,25 @@ bool convolve(Encoder& encoder) {
     launch.constants[0] = dtype_of(layer.x);
     launch.constants[1] = kPass;
     launch.constants[2] = layer.is_local();
-    encoder.dispatch(
-        shaders::convolution, launch,
-        ConvolutionParameters{
-            .x = bind(layer.x),
-            .y = bind(layer.y),
-            .weight = bind(layer.weight),
-            .bias = bias,
-            .tiling = tiling,
-            .sites = Digits(image_size(kPass == kInputGrad ? layer.x : layer.y)),
-            .taps = Digits(image_size(layer.weight)),
-            .strides = Digits(size_of(attrs.stride)),
-            .weight_place_strides = {element_stride(layer.weight, 0), element_stride(layer.weight, 1)},
-            .x_size = image_size(layer.x),
-            .y_size = image_size(layer.y),
-            .padding = size_of(attrs.padding),
-            .dilation = size_of(attrs.dilation),
-            .group_inputs = static_cast<uint32_t>(layer.x.shape[1] / attrs.groups),
-            .group_outputs = static_cast<uint32_t>(layer.y.shape[1] / attrs.groups),
-            .has_bias = encoder.has_input(2)});
+    encoder.dispatch(shaders::convolution, launch,
+                     ConvolutionParameters{
+                         .x = bind(layer.x),
+                         .y = bind(layer.y),
+                         .weight = bind(layer.weight),
+                         .bias = bias,
+                         .tiling = tiling,
+                         .sites = Digits(image_size(kPass == kInputGrad ? layer.x : layer.y)),
+                         .taps = Digits(image_size(layer.weight)),
+                         .strides = Digits(size_of(attrs.stride)),
+                         .weight_place_strides = {element_stride(layer.weight, 0),
+                                                  element_stride(layer.weight, 1)},
+                         .x_size = image_size(layer.x),
+                         .y_size = image_size(layer.y),
+                         .padding = size_of(attrs.padding),
+                         .dilation = size_of(attrs.dilation),
+                         .group_inputs = static_cast<uint32_t>(layer.x.shape[1] / attrs.groups),
+                         .group_outputs = static_cast<uint32_t>(layer.y.shape[1] / attrs.groups),
+                         .has_bias = encoder.has_input(2)});
   };
   multiply_in_tiles(encoder, product_of(layer, kPass, attrs.groups), dispatch);
   return true;

@@ -18,23 +18,27 @@ uint32_t kind_of(VkPhysicalDeviceType type) {
   }
 }
 
-bool has_cooperative_matrices([[maybe_unused]] const Adapter& adapter) {
+/// The largest of the shapes that the shaders can use, or zeros.
+MatrixShape best_matrix_shape([[maybe_unused]] const Adapter& adapter) {
+  MatrixShape best;
 #ifdef VK_KHR_cooperative_matrix
-  if (!adapter.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) return false;
+  if (!adapter.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) return best;
   const auto list = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
       adapter.instance->find("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
   const VkCooperativeMatrixPropertiesKHR blank{
       .sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
+  const auto suits = [](uint32_t size) { return size == 8 || size == 16 || size == 32; };
   for (const auto& shape : enumerate(blank, list, adapter.handle)) {
-    if (shape.MSize == 16 && shape.NSize == 16 && shape.KSize == 16 &&
+    if (suits(shape.MSize) && suits(shape.NSize) && suits(shape.KSize) &&
         shape.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && shape.BType == shape.AType &&
         shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && shape.ResultType == shape.CType &&
-        shape.scope == VK_SCOPE_SUBGROUP_KHR) {
-      return true;
+        shape.scope == VK_SCOPE_SUBGROUP_KHR &&
+        shape.MSize * shape.NSize * shape.KSize > best.m * best.n * best.k) {
+      best = {shape.MSize, shape.NSize, shape.KSize};
     }
   }
 #endif
-  return false;
+  return best;
 }
 
 }  // namespace
@@ -96,14 +100,13 @@ void Adapter::query_properties() {
   constexpr VkSubgroupFeatureFlags kOperations = VK_SUBGROUP_FEATURE_BASIC_BIT |
                                                  VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
                                                  VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-  features = {
-      .max_threads =
-          std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]),
-      .shared_bytes = limits.maxComputeSharedMemorySize,
-      .subgroup_size = v11.subgroupSize,
-      .software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
-      .subgroups = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
-                   (v11.subgroupSupportedOperations & kOperations) == kOperations};
+  features = {.max_threads = std::min(limits.maxComputeWorkGroupInvocations,
+                                      limits.maxComputeWorkGroupSize[0]),
+              .shared_bytes = limits.maxComputeSharedMemorySize,
+              .subgroup_size = v11.subgroupSize,
+              .software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
+              .subgroups = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+                           (v11.subgroupSupportedOperations & kOperations) == kOperations};
 }
 
 void Adapter::query_features() {
@@ -112,8 +115,11 @@ void Adapter::query_features() {
   VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceShaderIntegerDotProductFeatures dot{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   chain(all, v11);
   chain(all, v12);
+  if (has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(all, sizes);
   if (has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) chain(all, dot);
   instance->vk.GetPhysicalDeviceFeatures2(handle, &all);
 
@@ -121,8 +127,11 @@ void Adapter::query_features() {
   if (!v12.storageBuffer8BitAccess) lacks = "storageBuffer8BitAccess";
   if (!v12.bufferDeviceAddress) lacks = "bufferDeviceAddress";
   features.dot_products = dot.shaderIntegerDotProduct != 0;
-  features.cooperative_matrices = features.subgroups && v12.shaderFloat16 != 0 &&
-                                  v12.vulkanMemoryModel != 0 && has_cooperative_matrices(*this);
+  features.matrix_shape = best_matrix_shape(*this);
+  features.cooperative_matrices =
+      features.matrix_shape.m != 0 && features.subgroups && v12.shaderFloat16 != 0 &&
+      v12.vulkanMemoryModel != 0 && sizes.computeFullSubgroups != 0 &&
+      features.max_threads >= 4 * features.subgroup_size && features.shared_bytes >= 32768;
 }
 
 void Adapter::query_queues() {

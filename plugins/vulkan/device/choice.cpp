@@ -66,8 +66,8 @@ Adapter choose_adapter(const Instance& instance, const std::string& wanted) {
   }
   if (best != nullptr) return *best;
 
-  std::string reason = wanted.empty() ? "there is no usable GPU"
-                                      : "no usable device matches '" + wanted + "'";
+  std::string reason =
+      wanted.empty() ? "there is no usable GPU" : "no usable device matches '" + wanted + "'";
   reason += "; " + listing(adapters);
   if (wanted.empty() && software != nullptr) {
     const std::string name = software->properties.deviceName;

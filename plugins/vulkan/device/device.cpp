@@ -1,5 +1,7 @@
 #include "device/device.hpp"
 
+#include "shaders.hpp"
+
 namespace vulkan {
 namespace {
 
@@ -7,8 +9,9 @@ Adapter restricted(Adapter adapter, const Options& options) {
   Features& features = adapter.features;
   features.subgroups &= options.allows(Ability::subgroups);
   features.dot_products &= options.allows(Ability::dot_products);
-  features.cooperative_matrices &=
-      features.subgroups && options.allows(Ability::cooperative_matrices);
+  features.cooperative_matrices &= features.subgroups &&
+                                   options.allows(Ability::cooperative_matrices) &&
+                                   shaders::quantized_cooperative.built();
   if (!options.allows(Ability::float_controls)) adapter.float_controls = {};
   if (!options.allows(Ability::import)) adapter.import_alignment = 0;
   return adapter;
@@ -63,9 +66,14 @@ Device::Device(const Options& options, Log host_log)
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
       .cooperativeMatrix = VK_TRUE};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+      .computeFullSubgroups = VK_TRUE};
   if (adapter.features.cooperative_matrices) {
     extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+    extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
     chain(info, matrices);
+    chain(info, sizes);
     v12.shaderFloat16 = VK_TRUE;
     v12.vulkanMemoryModel = VK_TRUE;
   }
@@ -79,7 +87,10 @@ Device::Device(const Options& options, Log host_log)
   DEVICE_FUNCTIONS(FIND_FUNCTION)
 #undef FIND_FUNCTION
   cleanup_.add([this] { vk.DestroyDevice(handle, nullptr); });
-  log(FERRULE_LOG_DEBUG, std::string(adapter.properties.deviceName) + ", on " + adapter.driver);
+  log(FERRULE_LOG_DEBUG,
+      std::string(adapter.properties.deviceName) + ", on " + adapter.driver +
+          (adapter.features.dot_products ? ", dot products" : "") +
+          (adapter.features.cooperative_matrices ? ", cooperative matrices" : ""));
   vk.GetDeviceQueue(handle, adapter.queue_family, 0, &queue);
 }
 

@@ -35,7 +35,8 @@ void multiply_few_rows(Encoder& encoder, const Factors& factors) {
 }
 
 void multiply_many_rows(Encoder& encoder, const Factors& factors) {
-  const Walk batches(merged(dims_of({&factors.x, &factors.weight, &factors.y}, leading_dims(factors.y, 2))));
+  const Walk batches(
+      merged(dims_of({&factors.x, &factors.weight, &factors.y}, leading_dims(factors.y, 2))));
   const TiledProduct tiled{.batches = batches.count,
                            .rows = factors.rows(),
                            .columns = factors.columns(),

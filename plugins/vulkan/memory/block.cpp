@@ -63,8 +63,9 @@ Block::Block(const Device& device, Use use, uint64_t bytes)
 Block::Block(const Device& device, std::span<const std::byte> pages)
     : device_(device), size_(pages.size()) {
   VkMemoryHostPointerPropertiesEXT offer{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
-  check(device.vk.GetMemoryHostPointerPropertiesEXT(device.handle, kHostPages, pages.data(), &offer),
-        "vkGetMemoryHostPointerPropertiesEXT");
+  check(
+      device.vk.GetMemoryHostPointerPropertiesEXT(device.handle, kHostPages, pages.data(), &offer),
+      "vkGetMemoryHostPointerPropertiesEXT");
   const VkExternalMemoryBufferCreateInfo external{
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = kHostPages};
   const VkMemoryRequirements needs = make_buffer(&external);
@@ -85,9 +86,8 @@ VkMemoryRequirements Block::make_buffer(const void* next) {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .pNext = next,
       .size = size_,
-      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-               VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+               VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
   cleanup_.add([this] { device_.vk.FreeMemory(device_.handle, memory_, nullptr); });
   buffer_ = device_.make(device_.vk.CreateBuffer, device_.vk.DestroyBuffer, info, cleanup_);
   VkMemoryRequirements needs{};

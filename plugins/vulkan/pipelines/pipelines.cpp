@@ -32,7 +32,8 @@ VkPipeline Pipelines::compile(const Shader& shader, const Launch& launch, VkPipe
                                       .codeSize = words.size() * sizeof(uint32_t),
                                       .pCode = words.data()};
   Cleanup cleanup;
-  VkShaderModule module = device_.make(vk.CreateShaderModule, vk.DestroyShaderModule, code, cleanup);
+  VkShaderModule module =
+      device_.make(vk.CreateShaderModule, vk.DestroyShaderModule, code, cleanup);
 
   std::vector<uint32_t> values;
   std::vector<VkSpecializationMapEntry> entries;
@@ -45,9 +46,12 @@ VkPipeline Pipelines::compile(const Shader& shader, const Launch& launch, VkPipe
   const VkSpecializationInfo constants{static_cast<uint32_t>(entries.size()), entries.data(),
                                        values.size() * sizeof(uint32_t), values.data()};
 
+  VkPipelineShaderStageCreateFlags flags = 0;
+  if (launch.full_subgroups) flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .flags = flags,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main",

@@ -69,11 +69,36 @@ void multiply_decoded_tiles(Encoder& encoder, const Factors& factors) {
   });
 }
 
+/// With fewer rows, most of a tile would be wasted. It does not split the depth, so a very long one
+/// would outlast a watchdog.
+bool suits_cooperative_tiles(const Factors& factors, const Features& features) {
+  return features.cooperative_matrices && factors.rows() > 16 && factors.depth() <= 1 << 16;
+}
+
+void multiply_cooperative_tiles(Encoder& encoder, const Factors& factors) {
+  constexpr int64_t kTile = 64;
+  const Address codebook = codebook_of(encoder, factors.weight.dtype);
+  const struct {
+    Product product;
+    Address codebook;
+  } parameters{factors.bind(encoder), codebook};
+  const auto [m, n, k] = encoder.features().matrix_shape;
+  Launch launch{.groups = ceil_div(factors.rows(), kTile) * ceil_div(factors.columns(), kTile),
+                .threads = 4 * encoder.features().subgroup_size,
+                .full_subgroups = true,
+                .constants = {is_packed(factors.x, parameters.product.x.data), m, n, k},
+                .work = factors.work()};
+  specialize_for_blocks(launch, factors.weight, parameters.product.weight.data);
+  encoder.dispatch(shaders::quantized_cooperative, launch, parameters);
+}
+
 bool quantized_linear(Encoder& encoder) {
   const Factors factors = factors_of_linear(encoder);
   if (!is_quantized(factors.weight.dtype)) return false;
   if (suits_matvec(factors)) {
     multiply_rounded_rows(encoder, factors);
+  } else if (suits_cooperative_tiles(factors, encoder.features())) {
+    multiply_cooperative_tiles(encoder, factors);
   } else {
     multiply_decoded_tiles(encoder, factors);
   }

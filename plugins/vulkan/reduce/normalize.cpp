@@ -42,7 +42,7 @@ bool normalize(Encoder& encoder, int dim, double eps) {
   }
   encoder.dispatch(shaders::normalize,
                    {.groups = ceil_div(line_count * width, threads),
- .threads = threads,
+                    .threads = threads,
                     .constants = {encoder.op(), dtype_of(y)},
                     .work = 16.0 * static_cast<double>(ferrule_element_count(&x))},
                    parameters);

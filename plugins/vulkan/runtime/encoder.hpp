@@ -33,6 +33,7 @@ struct Launch {
   /// Numbered by `group_index()`. They may run in several pieces, and 0 runs nothing.
   int64_t groups = 0;
   uint32_t threads = kThreads;
+  bool full_subgroups = false;  // each has just Features::subgroup_size threads
   /// The values of constant_id 0, 1 and so on. Each combination is a pipeline to compile.
   std::array<uint32_t, kMaxConstants> constants{};
   /// About how many multiply-adds or element accesses all groups make. Long work is cut into

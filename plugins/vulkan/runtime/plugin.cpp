@@ -4,17 +4,13 @@
 FerruleContext::FerruleContext(const vulkan::Options& options, vulkan::Log log)
     : stream(options, log) {
   const vulkan::Adapter& adapter = stream.device.adapter;
-  const bool matrices = adapter.features.cooperative_matrices;
   target = adapter.properties.deviceName;
 
-  precision = {.struct_size = sizeof precision,
-               .flags = FERRULE_PRECISION_NO_FP64,
-               .product_bits = matrices ? 11U : 0U};
+  precision = {.struct_size = sizeof precision, .flags = FERRULE_PRECISION_NO_FP64};
   if (!adapter.float_controls.denormals) precision.flags |= FERRULE_PRECISION_FLUSHES_DENORMALS;
 
   // The paths of the plainest device, with memory of its own.
   variant_options.push_back({"disable", "all"});
-  if (matrices) variant_options.push_back({"disable", "cooperative_matrices"});
   variants = {sizeof variants, static_cast<uint32_t>(variant_options.size()),
               variant_options.data()};
 }

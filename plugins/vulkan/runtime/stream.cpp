@@ -62,9 +62,8 @@ void Stream::dispatch(uint32_t op, const Shader& shader, const Launch& launch,
                       std::span<const std::byte> parameters) {
   const Functions& vk = device.vk;
   const uint64_t alignment = device.adapter.properties.limits.minStorageBufferOffsetAlignment;
-  const double work_per_group =
-      std::max(launch.work / static_cast<double>(std::max<int64_t>(launch.groups, 1)),
-               4.0 * launch.threads);
+  const double work_per_group = std::max(
+      launch.work / static_cast<double>(std::max<int64_t>(launch.groups, 1)), 4.0 * launch.threads);
   const auto piece_groups =
       static_cast<int64_t>(std::clamp<double>(work_per_batch_ / work_per_group, 1, kMaxGroups));
 

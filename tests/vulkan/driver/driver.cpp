@@ -48,7 +48,8 @@ void get_memory_properties(VkPhysicalDevice, VkPhysicalDeviceMemoryProperties2* 
   REAL(GetPhysicalDeviceMemoryProperties2)(software_device, properties);
   VkPhysicalDeviceMemoryProperties& memory = properties->memoryProperties;
   memory.memoryTypeCount = 0;
-  for (const auto flags : driver.memory_types) memory.memoryTypes[memory.memoryTypeCount++] = {flags};
+  for (const auto flags : driver.memory_types)
+    memory.memoryTypes[memory.memoryTypeCount++] = {flags};
 }
 
 void get_requirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements* requirements) {
@@ -93,7 +94,8 @@ VkResult map(VkDevice device, VkDeviceMemory handle, VkDeviceSize offset, VkDevi
 template <bool kFlushes>
 VkResult exchange_bytes(VkDevice, uint32_t, const VkMappedMemoryRange* range) {
   Memory& memory = memories.at(range->memory);
-  if (range->offset % 256 != 0 || range->size % 256 != 0 || range->offset + range->size > memory.size) {
+  if (range->offset % 256 != 0 || range->size % 256 != 0 ||
+      range->offset + range->size > memory.size) {
     return VK_ERROR_UNKNOWN;
   }
   std::byte* host = memory.host_bytes.data() + range->offset;
