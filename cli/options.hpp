@@ -95,7 +95,7 @@ class Options {
     option.store = [name = option.name, &target, expected, parse](const std::string& text) {
       const auto value = parse(text);
       if (!value) refuse("{} must be {}, not {}", name, expected, in_quotes(text));
-      target = *value;
+      target = *value;  // NOLINT(bugprone-optional-value-conversion): only some T are optional.
     };
     return add(std::move(option));
   }

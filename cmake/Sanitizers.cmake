@@ -29,6 +29,8 @@ function(ferrule_instrument_product)
   list(TRANSFORM FERRULE_LIBRARIES APPEND _objects OUTPUT_VARIABLE objects)
   ferrule_instrument("${objects};${FERRULE_PLUGINS}" -O1 ${checks})
   ferrule_instrument("ferrule_base;ferrule_registry;ferrule_cli;ferrule_bench" -O0 ${checks})
+  # This check needs the type information of the core's private classes, which is not exported.
+  target_compile_options(ferrule_conformance_objects PRIVATE -fno-sanitize=vptr)
   # Each SIMD target costs minutes to compile. The portable one and AVX2 or NEON remain.
   target_compile_definitions(ferrule_highway PRIVATE
     "HWY_BROKEN_TARGETS=(HWY_SSE4|HWY_AVX3|HWY_AVX3_DL)")

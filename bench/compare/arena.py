@@ -1,6 +1,7 @@
 """How each side is started, at the CPU's widest target or limited to AVX2."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,16 @@ class Arena:
             "FERRULE_CONFIG": str(self.config()),
             "FERRULE_BACKEND": "highway",
         }
+
+    def model(self, name: str) -> Path:
+        """SmolLM2 is the real one, which the tests' fixtures make. Others have random weights."""
+        if not name.startswith("smollm2-"):
+            return self.peers.model(name)
+        stem = f"HuggingFaceTB/SmolLM2-135M-Instruct-{name.removeprefix('smollm2-').upper()}"
+        run(["ctest", "--test-dir", self.build, "--no-tests=error", "-R", f"quantize.{stem}$"])
+        settings = (self.build / "CMakeCache.txt").read_text()
+        folder = re.findall("^FERRULE_MODEL_CACHE:PATH=(.*)", settings, re.MULTILINE)[0]
+        return Path(folder) / f"{stem}.gguf"
 
     def ferrule(self, arguments: Command) -> list[Any]:
         """The lines of JSON that the command prints."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import headlines
 import machine
 import measure_dispatch
+import measure_generation
 import measure_language
 import measure_ops
 import measure_scaling
@@ -18,6 +19,7 @@ import measure_tinyfoa
 import page
 import results
 from arena import Arena, Prepare
+from measure_language import LONG_PROMPT_TOKENS, PROMPT_TOKENS
 from peers import Peers
 from process import ROOT, BenchError, run, say
 from publisher import DATA, Publisher
@@ -26,7 +28,9 @@ from samples import Section
 
 SECTIONS: dict[str, Prepare] = {
     "tinyfoa": measure_tinyfoa.prepare,
-    **{name: partial(measure_language.prepare, name) for name in headlines.MODELS},
+    **{name: partial(measure_language.prepare, name, PROMPT_TOKENS) for name in headlines.MODELS},
+    "long-prompt": partial(measure_language.prepare, "llama-1b", LONG_PROMPT_TOKENS),
+    "generation": measure_generation.prepare,
     "linear": partial(measure_ops.prepare, "linear"),
     "conv": partial(measure_ops.prepare, "conv"),
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),

@@ -11,7 +11,8 @@ from results import TOKEN_RATE
 from samples import Row, Section
 
 PROMPT_TOKENS = 128
-DECODED_TOKENS = {"llama-1b": 32, "apertus-8b": 12}
+DECODED_TOKENS = {"llama-1b": 32, "apertus-8b": 12, "smollm2-q4_k_m": 128, "smollm2-q8_0": 128}
+LONG_PROMPT_TOKENS = 2048
 # llama-bench would warm up with the whole prompt, which doubles the longest part of the run.
 WARM_UP_TOKENS = 4
 SETTINGS = {
@@ -25,14 +26,14 @@ SETTINGS = {
 
 def generate(arena: Arena, model: Path, prompt_tokens: int, decoded: int) -> tuple[float, float]:
     """The seconds for each token of the prompt, and for each decoded one."""
-    # These files have a token for each "a", after the one that begins a text. The first new token
-    # comes from the prompt's logits.
-    options = f"--max-tokens {decoded + 1} --temperature 0 --ignore-eos --context 512"
-    result = arena.ferrule(
-        ["generate", model, "--prompt", "a" * (prompt_tokens - 1), *options.split()]
-    )[0]
+    # The made files have a token for each "a", after the one that begins a text, and SmolLM2 has
+    # one for " a". The first new token comes from the prompt's logits. Guesses would be right all
+    # too often here.
+    prompt = " a" * prompt_tokens if "SmolLM2" in model.name else "a" * (prompt_tokens - 1)
+    options = f"--max-tokens {decoded + 1} --temperature 0 --ignore-eos --guesses 0"
+    result = arena.ferrule(["generate", model, "--prompt", prompt, *options.split()])[0]
     if (len(result["prompt_tokens"]), len(result["tokens"])) != (prompt_tokens, decoded + 1):
-        raise BenchError(f"{model} gave other counts of tokens than a file of make_gguf.py does")
+        raise BenchError(f"{model} gave other counts of tokens than were asked for")
     return 1 / result["prompt_tokens_per_second"], 1 / result["tokens_per_second"]
 
 
@@ -47,11 +48,13 @@ def contenders(row: Row) -> Iterable[str]:
     return [row.best_setting] if row.peer else SETTINGS
 
 
-def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
-    model = arena.peers.model(name)
+def prepare(name: str, length: int, arena: Arena, section: Section) -> Callable[[], None]:
+    model = arena.model(name)
     llama = arena.peers.llama(arena.avx2_only)
     section.peer_version, section.peer_extensions = llama.version, llama.extensions
-    prompt, decode = section.row("prompt"), section.row("decode")
+    prompt = section.row("prompt")
+    # The peer decodes from an empty cache, which is no match for a long prompt.
+    decode = section.row("decode") if length == PROMPT_TOKENS else Row()
     prompt.unit = decode.unit = TOKEN_RATE
     tensors = arena.ferrule(["inspect", model])[0]["tensors"]
     decode.bytes = bytes_per_token({tensor["name"]: tensor["bytes"] for tensor in tensors})
@@ -66,14 +69,15 @@ def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
     def repeat() -> None:
         arena.bench(section, ["void"])
         for row, cost in zip(
-            (prompt, decode), generate(arena, model, PROMPT_TOKENS, decoded), strict=True
+            (prompt, decode), generate(arena, model, length, decoded), strict=True
         ):
             row.ours.append(cost)
-        for_prompt, for_decode = contenders(prompt), contenders(decode)
+        for_prompt = contenders(prompt)
+        for_decode = contenders(decode) if length == PROMPT_TOKENS else []
         for setting in dict.fromkeys([*for_prompt, *for_decode]):
             time_peer(
                 setting,
-                PROMPT_TOKENS if setting in for_prompt else 0,
+                length if setting in for_prompt else 0,
                 decoded if setting in for_decode else 0,
             )
 

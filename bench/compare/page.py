@@ -75,6 +75,14 @@ def dispatch(record: Record) -> str:
     return f"Instructions for one eager op on 8 elements: {counts}."
 
 
+def generation(record: Record) -> str:
+    rows = (
+        (f"`{case.name}`", str(case.setting), f"**{case.ratio:.2f}x**", measured([case]))
+        for case in record.cases
+    )
+    return table(("Decoding", "Against", "Ratio", "Measured"), rows)
+
+
 def scaling(record: Record) -> str:
     def cells(case: Case) -> tuple[str, str]:
         label = f"`{case.name.removeprefix('scaling/')}`" if "/" in case.name else case.name
@@ -115,6 +123,9 @@ def blocks(results: Results) -> Iterator[str]:
             yield without_avx2(next(iter(records.values())).target)
     if "dispatch" in records:
         yield dispatch(records["dispatch"])
+    if "generation" in records:
+        yield "### Sampling and guessing"
+        yield generation(records["generation"])
     if "scaling" in records:
         yield "### Ten times the work"
         yield scaling(records["scaling"])

@@ -46,7 +46,8 @@ std::vector<Case> all_cases() {
   }
   for (const DType dtype : {q4_k, q6_k, q8_0, iq4_xs, iq4_nl, iq2_xs}) {
     add("quantized",
-        {uncached_linear_case({1, 4096, 4096, dtype}), linear_case({128, 4096, 4096, dtype})});
+        {uncached_linear_case({1, 4096, 4096, dtype}), uncached_linear_case({4, 4096, 4096, dtype}),
+         linear_case({128, 4096, 4096, dtype})});
   }
   add("transformer", {attention_case(1, 128), attention_case(1, 4096), attention_case(128, 128),
                       attention_case(512, 512)});

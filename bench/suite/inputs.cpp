@@ -27,7 +27,7 @@ void draw_block(std::mt19937& generator, DType dtype, std::byte* block) {
   const int64_t bytes = block_bytes(dtype);
   for (int64_t index = 0; index < bytes; ++index) block[index] = std::byte(generator());
   // Any bytes are valid, except that the scales must be ordinary numbers.
-  if (dtype == DType::bits) return;
+  if (dtype == DType::bits || block_elements(dtype) == 1) return;
   const auto scale = static_cast<uint16_t>(0x1800 | (generator() & 0x3ff));  // 2^-9 to 2^-8, as f16
   store(dtype == DType::q6_k ? block + bytes - sizeof(scale) : block, scale);
   if (dtype == DType::q4_k) store(block + sizeof(scale), scale);

@@ -8,6 +8,7 @@
 #include "ferrule/io.hpp"
 #include "files.hpp"
 #include "json_output.hpp"
+#include "language/draft.hpp"
 #include "language/flags.hpp"
 #include "language/interruption.hpp"
 #include "language/model_text.hpp"
@@ -57,7 +58,9 @@ void print_as_json(const Generation& result) {
               {"tokens_per_second", result.tokens_per_second},
               {"stop_reason", name_of(result.stop_reason)},
               {"reused_tokens", result.reused_tokens},
-              {"dropped_turns", result.dropped_turns}});
+              {"dropped_turns", result.dropped_turns},
+              {"guesses", result.guesses},
+              {"right_guesses", result.right_guesses}});
 }
 
 std::string at_rate(size_t tokens, double rate) {
@@ -74,6 +77,11 @@ class Generate : public Command {
     declare_adapter(options, loading_.adapter);
     declare_cache(options, loading_);
     declare_generation_settings(options, given_);
+    options.path("--draft", draft_path_, "A small model with the same tokenizer, to guess ahead")
+        .value_name = "MODEL";
+    options.integer("--guesses", guesses_,
+                    "The most guessed tokens that one pass checks (default: 11, or 0 on a GPU)",
+                    {.min = 0, .max = 11});
     options.flag("--ignore-eos", settings_.ignore_eos, "Go on past end tokens");
     options.path("--save-logits", logits_path_,
                  "Save the logits after the prompt's last token, as .npy");
@@ -87,6 +95,11 @@ class Generate : public Command {
     note_split(model);
     const Tokenizer tokenizer = Tokenizer::open(path_, loading_.adapter);
     configure(model);
+    std::optional<language::Sequence> draft;
+    if (!draft_path_.empty()) {
+      settings_.draft = &draft.emplace(
+          blame("--draft", [&] { return load_draft(model, tokenizer, draft_path_, loading_); }));
+    }
     check_cache_fits(model, tokenizer, prompt);
 
     if (prompt_.chat()) {
@@ -104,6 +117,7 @@ class Generate : public Command {
       refuse("give --prompt or --prompt-file, or --chat alone for a conversation");
     }
     if (prompt && prompt->empty()) refuse("the prompt is empty");
+    if (!draft_path_.empty() && guesses_ == 0) refuse("--draft has no use with --guesses 0");
   }
 
   void configure(const language::Model& model) {
@@ -113,6 +127,7 @@ class Generate : public Command {
     settings_.max_tokens = config.options.max_tokens;
     settings_.stop_strings = config.options.stop_strings;
     settings_.warm_up = true;
+    if (guesses_ >= 0) settings_.guesses = guesses_;
     context_length_ = model.context_length();
     if (sampling_.temperature == 0 &&
         (given_.top_k > 1 || given_.top_p.value_or(1) < 1 || given_.min_p > 0)) {
@@ -196,6 +211,9 @@ class Generate : public Command {
       tell("note: the model's max_new_tokens ended the text; --max-tokens sets another limit\n");
     }
     if (result.stop_reason == StopReason::interrupted) tell("note: the answer was interrupted\n");
+    if (settings_.draft != nullptr) {
+      tell("guesses: {} of {} were right\n", result.right_guesses, result.guesses);
+    }
     tell("prompt: {}; generated: {}\n",
          at_rate(result.prompt_tokens.size() - result.reused_tokens,
                  result.prompt_tokens_per_second),
@@ -203,6 +221,8 @@ class Generate : public Command {
   }
 
   std::string path_;
+  std::string draft_path_;
+  int64_t guesses_ = -1;
   PromptFlags prompt_{"--prompt", "--prompt-file"};
   language::ModelOptions loading_;
   language::GenerationSettings given_;

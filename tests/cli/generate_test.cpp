@@ -63,6 +63,22 @@ struct Copy {
 
 BOOST_AUTO_TEST_SUITE(generate_test)
 
+BOOST_AUTO_TEST_CASE(guesses_from_the_text_or_from_a_draft) {
+  const Words words = hello() + Words{"--max-tokens", "60", "--ignore-eos"};
+  const json plain = result_of(words + Words{"--guesses", "0"});
+  BOOST_TEST(plain.at("guesses") == 0);
+  for (const Words& more : {Words{}, Words{"--draft", kGguf}}) {
+    const json guessed = result_of(words + more);
+    BOOST_TEST(guessed.at("tokens") == plain.at("tokens"));
+    BOOST_TEST(guessed.at("right_guesses").get<int>() > 0);
+  }
+  check_refused(words + Words{"--draft", source_dir() / "tests/language/fixtures/llama2"},
+                "has another tokenizer");
+  check_refused(words + Words{"--draft", "/nonexistent"}, "--draft: ");
+  check_refused(words + Words{"--draft", kGguf, "--guesses", "0"}, "no use with --guesses 0");
+  check_refused(words + Words{"--guesses", "12"}, "--guesses");
+}
+
 BOOST_AUTO_TEST_CASE(prints_text_or_json) {
   const Words limit{"--max-tokens", "8", "--ignore-eos"};
   const json result = result_of(hello() + limit);

@@ -11,7 +11,7 @@ namespace ferrule::language {
 namespace model_test {
 
 using Logits = Model::Logits;
-constexpr ModelOptions kExact{.cache_dtype = DType::f32};
+const ModelOptions kExact{.cache_dtype = DType::f32};
 
 std::string fixture(const std::string& name) {
   return test::source_dir() / "tests/language/fixtures" / name;

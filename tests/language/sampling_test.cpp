@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
+#include <random>
 
 #include "ferrule/generation.hpp"
 #include "support/errors.hpp"
@@ -58,6 +61,8 @@ BOOST_AUTO_TEST_CASE(top_k_keeps_the_likeliest) {
 
 BOOST_AUTO_TEST_CASE(top_p_keeps_the_fewest_that_reach_it) {
   check_distribution({.temperature = 1, .top_p = 0}, kLogits, {{1, 1}});
+  check_distribution({.temperature = 1e300, .top_p = 0}, kLogits, {{1, 1}});
+  check_distribution({.temperature = 1, .top_p = 0.5}, {2, 2, 2, 2}, {{0, 0.5}, {1, 0.5}});
   check_distribution({.temperature = 1, .top_p = 0.69}, kLogits, {{1, 4 / 7.0}, {3, 3 / 7.0}});
   check_distribution({.temperature = 1, .top_p = 0.71}, kLogits,
                      {{1, 4 / 9.0}, {2, 2 / 9.0}, {3, 3 / 9.0}});
@@ -90,6 +95,37 @@ BOOST_AUTO_TEST_CASE(all_steps_together_equal_transformers_processors) {
       {.temperature = 0.7, .top_k = 6, .top_p = 0.97, .min_p = 0.15, .repeat_penalty = 1.3},
       {2, -0.5F, 1.5F, 0.3F, -2, 1.9F, 1, 0},
       {{0, 0.2527872}, {2, 0.2392724}, {5, 0.4237024}, {6, 0.0842381}}, {0, 1, 0, 6});
+}
+
+BOOST_AUTO_TEST_CASE(a_whole_vocabulary_gives_what_sorting_in_doubles_does) {
+  for (const float spread : {0.01F, 1.0F, 4.0F, 30.0F}) {
+    std::seed_seq seed{7};
+    std::mt19937 random(seed);
+    std::vector<float> logits(20003);
+    for (float& logit : logits) logit = std::normal_distribution<float>(0, spread)(random);
+    std::vector<Token> order(logits.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](Token token) { return logits[token]; });
+    const auto weight = [&](Token token) {
+      return std::exp((static_cast<double>(logits[token]) - logits[order[0]]) / 0.8);
+    };
+    double all = 0;
+    for (const Token token : order) all += weight(token);
+
+    std::map<Token, double> wanted;
+    double kept = 0;
+    for (size_t rank = 0; kept < 0.9 * all; ++rank)
+      kept += wanted[order[rank]] = weight(order[rank]);
+    for (auto& [token, probability] : wanted) probability /= kept;
+    const SamplingOptions options{.temperature = 0.8, .top_p = 0.9};
+    check_distribution(options, logits, wanted);
+
+    // The first random number from seed 0, which a_seed_fixes_the_draws spells out.
+    double remaining = 0x0.e220a8397b1dcdafp0;
+    const auto drawn =
+        std::ranges::find_if(wanted, [&](auto entry) { return (remaining -= entry.second) < 0; });
+    BOOST_TEST(draw(options, logits, 1)[0] == drawn->first);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(draws_follow_the_distribution) {

@@ -49,14 +49,15 @@ ferrule_needs_model(smollm_test ${smollm}
   tokenizer_config.json=4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df)
 set_tests_properties(models.smollm_device_test PROPERTIES FIXTURES_REQUIRED ${smollm})
 
-foreach(type IN ITEMS Q4_K_M IQ4_XS)
+foreach(type IN ITEMS Q4_K_M Q8_0 IQ4_XS)
   add_test(NAME models.quantize.${smollm}-${type}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quantize.sh ${FERRULE_MODEL_CACHE} ${smollm} ${type})
   # The first to run installs the tools.
   set_tests_properties(models.quantize.${smollm}-${type} PROPERTIES
     FIXTURES_REQUIRED ${smollm} FIXTURES_SETUP quantized_smollm RESOURCE_LOCK quantizer)
 endforeach()
-set_tests_properties(models.smollm_quantized_test PROPERTIES FIXTURES_REQUIRED quantized_smollm)
+set_tests_properties(models.smollm_quantized_test models.smollm_guessing_test
+  PROPERTIES FIXTURES_REQUIRED quantized_smollm)
 
 set_tests_properties(models.named_model_test PROPERTIES
   SKIP_REGULAR_EXPRESSION "FERRULE_TEST_MODEL names no model")

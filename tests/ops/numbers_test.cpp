@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(cross_entropy_ignores_rows_labelled_minus_100) {
   };
   const Tape tape;
   const Tensor loss = labelled({1, -100, 0});
-  BOOST_CHECK_CLOSE(loss.item(), (std::log(4.0 / 3) + std::log(2.0)) / 2, 1e-4);
+  BOOST_CHECK_CLOSE(double{loss.item()}, (std::log(4.0 / 3) + std::log(2.0)) / 2, 1e-4);
   const Tensor expected = floats({0.125, -0.125, 0, 0, -0.25, 0.25}).reshape({3, 2});
   BOOST_TEST(amax(abs(tape.gradients(loss)[logits] - expected)).item() < 1e-7);
 

@@ -51,6 +51,22 @@ BOOST_AUTO_TEST_CASE(adam_matches_pytorch) {
   check_steps<optim::Adam>(options, {0.70228618, -1.700626, 0.21963146, 0});
 }
 
+// Rounding to nearest would leave the mean at four times the least denormal, and slow every step.
+BOOST_AUTO_TEST_CASE(on_highway_a_mean_without_gradients_fades_to_zero) {
+  const Parameter weight(test::context("highway").full({37}, 5));
+  optim::Adam adam({weight});
+  step_on_sum(adam, {weight});
+  const auto mean_after = [&](int steps) {
+    for (int step = 0; step < steps; ++step) {
+      const Tape tape;
+      adam.step(tape.gradients(sum(weight * 0)));
+    }
+    return double{adam.state()[0].parameter.value().to_vector().back()};
+  };
+  BOOST_CHECK_CLOSE(mean_after(840), 0.1 * std::pow(0.9, 840), 0.02);
+  BOOST_TEST(mean_after(200) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(an_optimizer_made_before_loading_updates_the_loaded_weights) {
   const auto net = nn::sequential(context, nn::input({2}), nn::dense(1, {.bias = false}));
   optim::Adam adam(net.parameters(), {.learning_rate = 0.5});

@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(a_row_depends_on_neither_other_rows_nor_threads) {
     const Context three_threads = highway(max_target, 3);
     for_each_block_type([&](DType dtype) {
       const Tensor all = product(three_threads, dtype, 0, kRows);
-      for (const int64_t count : {1, 3, 9, 18}) {
+      for (const int64_t count : {1, 2, 3, 4, 9, 18}) {
         BOOST_CHECK(product(one_thread, dtype, kRows - count, kRows).to_vector() ==
                     all.slice(0, kRows - count, kRows).to_vector());
       }

@@ -61,7 +61,9 @@ run_package() {
 
 run_bench() {
   if [[ ! " $* " =~ \ (--help|-h|--page-only)\  ]]; then
-    run_build "${BENCH_PACKAGES[@]}" "${DATA_PACKAGES[@]}"
+    run_build "${BENCH_PACKAGES[@]}" "${DATA_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${DOWNLOAD_PACKAGES[@]}"
+    # The tests' fixtures fetch and quantize SmolLM2.
+    configure build -DFERRULE_BUILD_TESTS=ON
     cmake --build build --parallel "$(job_count)" --target ferrule_eager_op
   fi
   cd "$CALLER_DIR" || exit

@@ -69,16 +69,22 @@ check_aarch64() {
   # The A53 is Armv8.0, so any later instruction faults.
   local ferrule=(qemu-aarch64 -cpu cortex-a53 -L "$sysroot" build-aarch64/bin/ferrule)
   check_highway_backend NEON "$@"
+  ferrule[2]=cortex-a76
+  (($#)) || set -- --only 'linear/*q*/*,linear/*fp4/*,cast/*q*/*,cast/*fp4/*'
+  check_highway_backend NEON_DOT "$@"
 }
 
 check_no_avx() {
   [[ $(uname -m) == x86_64 ]] || fail 1 "check no-avx needs an x86-64 machine"
   run_build "${EMULATOR_PACKAGES[@]}"
-  local ferrule=(qemu-x86_64 -cpu Westmere build/bin/ferrule)
+  # Nehalem has SSE4 and no AES.
+  local ferrule=(qemu-x86_64 -cpu Nehalem build/bin/ferrule)
   check_highway_backend SSE4 "$@"
   # The first x86-64 CPUs, with little more than SSE2.
   ferrule=(qemu-x86_64 -cpu Opteron_G1 build/bin/ferrule)
   check_highway_backend 'SCALAR|EMU128' "$@"
+  ferrule[2]=Haswell,-aes
+  check_highway_backend AVX2 --only '*/typical'
 }
 
 check_vulkan() { run_test --models -R '^vulkan\.' "$@"; }

@@ -81,15 +81,17 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
   const LoadedModel model = load_model(planner.context(), path, options);
   const auto& decoder = model.network.as<Decoder>();
   KvCache cache = decoder.empty_cache();
-  const auto plan_batch = [&](int64_t start, int64_t count) {
+  const auto plan_batch = [&](int64_t start, int64_t count, int64_t wanted = 1) {
     return planner.run(model.network, [&] {
       return decoder.run(decoder.embed(planner.context().zeros({count}, DType::i32)), cache, start,
-                         1);
+                         wanted);
     });
   };
   // No batch of a prompt needs more than a whole one at the end of the context.
   const int64_t batch = std::min(kBatchTokens, model.context_length);
   const Plan prompt = plan_batch(model.context_length - batch, batch);
+  const int64_t checked = std::min(1 + kMostGuesses, model.context_length);
+  const Plan guesses = plan_batch(model.context_length - checked, checked, checked);
   // The cache moves between batches, when there are no activations.
   const size_t while_moving =
       planner.context().memory_statistics().live_bytes + cache.largest_layer_bytes();
@@ -98,7 +100,8 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
           .parameters = prompt.parameters,
           .weight_bytes = model.stored_bytes,
           .cache_bytes = cache.bytes(),
-          .peak_bytes = model.stored_bytes + std::max(prompt.peak_bytes, while_moving),
+          .peak_bytes =
+              model.stored_bytes + std::max({prompt.peak_bytes, guesses.peak_bytes, while_moving}),
           .flops_per_token = plan_batch(0, 1).flops,
           .spare_bytes = cache.most_spare_bytes(model.context_length)};
 }

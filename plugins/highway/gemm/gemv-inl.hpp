@@ -61,11 +61,12 @@ void gemv_tile(const gemm::Gemv& args, int64_t first_few, int64_t first_many) {
       add_products(few, load_padded(many_rows[j] + whole, ragged), sums[j]);
     }
   }
-  constexpr int64_t kPrefetchBytes = 256;
+  // A short row would end before a prefetch along it had paid, so it fetches for the next tile.
+  const int64_t lookahead = args.depth * sizeof(T) <= 2048 ? kStreams * args.many.byte_stride : 256;
   for (int64_t k = 0; k < whole; k += kLanes) {
     FERRULE_UNROLLED for (int i = 0; i < kFew; ++i) few[i] = hn::LoadU(kTag, few_rows[i] + k);
     FERRULE_UNROLLED for (int j = 0; j < kStreams; ++j) {
-      __builtin_prefetch(reinterpret_cast<const char*>(many_rows[j] + k) + kPrefetchBytes);
+      __builtin_prefetch(reinterpret_cast<const char*>(many_rows[j] + k) + lookahead);
       add_products(few, load_widened(many_rows[j] + k), sums[j]);
     }
   }

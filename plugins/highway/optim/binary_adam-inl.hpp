@@ -38,11 +38,11 @@ HWY_NOINLINE float step_run(const AdamFactors factors, const Run run) {
                                       at.load(run.sums + first));
       Floats weight = at.load(run.weights + first);
       if (HWY_UNLIKELY(decays)) factors.apply_decay(gradient, weight);
-      const Floats mean = factors.next_mean(at.load(run.means + first), gradient);
-      const Floats square = factors.next_square(at.load(run.squares + first), gradient);
+      Floats mean = at.load(run.means + first);
+      Floats square = at.load(run.squares + first);
+      factors.step(gradient, weight, mean, square);
       at.store(mean, run.means + first);
       at.store(square, run.squares + first);
-      weight = factors.next_weight(weight, factors.direction(mean, hn::Sqrt(square)));
       // The bounds come first, since x86 then keeps a NaN.
       weight = hn::Min(splat(1.0F), hn::Max(splat(-1.0F), weight));
       at.store(weight, run.weights + first);

@@ -58,9 +58,10 @@ void adam_row(void* const* rows, int64_t count, const void* parameters) {
     Floats weight = at.load(weights);
     Floats gradient = at.load(gradients);
     factors.apply_decay(gradient, weight);
-    const Floats mean = factors.next_mean(at.load(means), gradient);
-    const Floats square = factors.next_square(at.load(squares), gradient);
-    at.store(factors.next_weight(weight, factors.direction(mean, hn::Sqrt(square))), new_weights);
+    Floats mean = at.load(means);
+    Floats square = at.load(squares);
+    factors.step(gradient, weight, mean, square);
+    at.store(weight, new_weights);
     at.store(mean, new_means);
     at.store(square, new_squares);
   });

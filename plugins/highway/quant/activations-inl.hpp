@@ -7,6 +7,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
+namespace {
 
 /// Magnitudes order as their bits do, with NaN on top.
 HWY_INLINE float largest_magnitude(const float* values, int64_t count) {
@@ -69,5 +70,6 @@ void quantize(const float* values, int64_t blocks, Chunk& chunk) {
   }
 }
 
+}  // namespace
 }  // namespace ferrule::highway::quant::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

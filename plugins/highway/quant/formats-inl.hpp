@@ -15,6 +15,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
+namespace {
 
 /// A group is the elements that share a scale. A block has a zero point or an offset, never both.
 template <int kBlockElements, int kGroupElements, int kQuantBits, int kZeroPoint, bool kOffset>
@@ -303,5 +304,6 @@ struct BlockQ6K {
   }
 };
 
+}  // namespace
 }  // namespace ferrule::highway::quant::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

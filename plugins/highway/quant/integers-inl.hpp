@@ -3,6 +3,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
+namespace {
 
 using namespace highway::HWY_NAMESPACE;
 
@@ -105,6 +106,29 @@ struct DotSum {
   Words pairs;
 };
 
+#elif defined(FERRULE_NEON_DOT) && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+
+constexpr int kByteZero = 0;
+
+template <int kBits>
+struct DotSum {
+  // An implicit constructor would lack the target's attributes, and GCC could not inline into it.
+  HWY_INLINE DotSum() : sum(hn::Zero(kIntTag)) {}
+
+  HWY_INLINE void start(Ints first) { sum = first; }
+  HWY_INLINE void add(int /*step*/, Words weights, Words activations) {
+    // The intrinsic needs Armv8.2, and a compiler would then use that in shared inline functions.
+    auto raw = sum.raw;
+    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(raw)
+        : "w"(weights.raw), "w"(activations.raw));
+    sum.raw = raw;
+  }
+  HWY_INLINE Ints total() const { return sum; }
+
+  Ints sum;
+};
+
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 
 constexpr int kByteZero = 0;
@@ -121,16 +145,12 @@ struct DotSum {
     sum = first;
     lower = upper = vdupq_n_s16(0);
   }
-  HWY_INLINE void add([[maybe_unused]] int step, Words weights, Words activations) {
+  HWY_INLINE void add(int step, Words weights, Words activations) {
     const int8x16_t left = vreinterpretq_s8_u32(weights.raw);
     const int8x16_t right = vreinterpretq_s8_u32(activations.raw);
-#ifdef __ARM_FEATURE_DOTPROD
-    sum = Ints(vdotq_s32(sum.raw, left, right));
-#else
     if (step > 0 && step % kShortSteps == 0) start(total());
     lower = vmlal_s8(lower, vget_low_s8(left), vget_low_s8(right));
     upper = vmlal_high_s8(upper, left, right);
-#endif
   }
   HWY_INLINE Ints total() const {
     return hn::Add(sum, Ints(vpaddq_s32(vpaddlq_s16(lower), vpaddlq_s16(upper))));
@@ -290,5 +310,6 @@ HWY_INLINE Words look_up_bytes(const uint8_t* table, Words indices) {
 
 #endif
 
+}  // namespace
 }  // namespace ferrule::highway::quant::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

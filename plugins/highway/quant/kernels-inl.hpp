@@ -88,70 +88,93 @@ constexpr int64_t first_word(int64_t block, int64_t group) {
   return (block * Layout::kGroups + group) * Layout::kWords;
 }
 
+/// The cache that a prefetch fills, as __builtin_prefetch numbers them.
+enum class Cache : uint8_t { outer = 2, inner = 3 };
+
+template <Cache kCache = Cache::outer>
 HWY_INLINE void prefetch(uintptr_t address) {
-  __builtin_prefetch(std::bit_cast<const char*>(address), 0, 2);
+  __builtin_prefetch(std::bit_cast<const char*>(address), 0, static_cast<int>(kCache));
 }
 
-// One row of activations
+// A few rows of activations
 
-template <class Block>
+template <class Block, int kRows>
 struct GemvSink {
   using Layout = typename Block::Layout;
   using Product = BlockProduct<Layout>;
 
   HWY_INLINE void add(unsigned group, const Words* quants, const Words* scales) {
-    prefetch_share(group);
-    const uint32_t* words = &chunk.words[first_word<Layout>(block, group)];
+    if (is_near) {
+      prefetch_share<Cache::inner>(group);
+    } else {
+      prefetch_share<Cache::outer>(group);
+    }
+    const int64_t first = first_word<Layout>(block, group);
     const Words scale = scale_of<Layout>(group, scales);
     FERRULE_UNROLLED for (int run = 0; run < Layout::kWords; run += Product::kRunWords) {
-      product.begin_run(chunk, block, group);
-      FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
-        product.add(i, quants[run + i], hn::Set(kWordTag, words[run + i]));
+      FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+        products[row].begin_run(chunks[row], block, group);
       }
-      product.end_run(scale);
+      FERRULE_UNROLLED for (int i = 0; i < Product::kRunWords; ++i) {
+        FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+          const Words activations = hn::Set(kWordTag, chunks[row].words[first + run + i]);
+          products[row].add(i, quants[run + i], activations);
+        }
+      }
+      FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) products[row].end_run(scale);
     }
   }
   HWY_INLINE void finish(Floats d, Floats dmin, const Words* mins) {
-    total = product.added_to(total, d, dmin, mins, chunk, block);
+    FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+      totals[row] = products[row].added_to(totals[row], d, dmin, mins, chunks[row], block);
+    }
   }
 
   /// Prefetches for one group's share of the lanes. A burst for a whole block would stall.
+  template <Cache kCache>
   HWY_INLINE void prefetch_share(unsigned group) {
     constexpr int64_t kShare = divide_up(kLanes, Layout::kGroups);
     constexpr unsigned kGroupsPerShare = divide_up(Layout::kGroups, kLanes);
-    if (group % kGroupsPerShare != 0) return;
+    // Two small blocks share a line.
+    if (group % kGroupsPerShare != 0 || (Block::kBytes <= 32 && block % 2 != 0)) return;
     FERRULE_UNROLLED for (int64_t lane = 0; lane < kShare; ++lane) {
       FERRULE_UNROLLED for (int64_t done = 0; done < Block::kBytes; done += 64) {
-        prefetch(upcoming + done);
+        prefetch<kCache>(upcoming + done);
       }
       upcoming += row_stride;
     }
   }
 
-  const Chunk& chunk;
+  const Chunk* chunks;
   int64_t block;
   uintptr_t upcoming;
+  bool is_near;
   int64_t row_stride;
-  Floats& total;
-  Product& product;
+  Floats* totals;
+  Product* products;
 };
 
-template <class Block>
-void gemv(const Strip& strip, int64_t lookahead, const Chunk* activations, float* totals) {
+template <class Block, int kRows>
+void gemv(const Strip& source, int64_t lookahead, const Chunk* activations, float* totals) {
   constexpr uint64_t kChunkBlocks = kChunk / Block::Layout::kElements;
-  Floats total = hn::Zero(kTag);
+  const Strip strip = source;
+  Floats sums[kRows];
+  FERRULE_UNROLLED for (Floats& sum : sums) sum = hn::Zero(kTag);
   for (uint64_t block = 0; block < static_cast<uint64_t>(strip.blocks); ++block) {
     const char* data = strip.data + block * Block::kBytes;
-    BlockProduct<typename Block::Layout> product;
-    GemvSink<Block> sink{activations[block / kChunkBlocks],
-                         static_cast<int64_t>(block % kChunkBlocks),
-                         reinterpret_cast<uintptr_t>(data) + lookahead,
-                         strip.row_stride,
-                         total,
-                         product};
+    BlockProduct<typename Block::Layout> products[kRows];
+    GemvSink<Block, kRows> sink{activations + block / kChunkBlocks * kRows,
+                                static_cast<int64_t>(block % kChunkBlocks),
+                                reinterpret_cast<uintptr_t>(data) + lookahead,
+                                lookahead <= kNearBytes,
+                                strip.row_stride,
+                                sums,
+                                products};
     Block::unpack(data, strip.row_stride, sink);
   }
-  hn::StoreU(total, kTag, totals);
+  FERRULE_UNROLLED for (int64_t row = 0; row < kRows; ++row) {
+    hn::StoreU(sums[row], kTag, totals + row * kLanes);
+  }
 }
 
 // Panels
@@ -311,11 +334,17 @@ void dequantize(const Panel& panel, float* values) {
 }
 
 template <class Block, class Layout = typename Block::Layout>
-constexpr Format kFormat = {quantize<Layout>, gemv<Block>, unpack<Block>, microkernel<Layout>,
+constexpr Format kFormat = {quantize<Layout>,
+                            {gemv<Block, 1>, gemv<Block, 2>, gemv<Block, 3>, gemv<Block, 4>},
+                            unpack<Block>,
+                            microkernel<Layout>,
                             dequantize<Layout>};
 
-constexpr Format kExpandedFormat = {quantize<BlockExpanded::Layout>, nullptr, unpack<BlockExpanded>,
-                                    microkernel<BlockExpanded::Layout>, nullptr};
+constexpr Format kExpandedFormat = {quantize<BlockExpanded::Layout>,
+                                    {},
+                                    unpack<BlockExpanded>,
+                                    microkernel<BlockExpanded::Layout>,
+                                    nullptr};
 
 const Format& format(int32_t dtype) {
   switch (dtype) {
@@ -350,10 +379,7 @@ const Format& format(int32_t dtype) {
   }
 }
 
-void install(KernelTable& kernels) {
-  static constexpr Kernels kKernels = {kLanes, format};
-  kernels.quant_kernels = &kKernels;
-}
+[[maybe_unused]] constexpr Kernels kKernels = {kLanes, format};
 
 }  // namespace
 }  // namespace ferrule::highway::quant::HWY_NAMESPACE

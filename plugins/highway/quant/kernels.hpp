@@ -18,6 +18,10 @@ inline constexpr int64_t kChunk = 256;
 inline constexpr int64_t kMaxChunkBlocks = 8;
 /// How many strips Format::microkernel takes side by side.
 inline constexpr int64_t kTileStrips = 2;
+/// Up to this many rows of activations, a strip is unpacked into registers and not into a panel.
+inline constexpr int64_t kGemvRows = 4;
+/// A lookahead that keeps all lanes' upcoming bytes well within the innermost cache.
+inline constexpr int64_t kNearBytes = 512;
 
 /// Activations as integers from -127 to 127. Those that meet one block of weights share a step.
 struct Chunk {
@@ -59,9 +63,11 @@ struct Tile {
 struct Format {
   /// Rounds the floats that meet up to a chunk's blocks.
   void (*quantize)(const float* values, int64_t blocks, Chunk& chunk);
-  /// totals [lanes] = activations [chunks] * strip^T. The weights go straight from memory to the
-  /// registers, and each lane prefetches what lies `lookahead` bytes after it.
-  void (*gemv)(const Strip& strip, int64_t lookahead, const Chunk* activations, float* totals);
+  /// totals [rows, lanes] = activations [chunks, rows] * strip^T, for 1 row, 2 and so on. Each lane
+  /// prefetches what lies `lookahead` bytes after it.
+  using Gemv = void (*)(const Strip& strip, int64_t lookahead, const Chunk* activations,
+                        float* totals);
+  std::array<Gemv, kGemvRows> gemv;
   /// Prefetches as many bytes as the strip has from `upcoming`, which need not be valid.
   void (*unpack)(const Strip& strip, uintptr_t upcoming, Panel& panel);
   void (*microkernel)(const Tile& tile);

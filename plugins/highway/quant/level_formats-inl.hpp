@@ -7,6 +7,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::highway::quant::HWY_NAMESPACE {
+namespace {
 
 using Levels = std::array<uint8_t, 16>;
 
@@ -128,5 +129,6 @@ struct BlockExpanded {
   }
 };
 
+}  // namespace
 }  // namespace ferrule::highway::quant::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -13,18 +13,16 @@ constexpr int64_t kManyRows = 16;
 constexpr int64_t kSharingTiles = 4;
 /// Multiplications that are worth handing to another thread.
 constexpr int64_t kGrainWork = int64_t{256} * 1024;
-/// What the lanes' streams prefetch together, to cover the latency of memory.
-constexpr int64_t kBytesInFlight = 4096;
-/// One stream runs on into a thread's next task, so tasks can be short, and the threads end
-/// together.
-constexpr int64_t kStreamTaskBytes = int64_t{128} * 1024;
+/// A stream runs on into a thread's next task, so tasks can be short, and the threads end together.
+constexpr int64_t kStreamTaskBytes = int64_t{64} * 1024;
 
-/// Zen reads fastest if the lanes take adjacent rows and prefetch the next such strip. Elsewhere
-/// each lane walks through its own run of rows, since memory serves several streams faster than
-/// one.
-bool prefers_one_stream() {
+/// With few rows of x, the time goes to reading the weight. Memory serves several long streams far
+/// faster than one, so each lane walks through its own run of the weight's rows. But unless the
+/// rows are short, Zen 4 is a third faster if the lanes take adjacent ones and prefetch the next
+/// strip.
+bool prefers_one_stream([[maybe_unused]] int64_t row_bytes) {
 #ifdef __x86_64__
-  return __builtin_cpu_is("amd");
+  return row_bytes >= 1024 && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
 #else
   return false;
 #endif
@@ -74,22 +72,24 @@ class Batch {
     const Workspace workspace(context_, x_);
     auto* all_totals = reinterpret_cast<float*>(reinterpret_cast<char*>(activations_) +
                                                 workspace.activation_bytes);
-    const Range all{0, weight_.shape[0]};
+    const bool has_gemv =
+        rows_.count <= kGemvRows && weight_.strides[1] == 1 && format_.gemv[0] != nullptr;
+    const int64_t strips = has_gemv ? gemv_strips() : 0;
+    const int64_t task_strips = divide_up(kStreamTaskBytes, lanes_ * row_bytes_ + 1);
+    const int64_t gemv_tasks = divide_up(strips, task_strips);
+
+    const Range rest = Range{0, weight_.shape[0]}.from(strips * lanes_, weight_.shape[0]);
     const int64_t grain = round_up(divide_up(kGrainWork, rows_.count * depth_ + 1), pass_columns_);
-    int64_t length = range_length(context_, all.count, grain);
-    const bool streams = rows_.count == 1 && weight_.strides[1] == 1 && format_.gemv != nullptr;
-    if (streams && prefers_one_stream()) {
-      length = divide_up(kStreamTaskBytes, lanes_ * row_bytes_ + 1) * lanes_;
-    } else if (streams) {
-      // An odd number of rows for each lane spreads the lanes over the sets of the cache.
-      length = (divide_up(length, lanes_) | 1) * lanes_;
-    }
-    parallel_for(context_, divide_up(all.count, length), [&](int64_t index, uint32_t worker) {
-      const Range columns = all.from(index * length, length);
-      int64_t first = columns.begin + (streams ? run_gemv(columns) : 0);
-      for (; first < columns.end(); first += pass_columns_) {
-        run_pass(columns.from(first, pass_columns_),
-                 all_totals + worker * workspace.totals_per_thread);
+    const int64_t length = std::max(range_length(context_, rest.count, grain), grain);
+    const int64_t tasks = gemv_tasks + divide_up(rest.count, length);
+    parallel_for(context_, tasks, [&](int64_t task, uint32_t worker) {
+      float* totals = all_totals + worker * workspace.totals_per_thread;
+      if (task < gemv_tasks) {
+        return run_gemv(Range{0, strips}.from(task * task_strips, task_strips), strips, totals);
+      }
+      const Range columns = rest.from(rest.begin + (task - gemv_tasks) * length, length);
+      for (int64_t first = columns.begin; first < columns.end(); first += pass_columns_) {
+        run_pass(columns.from(first, pass_columns_), totals);
       }
     });
   }
@@ -121,26 +121,27 @@ class Batch {
     }
   }
 
-  /// For one row of x, where the time goes to reading the weight. Returns how many of the columns
-  /// it has computed: all but a remainder that does not fill the lanes.
-  int64_t run_gemv(Range columns) const {
-    const int64_t run = columns.count / lanes_;
-    const bool adjacent = prefers_one_stream();
-    const int64_t spacing = adjacent ? 1 : run;
-    const int64_t lookahead = adjacent ? lanes_ * row_bytes_ : kBytesInFlight / lanes_;
-    float* result = data_of<float>(result_) + rows_.begin * result_.strides[0];
-    std::array<float, kMaxLanes> totals;
-    for (int64_t step = 0; step < run; ++step) {
-      const int64_t first = columns.begin + step * (adjacent ? lanes_ : 1);
-      format_.gemv({weight_row(first), spacing * row_bytes_, depth_ / block_elements_}, lookahead,
-                   activations_, totals.data());
-      for (int64_t lane = 0; lane < lanes_; ++lane) {
-        const int64_t column = first + lane * spacing;
-        if (bias_ != nullptr) totals[lane] += data_of<float>(*bias_)[column * bias_->strides[0]];
-        result[column * result_.strides[1]] = totals[lane];
+  /// How many whole strips of the first columns go to gemv.
+  int64_t gemv_strips() const {
+    const int64_t strips = weight_.shape[0] / lanes_;
+    // Streams a round number of bytes apart would compete for the same sets of the cache.
+    const bool collide = !prefers_one_stream(row_bytes_) && strips * row_bytes_ % 1024 == 0;
+    return strips > 1 && collide ? strips - 1 : strips;
+  }
+
+  void run_gemv(Range strips, int64_t all_strips, float* totals) const {
+    const bool adjacent = prefers_one_stream(row_bytes_);
+    const int64_t spacing = adjacent ? 1 : all_strips;
+    const int64_t lookahead = adjacent ? lanes_ * row_bytes_ : kNearBytes;
+    const int64_t blocks = depth_ / block_elements_;
+    for (int64_t strip = strips.begin; strip < strips.end(); ++strip) {
+      const int64_t first = adjacent ? strip * lanes_ : strip;
+      format_.gemv[rows_.count - 1]({weight_row(first), spacing * row_bytes_, blocks}, lookahead,
+                                    activations_, totals);
+      for (int64_t row = 0; row < rows_.count; ++row) {
+        store(totals + row * lanes_, row, {first, lanes_}, spacing);
       }
     }
-    return run * lanes_;
   }
 
   /// Computes up to pass_columns_ columns, in totals [tiles, rows, tile_columns_].
@@ -148,7 +149,10 @@ class Batch {
     std::fill_n(totals, rows_.count * pass_columns_, 0.0F);
     add_tiles(columns, totals);
     for (int64_t done = 0; done < columns.count; done += tile_columns_) {
-      store_tile(columns.from(columns.begin + done, tile_columns_), totals + done * rows_.count);
+      for (int64_t row = 0; row < rows_.count; ++row) {
+        store(totals + done * rows_.count + row * tile_columns_, row,
+              columns.from(columns.begin + done, tile_columns_), 1);
+      }
     }
   }
 
@@ -184,20 +188,20 @@ class Batch {
     }
   }
 
-  void store_tile(Range columns, float* totals) const {
-    const int64_t stride = result_.strides[1];
-    for (int64_t row = 0; row < rows_.count; ++row, totals += tile_columns_) {
-      if (bias_ != nullptr) {
-        const float* bias = data_of<float>(*bias_) + columns.begin * bias_->strides[0];
-        for (int64_t i = 0; i < columns.count; ++i) totals[i] += bias[i * bias_->strides[0]];
-      }
-      float* to = data_of<float>(result_) + (rows_.begin + row) * result_.strides[0] +
-                  columns.begin * stride;
-      if (stride == 1) {
-        std::copy_n(totals, columns.count, to);
-      } else {
-        for (int64_t i = 0; i < columns.count; ++i) to[i * stride] = totals[i];
-      }
+  /// Writes one row's results, whose columns are `spacing` apart.
+  void store(float* totals, int64_t row, Range columns, int64_t spacing) const {
+    if (bias_ != nullptr) {
+      const float* bias = data_of<float>(*bias_) + columns.begin * bias_->strides[0];
+      for (int64_t i = 0; i < columns.count; ++i)
+        totals[i] += bias[i * spacing * bias_->strides[0]];
+    }
+    float* to = data_of<float>(result_) + (rows_.begin + row) * result_.strides[0] +
+                columns.begin * result_.strides[1];
+    const int64_t stride = spacing * result_.strides[1];
+    if (stride == 1) {
+      std::copy_n(totals, columns.count, to);
+    } else {
+      for (int64_t i = 0; i < columns.count; ++i) to[i * stride] = totals[i];
     }
   }
 

@@ -1,5 +1,6 @@
 // The descriptor, and the choice of a SIMD target for each context.
 #include <strings.h>
+#include <sys/auxv.h>
 
 #include <cstdio>
 #include <cstring>
@@ -32,13 +33,28 @@ constexpr NamedTarget kNamedTargets[] = {
     {"neon_without_aes", HWY_NEON_WITHOUT_AES},
 #endif
     {"neon", HWY_NEON},
+    {"neon_dot", kNeonDot},
 #endif
 };
+
+/// Highway's own test also asks for AES, which no kernel uses, and which a Raspberry Pi 4 lacks.
+int64_t supported_targets() {
+  int64_t targets = HWY_BASELINE_SCALAR;
+#if HWY_ARCH_X86_64
+  if (__builtin_cpu_supports("x86-64-v2")) targets |= HWY_SSE4;
+  if (__builtin_cpu_supports("x86-64-v3")) targets |= HWY_AVX2;
+  if (__builtin_cpu_supports("x86-64-v4")) targets |= HWY_AVX3;
+#elif HWY_ARCH_ARM_A64
+  targets |= HWY_NEON;
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) targets |= kNeonDot;
+#endif
+  return targets;
+}
 
 /// The targets that are compiled and that this CPU runs.
 int64_t usable_targets() {
   // Asked once, because hwy::SupportedTargets also writes Highway's global choice.
-  static const int64_t kSupported = hwy::SupportedTargets() | HWY_BASELINE_SCALAR;
+  static const int64_t kSupported = (hwy::SupportedTargets() & ~kNeonDot) | supported_targets();
   return kSupported & Registrar::compiled_targets();
 }
 
@@ -84,7 +100,9 @@ FerruleStatus create(const FerruleCreateInfo* info, FerruleContext** created) {
 
 void destroy(FerruleContext* context) { delete context; }
 
-const char* target(FerruleContext* context) { return hwy::TargetName(context->target); }
+const char* target(FerruleContext* context) {
+  return context->target == kNeonDot ? "NEON_DOT" : hwy::TargetName(context->target);
+}
 
 /// One max_target option for each usable target.
 struct Variants {

@@ -28,6 +28,11 @@
 
 #include "runtime/registrar.hpp"
 
+namespace ferrule::highway {
+/// NEON with dot products. It borrows the bit of a better target, which is never compiled.
+inline constexpr int64_t kNeonDot = HWY_NEON >> 1;
+}  // namespace ferrule::highway
+
 /// Registers `void install(KernelTable&)`, which each target's namespace defines.
 #define FERRULE_REGISTER_KERNELS(install)                                     \
   namespace ferrule::highway {                                                \

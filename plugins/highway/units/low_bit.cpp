@@ -12,7 +12,8 @@
 namespace ferrule::highway::HWY_NAMESPACE {
 
 static void install_unit(KernelTable& kernels) {
-  quant::HWY_NAMESPACE::install(kernels);
+  // Those of neon_dot.cpp are better, whichever unit comes first.
+  if (kernels.quant_kernels == nullptr) kernels.quant_kernels = &quant::HWY_NAMESPACE::kKernels;
   bit_linear::install(kernels);
 }
 

@@ -128,6 +128,20 @@ void add_adam(Suite& suite) {
   add("decay", 2, with_decay(0.1, 0));
   add("decoupled", 1000, with_decay(0.1, 1));
   add("large_epsilon", 3, {.learning_rate = 0.5, .beta1 = 0.5, .beta2 = 0.7, .eps = 0.3});
+  // Without a gradient, moments fade through the denormals, where a kernel may have its own path.
+  suite.add(DType::f32, "fading_moments", [=](Generator& generator) {
+    const Form form{"", {1031}};
+    Sample sample = adam_sample(generator, form, Content::ordinary, with_decay(0, 0), 900);
+    for (size_t input = 0; input < 4; ++input) {
+      Values values = values_of(sample.inputs[input]);
+      for (double& value : values) {
+        if (generator.below(4) >= (input == 0 ? 1 : 3)) continue;
+        value = input == 1 ? 0 : std::ldexp(value, -80 - static_cast<int>(generator.below(72)));
+      }
+      sample.inputs[input] = generator.tensor(form.shape, values);
+    }
+    return sample;
+  });
   for (const double step : {0, -1}) {
     const Form form{step == 0 ? "step_zero" : "negative_step", {37}};
     suite.add(DType::f32, form, adam_sample, form, Content::ordinary, with_decay(0, 0), step);

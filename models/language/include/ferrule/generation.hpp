@@ -76,6 +76,12 @@ struct GenerateOptions {
   std::vector<std::string> stop_strings;
   /// Is asked between batches of the prompt, and between tokens. True ends the text.
   std::function<bool()> interrupted;
+  /// The most guessed tokens that one pass checks, from 0 to 11. They change the speed alone. By
+  /// default 11, but 0 on a backend with its own memory unless there is a draft.
+  std::optional<int64_t> guesses;
+  /// A sequence of a small model with the same tokenizer. It guesses where the text so far cannot,
+  /// and is rewound and fed as that needs.
+  Sequence* draft = nullptr;
 };
 
 enum class StopReason { end_token, max_tokens, context_full, stop_string, interrupted };
@@ -95,6 +101,9 @@ struct Generation {
   double tokens_per_second = 0;
   /// How many of its oldest turns a Conversation dropped, to make room for this one.
   int64_t dropped_turns = 0;
+  /// How many guessed tokens were checked, and how many of them saved a pass.
+  int64_t guesses = 0;
+  int64_t right_guesses = 0;
 };
 
 /// Appends the prompt to the sequence, and then every new token but the last. A prompt that is

@@ -121,7 +121,7 @@ struct ModelPlan {
   size_t weight_bytes = 0;
   /// With a full context.
   size_t cache_bytes = 0;
-  /// Weights, cache and activations, for a prompt that fills the context.
+  /// Weights, cache and activations, for a prompt or an answer that fills the context.
   size_t peak_bytes = 0;
   double flops_per_token = 0;
   /// What Sequence::expect_rewind_to(), and so a chat, may add to the cache and the peak.

@@ -114,9 +114,18 @@ Tensor DecoderBlock::attend(const Tensor& normed, const Step& step, const LayerC
   const int64_t end = step.start + step.positions.shape(0);
   Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
   if (step.query_scales.defined()) queries = queries * last_rows(step.query_scales, count);
-  const auto [keys, values] = cache.seen_by(end - count, end);
-  const Tensor mixed = attention(queries, keys, values, attention_);
-  return attention_output_(mixed.transpose(1, 2).reshape({count, -1}));
+  const auto mix = [&](const Tensor& some, int64_t first) {
+    const auto [keys, values] = cache.seen_by(first, first + some.shape(2));
+    return attention(some, keys, values, attention_).transpose(1, 2).reshape({some.shape(2), -1});
+  };
+  if (count == 1 || count > 1 + kMostGuesses) return attention_output_(mix(queries, end - count));
+  // A batch would add in another order, and a guess must not change the text by a rounding.
+  std::vector<Tensor> rows;
+  rows.reserve(count);
+  for (int64_t row = 0; row < count; ++row) {
+    rows.push_back(mix(queries.slice(2, row, row + 1), end - count + row));
+  }
+  return attention_output_(concat(rows));
 }
 
 }  // namespace ferrule::language

@@ -10,6 +10,9 @@ namespace ferrule::language {
 
 /// Tokens that are processed together. It bounds the memory of activations.
 inline constexpr int64_t kBatchTokens = 128;
+/// Guessed tokens that are checked with a known one. Up to this many rows and one, highway's
+/// products give each row what it would get alone.
+inline constexpr int64_t kMostGuesses = 11;
 
 /// One layer's keys and values, for a run of consecutive tokens. The tensors are
 /// [1, key heads, capacity, head size], so that attention reads them where they are.

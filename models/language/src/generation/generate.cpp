@@ -4,7 +4,7 @@
 #include "base/refuse.hpp"
 #include "decoder/kv_cache.hpp"
 #include "ferrule/generation.hpp"
-#include "ferrule/io.hpp"
+#include "generation/lookahead.hpp"
 #include "generation/stop_strings.hpp"
 
 namespace ferrule::language {
@@ -23,6 +23,10 @@ void check(const Sequence& sequence, std::span<const Token> prompt,
   if (options.max_tokens < 0) {
     refuse("max_tokens must be at least 0, not {}", options.max_tokens);
   }
+  if (const int64_t guesses = options.guesses.value_or(0); guesses < 0 || guesses > kMostGuesses) {
+    refuse("guesses must be from 0 to {}, not {}", kMostGuesses, guesses);
+  }
+  if (options.draft == &sequence) refuse("the draft needs a sequence of its own");
   if (prompt.empty()) refuse("the prompt is empty");
   const int64_t length = sequence.position() + std::ssize(prompt);
   if (length > model.context_length()) {
@@ -37,23 +41,9 @@ void check(const Sequence& sequence, std::span<const Token> prompt,
   }
 }
 
-Tensor feed_tokens(Sequence& sequence, std::span<const Token> tokens, Sequence::Logits wanted) {
-  const Context& context = sequence.model().context();
-  return sequence.feed(context.from_data({std::ssize(tokens)}, DType::i32, std::as_bytes(tokens)),
-                       wanted);
-}
-
-/// Reading the logits waits for a backend that runs asynchronously, which may have read the weights
-/// after feed() checked their files.
-std::vector<float> logits_after(Sequence& sequence, std::span<const Token> tokens) {
-  std::vector<float> logits = feed_tokens(sequence, tokens, Sequence::Logits::last).to_vector();
-  check_mapped_files();
-  return logits;
-}
-
-void warm_up(Sequence& sequence, std::span<const Token> prompt) {
+void warm_up(Sequence& sequence, Token token) {
   const int64_t position = sequence.position();
-  logits_after(sequence, prompt.first(1));
+  read_logits(sequence, {&token, 1}, Sequence::Logits::last);
   sequence.rewind_to(position);
 }
 
@@ -65,18 +55,19 @@ bool is_interrupted(const GenerateOptions& options) {
 std::vector<float> feed_prompt(Sequence& sequence, std::span<const Token> prompt,
                                const GenerateOptions& options) {
   for (; std::ssize(prompt) > kBatchTokens; prompt = prompt.subspan(kBatchTokens)) {
-    feed_tokens(sequence, prompt.first(kBatchTokens), Sequence::Logits::none);
+    read_logits(sequence, prompt.first(kBatchTokens), Sequence::Logits::none);
     if (is_interrupted(options)) return {};
   }
-  return logits_after(sequence, prompt);
+  return read_logits(sequence, prompt, Sequence::Logits::last);
 }
 
 /// The sampler refuses logits that are not finite, but cannot name the file that they came from.
-Token draw(Sampler& sampler, std::span<const float> logits, const Sequence& sequence) {
+Token draw(Sampler& sampler, std::span<const float> logits, std::span<const Token> history,
+           const Model& model) {
   try {
-    return sampler.sample(logits, sequence.tokens());
+    return sampler.sample(logits, history);
   } catch (const Error& error) {
-    refuse("{}: {}", sequence.model().path(), error.what());
+    refuse("{}: {}", model.path(), error.what());
   }
 }
 
@@ -103,11 +94,15 @@ Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<co
   check(sequence, prompt, options);
   StopStrings stop_strings(options.stop_strings);
   sequence.reserve(sequence.position() + std::ssize(prompt));
-  if (options.warm_up) warm_up(sequence, prompt);
+  if (options.warm_up) warm_up(sequence, prompt.front());
+  if (options.warm_up && options.draft != nullptr) {
+    options.draft->rewind_to(0);
+    warm_up(*options.draft, 0);
+  }
 
   Generation result{.prompt_tokens = {prompt.begin(), prompt.end()}};
   Stopwatch watch;
-  std::vector<float> logits = feed_prompt(sequence, prompt, options);
+  const std::vector<float> logits = feed_prompt(sequence, prompt, options);
   if (logits.empty()) {
     result.stop_reason = StopReason::interrupted;
     return result;
@@ -123,14 +118,19 @@ Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<co
     if (options.on_text && !text.empty()) options.on_text(text);
   };
   const auto decode = [&] {
+    Lookahead lookahead(sequence, options, result);
+    std::span<const float> next = logits;
     while (std::ssize(result.tokens) < options.max_tokens) {
       if (!result.tokens.empty()) {
-        if (sequence.position() == sequence.model().context_length())
+        if (std::ssize(lookahead.tokens()) == sequence.model().context_length()) {
           return StopReason::context_full;
+        }
         if (is_interrupted(options)) return StopReason::interrupted;
-        logits = logits_after(sequence, std::span(result.tokens).last(1));
+        next = lookahead.logits_after(result.tokens.back(),
+                                      options.max_tokens - std::ssize(result.tokens) - 1);
       }
-      const Token token = result.tokens.emplace_back(draw(sampler, logits, sequence));
+      const Token token =
+          result.tokens.emplace_back(draw(sampler, next, lookahead.tokens(), sequence.model()));
       if (result.tokens.size() == 1) {
         watch = {};
       } else {

@@ -1,14 +1,15 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "ferrule/generation.hpp"
+#include "generation/softmax.hpp"
 
 namespace ferrule::language {
 namespace {
-
-using Candidates = std::vector<Sampler::Candidate>;
 
 /// SplitMix64, scaled to [0, 1). The standard library's distributions differ between platforms.
 double next_uniform(uint64_t& state) {
@@ -16,31 +17,6 @@ double next_uniform(uint64_t& state) {
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
-}
-
-Token likeliest(std::span<const float> logits) {
-  if (logits.empty()) refuse("sample: there are no logits");
-  size_t best = 0;
-  float highest = -INFINITY;
-  for (size_t token = 0; token < logits.size(); ++token) {
-    const float logit = logits[token];
-    if (logit <= highest) continue;
-    if (!std::isfinite(logit)) {
-      throw Error(fmt::format(
-          "sample: the logit of token {} is {}; the weights are damaged, or a value overflowed",
-          token, std::isnan(logit) ? "NaN" : "infinite"));
-    }
-    best = token;
-    highest = logit;
-  }
-  if (std::isinf(highest)) throw Error("sample: every logit is -infinity");
-  return static_cast<Token>(best);
-}
-
-double total(const Candidates& candidates) {
-  double sum = 0;
-  for (const Sampler::Candidate& candidate : candidates) sum += candidate.probability;
-  return sum;
 }
 
 /// Orders tokens from the likeliest down, with the lowest id first among equals.
@@ -66,34 +42,57 @@ std::vector<Token> top_tokens(std::span<const float> logits, int64_t count) {
   return kept;
 }
 
-/// Keeps the fewest likeliest candidates that have this share of the weight.
-void keep_nucleus(Candidates& candidates, std::span<const float> logits, double share) {
-  const double sum = total(candidates);
-  // Those below this weigh less than the rest of the share together, and are most of a vocabulary.
-  const double least = (1 - share) * sum / static_cast<double>(candidates.size());
-  std::erase_if(candidates, [least](const auto& entry) { return entry.probability < least; });
+/// Some tokens, by rising id, and their logits or weights. A weight of 0 rules a token out.
+struct Field {
+  Token token(size_t index) const { return ids.empty() ? static_cast<Token>(index) : ids[index]; }
 
-  const auto is_less_likely = [likelier = likelier_in(logits)](auto& left, auto& right) {
-    return likelier(right.token, left.token);
-  };
-  std::ranges::make_heap(candidates, is_less_likely);
-  Candidates kept;
-  double weight = 0;
-  do {
-    std::ranges::pop_heap(candidates, is_less_likely);
-    kept.push_back(candidates.back());
-    candidates.pop_back();
-    weight += kept.back().probability;
-  } while (!candidates.empty() && weight < share * sum);
-  std::ranges::sort(kept, {}, &Sampler::Candidate::token);
-  candidates = std::move(kept);
+  std::vector<Token> ids;  // Empty for all.
+  std::vector<float> values;
+};
+
+/// Drops weights outside the fewest likeliest that have this share of the total, and returns a
+/// weight below which the rest of those lie. A histogram leaves only one narrow bin to be sorted.
+float keep_nucleus(Field& field, std::span<const float> logits, double share) {
+  constexpr int kBinShift = 16;
+  const auto bin_of = [](float weight) { return std::bit_cast<uint32_t>(weight) >> kBinShift; };
+  std::vector<float>& weights = field.values;
+  const double sum = total(weights);
+  // Those below this weigh less than the rest of the share together, and are most of a vocabulary.
+  const uint32_t lowest =
+      bin_of(static_cast<float>((1 - share) * sum / static_cast<double>(weights.size())));
+  std::vector<double> bins(bin_of(1) + 1 - lowest);
+  for (const float weight : weights) {
+    if (bin_of(weight) >= lowest) bins[bin_of(weight) - lowest] += weight;
+  }
+  double missing = share * sum;
+  uint32_t last = bin_of(1);
+  for (; last > lowest && missing > bins[last - lowest]; --last) missing -= bins[last - lowest];
+
+  std::vector<size_t> members;
+  for (size_t index = 0; index < weights.size(); ++index) {
+    if (bin_of(weights[index]) == last) members.push_back(index);
+  }
+  // A high temperature gives different logits one weight.
+  std::ranges::stable_sort(members, std::greater(), [&](size_t index) {
+    return std::pair(weights[index], logits[field.token(index)]);
+  });
+  for (size_t rank = 1; rank < members.size(); ++rank) {
+    missing -= weights[members[rank - 1]];
+    if (missing <= 0) weights[members[rank]] = 0;
+  }
+  return std::bit_cast<float>(last << kBinShift);
 }
 
 /// A token is penalized once, however often it has occurred.
 std::vector<float> penalized(std::span<const float> logits, std::span<const Token> history,
-                             double penalty) {
+                             const SamplingOptions& options) {
   constexpr double kLargest = std::numeric_limits<float>::max();
+  const double penalty = options.repeat_penalty;
   std::vector<float> result(logits.begin(), logits.end());
+  if (penalty == 1) return result;
+  if (options.repeat_last_n != 0 && options.repeat_last_n < std::ssize(history)) {
+    history = history.last(options.repeat_last_n);
+  }
   for (const Token token : history) {
     if (token < 0 || token >= std::ssize(logits) || !std::isfinite(logits[token])) continue;
     const double logit = logits[token];
@@ -101,6 +100,25 @@ std::vector<float> penalized(std::span<const float> logits, std::span<const Toke
         std::clamp(logit < 0 ? logit * penalty : logit / penalty, -kLargest, kLargest));
   }
   return result;
+}
+
+/// The likeliest token's weight is 1.
+Field weigh(std::span<const float> logits, std::span<const Token> history,
+            const SamplingOptions& options) {
+  if (options.temperature == 0 && options.repeat_penalty == 1) return {{likeliest(logits)}, {1}};
+  Field field{.values = penalized(logits, history, options)};
+  const Token best = likeliest(field.values);
+  if (options.temperature == 0) return {{best}, {1}};
+  const float highest = field.values[best];
+  if (options.top_k > 0 && options.top_k < std::ssize(logits)) {
+    field.ids = top_tokens(field.values, options.top_k);
+    field.values = map_to_vector(field.ids, [&](Token token) { return field.values[token]; });
+  }
+  exponentiate(field.values, highest, options.temperature);
+  const float least = std::max(static_cast<float>(options.min_p),
+                               options.top_p < 1 ? keep_nucleus(field, logits, options.top_p) : 0);
+  if (least > 0) drop_below(field.values, least);
+  return field;
 }
 
 void check_share(std::string_view name, double share) {
@@ -126,49 +144,27 @@ Sampler::Sampler(const SamplingOptions& options) : options_(options), state_(opt
   }
 }
 
-Candidates Sampler::distribution(std::span<const float> logits) const {
-  const Token best = likeliest(logits);
-  if (options_.temperature == 0) return {{best, 1}};
-
-  Candidates candidates;
-  const double highest = logits[best];
-  const auto add = [&](Token token) {
-    const double weight = std::exp((logits[token] - highest) / options_.temperature);
-    if (weight > 0) candidates.push_back({token, weight});
-  };
-  if (options_.top_k > 0 && options_.top_k < std::ssize(logits)) {
-    for (const Token token : top_tokens(logits, options_.top_k)) add(token);
-  } else {
-    candidates.reserve(logits.size());
-    for (Token token = 0; token < std::ssize(logits); ++token) add(token);
-  }
-  if (options_.top_p < 1) keep_nucleus(candidates, logits, options_.top_p);
-  // The likeliest token's weight is 1.
-  std::erase_if(candidates, [&](const auto& entry) { return entry.probability < options_.min_p; });
-  const double sum = total(candidates);
-  for (Candidate& candidate : candidates) candidate.probability /= sum;
-  return candidates;
+std::vector<Sampler::Candidate> Sampler::distribution(std::span<const float> logits) const {
+  return distribution(logits, {});
 }
 
-Candidates Sampler::distribution(std::span<const float> logits,
-                                 std::span<const Token> history) const {
-  if (options_.repeat_penalty == 1) return distribution(logits);
-  if (options_.repeat_last_n != 0 && options_.repeat_last_n < std::ssize(history)) {
-    history = history.last(options_.repeat_last_n);
+std::vector<Sampler::Candidate> Sampler::distribution(std::span<const float> logits,
+                                                      std::span<const Token> history) const {
+  const Field field = weigh(logits, history, options_);
+  const double sum = std::accumulate(field.values.begin(), field.values.end(), 0.0);
+  std::vector<Candidate> candidates;
+  for (size_t index = 0; index < field.values.size(); ++index) {
+    const float weight = field.values[index];
+    if (weight > 0) candidates.push_back({field.token(index), weight / sum});
   }
-  return distribution(penalized(logits, history, options_.repeat_penalty));
+  return candidates;
 }
 
 Token Sampler::sample(std::span<const float> logits) { return sample(logits, {}); }
 
 Token Sampler::sample(std::span<const float> logits, std::span<const Token> history) {
-  const Candidates candidates = distribution(logits, history);
-  double remaining = next_uniform(state_);
-  for (const auto& [token, probability] : candidates) {
-    remaining -= probability;
-    if (remaining < 0) return token;
-  }
-  return candidates.back().token;  // Rounding left the sum just below 1.
+  const Field field = weigh(logits, history, options_);
+  return field.token(index_at(field.values, next_uniform(state_)));
 }
 
 }  // namespace ferrule::language
