@@ -1,6 +1,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <numeric>
 
 #include "command.hpp"
@@ -9,6 +10,7 @@
 #include "json_output.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
+#include "tinyfoa/following.hpp"
 #include "tinyfoa/scale_flag.hpp"
 
 namespace ferrule::cli {
@@ -33,15 +35,16 @@ class Predict : public Command {
 
   void declare(Options& options) override {
     options.path("MODEL", model_, "A model that `train --out` saved").required = true;
-    options.add({.name = "INPUT",
-                 .value_name = "PATH",
-                 .help = "Tables, .npy arrays, PNG or JPEG images, or any data that train reads",
-                 .required = true,
-                 .takes_many = true,
-                 .store = [this](const std::string& path) {
-                   if (path.empty()) refuse("INPUT must be a path, not ''");
-                   paths_.push_back(path);
-                 }});
+    options.add(
+        {.name = "INPUT",
+         .value_name = "PATH",
+         .help = "Tables, arrays, images or any data that train reads; a pipe or - is followed",
+         .required = true,
+         .takes_many = true,
+         .store = [this](const std::string& path) {
+           if (path.empty()) refuse("INPUT must be a path, not ''");
+           paths_.push_back(path);
+         }});
     options.integer("--top", top_, "Show the N best labels of each sample");
     declare_reading(options, reading_);
     declare_any_scale(options, any_scale_);
@@ -57,12 +60,21 @@ class Predict : public Command {
     // A bad input is refused before the first result.
     std::vector<std::unique_ptr<data::Dataset>> inputs;
     for (const std::string& path : paths_) {
+      if (data::is_stream(path)) {
+        inputs.emplace_back();
+        continue;
+      }
       inputs.push_back(open_with_notes(path, reading_));
       check_fits(*inputs.back(), network);
       if (!any_scale_) tinyfoa::check_scale(network, *inputs.back(), tell_note);
       if (inputs.size() > kMaxKeptOpen) inputs.back().reset();
     }
     for (size_t index = 0; index < inputs.size(); ++index) {
+      if (data::is_stream(paths_[index])) {
+        follow_stream(network, paths_[index], with_notes(reading_), any_scale_,
+                      [&](const data::Dataset& sample) { classify(network, sample); });
+        continue;
+      }
       const auto input =
           inputs[index] ? std::move(inputs[index]) : data::open_dataset(paths_[index], reading_);
       classify(network, *input);
@@ -93,33 +105,39 @@ class Predict : public Command {
           refuse("{}: its scores for {} are not finite; the model is damaged", model_, source);
         }
         (json_ ? print_as_json : print_text)(
-            source, names, std::span(scores).subspan(row * names.size(), names.size()),
+            source, input.origin(indices[row]).value_or(data::Origin()).group, names,
+            std::span(scores).subspan(row * names.size(), names.size()),
             best_classes(own_logits, top_));
       }
     }
+    if (std::fflush(stdout) != 0) throw Error("cannot write the results to standard output");
   }
 
-  static void print_text(const std::string& source, const std::vector<std::string>& names,
-                         std::span<const float> scores, const std::vector<size_t>& best) {
-    std::string line = as_cell(source);
+  static void print_text(const std::string& source, const std::string& group,
+                         const std::vector<std::string>& names, std::span<const float> scores,
+                         const std::vector<size_t>& best) {
+    std::string line = as_cell(group.empty() ? source : fmt::format("{} ({})", source, group));
     for (const size_t label : best) {
       line += fmt::format("\t{}\t{:.4f}", as_cell(names[label]), scores[label]);
     }
     fmt::print("{}\n", line);
   }
 
-  static void print_as_json(const std::string& source, const std::vector<std::string>& names,
-                            std::span<const float> scores, const std::vector<size_t>& best) {
+  static void print_as_json(const std::string& source, const std::string& group,
+                            const std::vector<std::string>& names, std::span<const float> scores,
+                            const std::vector<size_t>& best) {
     Json::object_t all;
     for (size_t label = 0; label < names.size(); ++label) {
       all.emplace_back(names[label], scores[label]);
     }
     const auto top = map_to_vector(best, [&](size_t label) { return names[label]; });
-    print_json({{"source", source},
-                {"label", top.front()},
-                {"score", scores[best.front()]},
-                {"top", top},
-                {"scores", all}});
+    Json line{{"source", source},
+              {"label", top.front()},
+              {"score", scores[best.front()]},
+              {"top", top},
+              {"scores", all}};
+    if (!group.empty()) line["group"] = group;
+    print_json(line);
   }
 
   std::string model_;

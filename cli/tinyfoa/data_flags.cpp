@@ -7,9 +7,28 @@
 
 namespace ferrule::cli {
 
+namespace {
+
+void declare_column(Options& options, const std::string& flag, std::string& column,
+                    const std::string& help) {
+  options.add({.name = flag,
+               .value_name = "NAME|N",
+               .help = help,
+               .store = [flag, &column](const std::string& text) {
+                 if (text.empty()) refuse("{} must be a column's name or number", flag);
+                 column = text;
+               }});
+}
+
+}  // namespace
+
 void declare_reading(Options& options, data::DataOptions& data) {
   options.names("--ignore", data.ignored_columns, "A table's columns to leave out").value_name =
       "COLUMNS";
+  declare_column(options, "--group", data.group_column,
+                 "A table's column of subjects, which no window spans and no holdout divides");
+  options.integer("--hop", data.hop, "The rows from the start of one window to that of the next")
+      .default_text = "the model's, or else half a window";
   options
       .choice<std::optional<char>>("--decimal", data.decimal_mark,
                                    {{".", '.'}, {",", ','}, {"point", '.'}, {"comma", ','}},
@@ -24,21 +43,23 @@ void declare_reading(Options& options, data::DataOptions& data) {
 }
 
 void declare_labels(Options& options, data::DataOptions& data) {
-  options.add({.name = "--label",
-               .value_name = "NAME|N",
-               .help = "A table's column of labels, by its name or its number from 1",
-               .store = [&data](const std::string& text) {
-                 if (text.empty()) refuse("--label must be a column's name or number");
-                 data.label_column = text;
-               }});
+  declare_column(options, "--label", data.label_column,
+                 "A table's column of labels, by its name or its number from 1");
   options.path("--labels-file", data.labels_file, "The file of labels for an IDX or .npy file");
 }
 
 void declare_features(Options& options, data::DataOptions& data) {
+  options.integer("--window", data.window, "Learn from windows of N rows of a sensor log",
+                  {2, data::kMaxWindowRows});
   options.names("--keep", data.kept_columns, "A table's features that look like ids or clocks")
       .value_name = "COLUMNS";
   options.flag("--fill-blanks", data.fill_blanks,
                "Let a column's mean stand in for a blank among its numbers");
+}
+
+data::DataOptions with_notes(data::DataOptions options) {
+  options.on_note = [](const std::string& note) { tell("note: {}\n", printable(note)); };
+  return options;
 }
 
 std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::DataOptions options) {
@@ -46,8 +67,7 @@ std::unique_ptr<data::Dataset> open_with_notes(const std::string& path, data::Da
   if (!options.scratch.empty() && access((options.scratch + "/.").c_str(), W_OK) != 0) {
     refuse("{}: --scratch must be a folder that you can write to", options.scratch);
   }
-  options.on_note = [](const std::string& note) { tell("note: {}\n", printable(note)); };
-  return data::open_dataset(path, options);
+  return data::open_dataset(path, with_notes(std::move(options)));
 }
 
 std::unique_ptr<data::Dataset> open_for_testing(const std::string& path,

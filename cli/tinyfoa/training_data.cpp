@@ -13,16 +13,43 @@ constexpr double kUsualHoldout = 0.2;
 
 void describe(const data::HeldOut& sets) {
   const data::Schema& schema = sets.training->schema();
+  if (schema.window) {
+    tell("windows: {} rows each, with a hop of {}\n", schema.window->length, schema.window->hop);
+  }
   tell("data: {} training and {} test samples of shape {}, in {} classes{}\n",
        sets.training->size(), sets.test ? sets.test->size() : 0, to_string(schema.sample_shape),
        schema.class_count(),
        schema.label_name.empty() ? "" : " from column " + in_quotes(schema.label_name));
 }
 
+data::HeldOut held_out(std::unique_ptr<data::Dataset> data, double share, uint64_t seed,
+                       std::string_view reason) {
+  const int64_t samples = data->size();
+  data::HeldOut sets = data::hold_out(std::move(data), share, seed);
+  if (!sets.test_groups.empty()) {
+    tell("note: {}holding out {} for testing, chosen by seed {}: {}\n", reason,
+         counted(sets.test_groups.size(), "group"), seed, quoted_list(sets.test_groups));
+  } else if (sets.test->origin(0)) {
+    tell(
+        "note: {}holding out the last {:g}% of each class's windows for testing, and leaving out "
+        "{} that overlap them; --group would test on unseen subjects\n",
+        reason, 100 * share, samples - sets.training->size() - sets.test->size());
+  } else {
+    tell("note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n", reason,
+         100 * share, seed);
+  }
+  return sets;
+}
+
 /// The first `count` samples, or a seeded choice if those come class by class, as image files do.
 std::unique_ptr<data::Dataset> limited(const Context& context, std::unique_ptr<data::Dataset> data,
                                        int64_t count, uint64_t seed) {
   if (count >= data->size()) return data;
+  if (data->origin(0)) {
+    tell("note: the samples come recording by recording, so --limit chooses {} by seed {}\n", count,
+         seed);
+    return data::random_samples(std::move(data), count, seed);
+  }
   if (!context.holds_values()) return data::first_samples(std::move(data), count);
   std::set<int32_t> classes;
   int64_t runs = 0;
@@ -37,8 +64,7 @@ std::unique_ptr<data::Dataset> limited(const Context& context, std::unique_ptr<d
   const bool sorted = runs == std::ssize(classes) && 2 * runs <= count;
   if (!sorted) return data::first_samples(std::move(data), count);
   tell("note: the samples come class by class, so --limit chooses {} by seed {}\n", count, seed);
-  const double share = static_cast<double>(count) / static_cast<double>(data->size());
-  return data::hold_out(std::move(data), share, seed).test;
+  return data::random_samples(std::move(data), count, seed);
 }
 
 }  // namespace
@@ -78,9 +104,8 @@ data::HeldOut TrainingData::open(const Context& context,
   if (!holdout_ && (!test_.empty() || data::has_test_split(data_))) {
     sets.test = open_test(reading.schema.value_or(sets.training->schema()));
   } else if (const double share = holdout_.value_or(kUsualHoldout); share > 0) {
-    sets = data::hold_out(std::move(sets.training), share, settings.seed);
-    tell("note: {}holding out {:g}% of the samples for testing, chosen by seed {}\n",
-         holdout_ ? "" : "there is no test set, so ", 100 * share, settings.seed);
+    sets = held_out(std::move(sets.training), share, settings.seed,
+                    holdout_ ? "" : "there is no test set, so ");
   }
   if (limit_ > 0) sets.training = limited(context, std::move(sets.training), limit_, settings.seed);
   describe(sets);
@@ -93,6 +118,9 @@ std::unique_ptr<data::Dataset> TrainingData::open_test(const data::Schema& schem
   reading.labels_file = test_labels_;
   // Named columns are found by their names, wherever the test table has them.
   if (!schema.label_name.empty()) reading.label_column.clear();
+  if (std::ranges::count(schema.columns, data::Column::Kind::group, &data::Column::kind) > 0) {
+    reading.group_column.clear();
+  }
   if (!schema.feature_names.empty()) reading.ignored_columns.clear();
   return open_for_testing(test_.empty() ? data_ : test_, reading);
 }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 
 namespace ferrule::data {
@@ -38,6 +39,15 @@ int64_t Order::operator[](int64_t position) const {
     }
   } while (index >= static_cast<uint64_t>(count_));
   return static_cast<int64_t>(index);
+}
+
+Batch Excerpt::read(const Context& context, std::span<const int64_t> indices) const {
+  return data_->read(context, map_to_vector(indices, [&](int64_t at) { return checked(at); }));
+}
+
+int64_t Excerpt::checked(int64_t index) const {
+  check_index(*this, index);
+  return source(index);
 }
 
 void check_index(const Dataset& data, int64_t index) {

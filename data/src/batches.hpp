@@ -24,6 +24,30 @@ class Order {
   uint64_t key_ = 0;
 };
 
+/// No epoch shuffles with this stream.
+inline constexpr uint64_t kHoldOutStream = ~uint64_t{0};
+
+/// Some of another data set's samples.
+class Excerpt : public Dataset {
+ public:
+  explicit Excerpt(std::shared_ptr<const Dataset> data) : data_(std::move(data)) {}
+
+  std::string name() const override { return data_->name(); }
+  const Schema& schema() const override { return data_->schema(); }
+  std::string describe(int64_t index) const override { return data_->describe(checked(index)); }
+  std::optional<Origin> origin(int64_t index) const override {
+    return data_->origin(checked(index));
+  }
+  Batch read(const Context& context, std::span<const int64_t> indices) const override;
+
+ private:
+  /// A sample's index in the whole.
+  virtual int64_t source(int64_t index) const = 0;
+  int64_t checked(int64_t index) const;
+
+  std::shared_ptr<const Dataset> data_;
+};
+
 /// An index that the data lacks is an InputError.
 void check_index(const Dataset& data, int64_t index);
 

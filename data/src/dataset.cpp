@@ -2,10 +2,10 @@
 #include <cmath>
 #include <utility>
 
-#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "batches.hpp"
 #include "ferrule/data.hpp"
+#include "log/hold_out.hpp"
 
 namespace ferrule::data {
 namespace {
@@ -67,27 +67,16 @@ class MemoryDataset : public Dataset {
 };
 
 // The samples at `count` positions of an order, from `first` on.
-class Subset : public Dataset {
+class Subset : public Excerpt {
  public:
   Subset(std::shared_ptr<const Dataset> data, const Order& order, int64_t first, int64_t count)
-      : data_(std::move(data)), order_(order), first_(first), count_(count) {}
+      : Excerpt(std::move(data)), order_(order), first_(first), count_(count) {}
 
-  std::string name() const override { return data_->name(); }
-  const Schema& schema() const override { return data_->schema(); }
   int64_t size() const override { return count_; }
-  std::string describe(int64_t index) const override { return data_->describe(source(index)); }
-
-  Batch read(const Context& context, std::span<const int64_t> indices) const override {
-    return data_->read(context, map_to_vector(indices, [&](int64_t at) { return source(at); }));
-  }
 
  private:
-  int64_t source(int64_t index) const {
-    check_index(*this, index);
-    return order_[first_ + index];
-  }
+  int64_t source(int64_t index) const override { return order_[first_ + index]; }
 
-  std::shared_ptr<const Dataset> data_;
   Order order_;
   int64_t first_;
   int64_t count_;
@@ -109,9 +98,16 @@ std::unique_ptr<Dataset> first_samples(std::unique_ptr<Dataset> data, int64_t co
   return std::make_unique<Subset>(std::move(data), Order(size), 0, std::min(count, size));
 }
 
+std::unique_ptr<Dataset> random_samples(std::unique_ptr<Dataset> data, int64_t count,
+                                        uint64_t seed) {
+  if (data == nullptr) refuse("random_samples: the data set is null");
+  if (count < 1) refuse("random_samples: the count must be at least 1, not {}", count);
+  const int64_t size = data->size();
+  return std::make_unique<Subset>(std::move(data), Order(size, seed, kHoldOutStream), 0,
+                                  std::min(count, size));
+}
+
 HeldOut hold_out(std::unique_ptr<Dataset> data, double share, uint64_t seed) {
-  // No epoch shuffles with this stream.
-  constexpr uint64_t kStream = ~uint64_t{0};
   if (data == nullptr) refuse("hold_out: the data set is null");
   if (std::isnan(share) || share <= 0 || share >= 1) {
     refuse("the share to hold out must be between 0 and 1, not {}", share);
@@ -123,7 +119,8 @@ HeldOut hold_out(std::unique_ptr<Dataset> data, double share, uint64_t seed) {
   const int64_t held =
       std::clamp<int64_t>(std::llround(share * static_cast<double>(size)), 1, size - 1);
   const std::shared_ptr<const Dataset> whole = std::move(data);
-  const Order order(size, seed, kStream);
+  if (whole->origin(0)) return hold_out_by_origin(whole, share, seed);
+  const Order order(size, seed, kHoldOutStream);
   return {std::make_unique<Subset>(whole, order, held, size - held),
           std::make_unique<Subset>(whole, order, 0, held)};
 }

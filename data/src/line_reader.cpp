@@ -1,11 +1,14 @@
 #include "line_reader.hpp"
 
+#include <fcntl.h>
 #include <iconv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "base/refuse.hpp"
 #include "base/text_file.hpp"
@@ -26,8 +29,26 @@ std::string checked_path(const std::string& path) {
   return path;
 }
 
+auto stream_reader(const std::string& name, const std::string& path) {
+  const auto file = std::make_shared<File>(
+      path == "-" || path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                          : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file->is_open()) refuse("{}: cannot open it: {}", name, last_error());
+  // A terminal would wait again after its end.
+  return [name, file, has_ended = false](std::span<std::byte> bytes) mutable -> size_t {
+    while (!has_ended) {
+      const ssize_t count = read(file->descriptor(), bytes.data(), bytes.size());
+      if (count > 0) return count;
+      has_ended = count == 0;
+      if (count < 0 && errno != EINTR) refuse("{}: cannot read it: {}", name, last_error());
+    }
+    return 0;
+  };
+}
+
 void refuse_other_format(const std::string& path, std::string_view start) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kSignatures{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kSignatures{{
+      {"\x1F\x8B\x08", "compressed with gzip"},
       {"PK\3\4", "an .xlsx or .ods workbook, or a ZIP archive"},
       {"\xD0\xCF\x11\xE0", "an .xls workbook"},
       {"PAR1\x15", "a Parquet file"},
@@ -96,11 +117,22 @@ class LineReader::Converter {
 };
 
 LineReader::LineReader(std::string path, std::string encoding)
-    : path_(std::move(path)), encoding_(std::move(encoding)), file_(checked_path(path_)) {
+    : path_(std::move(path)),
+      encoding_(std::move(encoding)),
+      read_(std::bind_front(&GzipReader::read, std::make_shared<GzipReader>(checked_path(path_)))) {
+  start();
+}
+
+LineReader::LineReader(std::string name, const std::string& stream, std::string encoding)
+    : path_(std::move(name)), encoding_(std::move(encoding)), read_(stream_reader(path_, stream)) {
+  start();
+}
+
+void LineReader::start() {
   if (!encoding_.empty()) converter_ = std::make_unique<Converter>(encoding_);
-  const std::string start = read_bytes();
-  refuse_other_format(path_, start);
-  decode(start);
+  const std::string bytes = read_bytes();
+  refuse_other_format(path_, bytes);
+  decode(bytes);
   if (is_binary(text_)) refuse_encoding(1, ", but may be a binary file of an unknown kind");
 }
 
@@ -115,7 +147,7 @@ LineReader::~LineReader() = default;
 
 std::string LineReader::read_bytes() {
   std::string bytes(kChunkBytes, '\0');
-  bytes.resize(file_.read(std::as_writable_bytes(std::span(bytes))));
+  bytes.resize(read_(std::as_writable_bytes(std::span(bytes))));
   return bytes;
 }
 
@@ -133,6 +165,8 @@ bool LineReader::refill() {
 
 bool LineReader::read_line(std::string& line) {
   line.clear();
+  // The LF of a CRLF is looked for only now, since a stream may not have sent it before.
+  if (std::exchange(follows_return_, false) && refill() && text_[position_] == '\n') ++position_;
   if (!refill()) return false;
   ++line_number_;
   do {
@@ -146,14 +180,15 @@ bool LineReader::read_line(std::string& line) {
              kMaxRowBytes >> 20);
     }
   } while (position_ == text_.size() && refill());
-  if (!text_.empty()) {
-    const char line_end = text_[position_++];
-    if (line_end == '\r' && refill() && text_[position_] == '\n') ++position_;
-  }
+  if (!text_.empty()) follows_return_ = text_[position_++] == '\r';
   if (!is_utf8(line)) refuse_encoding(line_number_);
   // On any line, since files get joined.
   line.erase(0, line.size() - without_byte_order_mark(line).size());
   return true;
+}
+
+Lines lines_of(const std::string& path, const std::string& encoding) {
+  return std::bind_front(&LineReader::read_line, std::make_shared<LineReader>(path, encoding));
 }
 
 }  // namespace ferrule::data

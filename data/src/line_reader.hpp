@@ -12,6 +12,8 @@ class LineReader {
  public:
   /// No encoding means UTF-8. A file that is not text is an InputError that says what it is.
   LineReader(std::string path, std::string encoding);
+  /// Follows a pipe or a device, or standard input for "-", and never waits for more than a line.
+  LineReader(std::string name, const std::string& stream, std::string encoding);
   ~LineReader();
 
   /// Gives the next line without its LF, CRLF or CR. False at the end of the file.
@@ -22,6 +24,7 @@ class LineReader {
  private:
   class Converter;
 
+  void start();
   std::string read_bytes();
   bool refill();
   void decode(const std::string& bytes);
@@ -29,11 +32,17 @@ class LineReader {
 
   std::string path_;
   std::string encoding_;
-  GzipReader file_;
+  /// Gives no bytes only at the end.
+  std::function<size_t(std::span<std::byte>)> read_;
   std::unique_ptr<Converter> converter_;
   std::string text_;
   size_t position_ = 0;
   int64_t line_number_ = 0;
+  bool follows_return_ = false;
 };
+
+/// Gives the next line, as LineReader::read_line() does.
+using Lines = std::function<bool(std::string&)>;
+Lines lines_of(const std::string& path, const std::string& encoding);
 
 }  // namespace ferrule::data

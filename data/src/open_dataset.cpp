@@ -39,6 +39,12 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions
         "apply",
         first);
   }
+  const bool is_log = options.window != 0 || options.hop != 0 || !options.group_column.empty();
+  if (source.format != Format::table && (is_log || (options.schema && options.schema->window))) {
+    refuse("{}: it is not a table, {}", first,
+           is_log ? "so --window, --hop and --group do not apply"
+                  : "but the network reads windows of a sensor log");
+  }
   if (source.format == Format::idx || source.format == Format::npy) {
     return read_arrays(first, source.format, options);
   }

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "ferrule/data.hpp"
+#include "log/features.hpp"
 
 namespace ferrule::data {
 
@@ -14,13 +17,16 @@ Shape Schema::batch_shape(int64_t count) const {
   return shape;
 }
 
+int64_t Schema::reading_count() const {
+  if (columns.empty()) return sample_shape.element_count();
+  return std::ranges::count_if(columns, &Column::value_count) * (window ? window->length : 1);
+}
+
+int64_t Schema::value_count() const { return std::ssize(features_of(*this)); }
+
 std::vector<bool> Schema::encoded_features() const {
   std::vector<bool> encoded;
-  for (const Column& column : columns) {
-    for (int64_t index = 0; index < column.value_count(); ++index) {
-      encoded.push_back(column.kind != Column::Kind::number || index > 0);
-    }
-  }
+  for (const Feature& feature : features_of(*this)) encoded.push_back(!feature.has_unit);
   encoded.resize(sample_shape.element_count());
   return encoded;
 }

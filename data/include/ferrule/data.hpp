@@ -16,8 +16,8 @@ namespace ferrule::data {
 /// A column of a table, and how it becomes values of a sample.
 struct Column {
   /// A boolean is one value, 0 or 1. A category is one value for each of `categories`: 1 for the
-  /// row's own, and 0 for the others.
-  enum class Kind { unused, label, number, boolean, category };
+  /// row's own, and 0 for the others. A group, such as a subject, gives no value.
+  enum class Kind { unused, label, number, boolean, category, group };
 
   /// Empty in a table without a header.
   std::string name;
@@ -26,9 +26,20 @@ struct Column {
   std::vector<std::string> categories;
   /// What stands in for a blank among numbers. The column then has a second value: 1 for a blank.
   std::optional<float> fill;
+  /// Numbers that a sensor log has for a missing reading, such as -999.
+  std::vector<float> sentinels;
 
-  /// How many values of a sample it gives.
+  /// How many values of a sample it gives for one row.
   int64_t value_count() const;
+};
+
+inline constexpr size_t kMaxSentinels = 6;
+inline constexpr int64_t kMaxWindowRows = 65536;
+
+/// How a sensor log is cut into samples: `length` rows in each, and a new one every `hop` rows.
+struct Window {
+  int64_t length = 0;
+  int64_t hop = 0;
 };
 
 /// What samples and labels mean. A network keeps that of its training data.
@@ -46,12 +57,32 @@ struct Schema {
   std::vector<Column> columns;
   /// 16 if some images have that depth. Samples are then f32, and still run from 0 to 255.
   int pixel_bits = 8;
+  /// For a sensor log. A sample then holds the features of a window, named as "COLUMN:mean" is.
+  std::optional<Window> window;
 
   int64_t class_count() const { return std::ssize(class_names); }
   /// [count, sample shape...]
   Shape batch_shape(int64_t count) const;
-  /// For each value of a sample, whether it is the 0 or 1 of a boolean, a category or a blank.
+  /// How many readings sample_from() takes, and how many values the columns give for them.
+  int64_t reading_count() const;
+  int64_t value_count() const;
+  /// For each value of a sample, whether it lacks its column's unit, as the 0 or 1 of a category
+  /// does, or a correlation.
   std::vector<bool> encoded_features() const;
+};
+
+/// The values of the sample that a table would give for one row, or for the rows of one window. A
+/// row has a reading for each column that gives values: a number or NaN for a blank, a boolean's 0
+/// or 1, or a category's index.
+std::vector<float> sample_from(const Schema& schema, std::span<const float> readings);
+
+/// What ties a sample to others, so that a fair test must keep them on one side.
+struct Origin {
+  /// Such as its subject. Empty in all samples of a set, or in none.
+  std::string group;
+  int32_t label = 0;
+  /// Where its window starts among the rows of its group.
+  int64_t row = 0;
 };
 
 struct Batch {
@@ -77,6 +108,8 @@ class Dataset {
   virtual std::string describe(int64_t index) const {
     return name() + "[" + std::to_string(index) + "]";
   }
+  /// Nothing, unless the samples are windows or have groups.
+  virtual std::optional<Origin> origin(int64_t /*index*/) const { return std::nullopt; }
 
   const Shape& sample_shape() const { return schema().sample_shape; }
   int64_t class_count() const { return schema().class_count(); }
@@ -95,12 +128,18 @@ std::unique_ptr<Dataset> dataset_in_memory(std::string name, const Shape& sample
 
 /// The first `count` samples, or all if there are fewer. The classes stay the same.
 std::unique_ptr<Dataset> first_samples(std::unique_ptr<Dataset> data, int64_t count);
+/// As many, but chosen by the seed.
+std::unique_ptr<Dataset> random_samples(std::unique_ptr<Dataset> data, int64_t count,
+                                        uint64_t seed);
 
 struct HeldOut {
   std::unique_ptr<Dataset> training;
   std::unique_ptr<Dataset> test;
+  std::vector<std::string> test_groups;
 };
-/// Sets a random share of the samples, and at least one, aside for testing.
+/// Sets a random share of the samples, and at least one, aside for testing. Of samples in groups,
+/// it takes that share of the groups, whole, but no class's last. Of other windows, it takes each
+/// class's last ones, and those that overlap them go to neither side.
 HeldOut hold_out(std::unique_ptr<Dataset> data, double share, uint64_t seed);
 
 enum class Split { train, test };
@@ -132,12 +171,28 @@ struct DataOptions {
   std::vector<std::string> kept_columns;
   /// Whether a blank among a table's numbers takes its column's mean, rather than being refused.
   bool fill_blanks = false;
+  /// Cuts a table into windows of this many rows, each of one label and group. 0: the schema's
+  /// window, or else none.
+  int64_t window = 0;
+  /// The rows from one window's start to the next one's. 0: the schema's, or else half a window.
+  int64_t hop = 0;
+  /// A table's column of subjects or recordings, which is never a feature. Empty: the schema's.
+  std::string group_column;
 };
 
 /// Opens IDX files, CIFAR binary batches, .npy arrays, folders of images by class, or a CSV or TSV
 /// table. Memory does not grow with the data: what cannot be read in place is decoded once into a
 /// scratch file. Bad data is an InputError that names the file, the place and the cause.
 std::unique_ptr<Dataset> open_dataset(const std::string& path, const DataOptions& options = {});
+
+/// Whether the path is a pipe or a device, or "-" for standard input, which only follow() reads.
+bool is_stream(const std::string& path);
+
+/// Takes a data set of one sample, whose label is 0.
+using SampleTaker = std::function<void(std::unique_ptr<Dataset>)>;
+/// Reads a table for the options' schema to its end, once, and hands over each sample as soon as
+/// its last row has arrived.
+void follow(const std::string& path, const DataOptions& options, const SampleTaker& take);
 
 /// Whether the path is a folder that holds a test set beside its training set.
 bool has_test_split(const std::string& path);

@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "log/channel_survey.hpp"
 #include "table/cells.hpp"
 #include "table/table.hpp"
 
@@ -54,7 +55,8 @@ size_t choose_label(const Table& table, const std::vector<bool>& ignored) {
 }
 
 /// Why a column is no feature unless --keep names it, or else nothing.
-std::string_view why_left_out(const Table& table, size_t column, size_t label) {
+std::string_view why_left_out(const Table& table, size_t column, size_t label,
+                              const std::vector<ChannelSurvey>& channels) {
   const ColumnSurvey& found = table.survey[column];
   const std::string key = name_key(table.names[column]);
   const std::string label_key = name_key(table.names[label]);
@@ -65,6 +67,10 @@ std::string_view why_left_out(const Table& table, size_t column, size_t label) {
   if (is_named_as_index(table, column)) return "its name is that of an index or a time";
   if (!found.holds_numbers() && found.holds_dates()) return "it holds dates or times";
   if (!found.holds_numbers() && !found.repeats()) return "it holds ids or free text";
+  if (table.is_log()) {
+    const std::string_view reason = why_no_signal(found, channels[column]);
+    if (!reason.empty()) return reason;
+  }
   const ColumnSurvey::Trend trend = found.trend();
   if (trend == ColumnSurvey::Trend::unclear) {
     refuse(
@@ -110,7 +116,7 @@ std::optional<size_t> named_label(const Table& table, const std::vector<bool>& i
     const std::optional<size_t> column = table.find_column(options.label_column);
     if (!column) table.refuse_absent(options.label_column, "for --label");
     if (!ignored[*column]) return column;
-    refuse("{}: {} cannot be the --label, since it is ignored or is one of the features",
+    refuse("{}: {} cannot be the --label, since it is ignored, the --group or a feature",
            table.path, table.column_text(*column));
   }
   for (const std::string& name :
@@ -118,6 +124,14 @@ std::optional<size_t> named_label(const Table& table, const std::vector<bool>& i
     if (const auto column = table.find_name(name); column && !ignored[*column]) return column;
   }
   return std::nullopt;
+}
+
+std::optional<size_t> named_group(const Table& table) {
+  const std::string& name = table.options.group_column;
+  if (name.empty()) return std::nullopt;
+  const std::optional<size_t> column = table.find_column(name);
+  if (!column) table.refuse_absent(name, "for --group");
+  return column;
 }
 
 bool is_named_as_index(const Table& table, size_t column) {
@@ -136,18 +150,27 @@ Columns choose_columns(const Table& table) {
     refuse("{}: it has one column; divide its cells by commas, semicolons, tabs or '|'",
            table.path);
   }
-  const std::vector<bool> ignored = table.listed(table.options.ignored_columns, "--ignore");
+  std::vector<bool> ignored = table.listed(table.options.ignored_columns, "--ignore");
   const std::vector<bool> kept = table.listed(table.options.kept_columns, "--keep");
+  const std::optional<size_t> group = named_group(table);
+  if (group && kept[*group]) {
+    refuse("{}: {} is the --group, which is never a feature, so you cannot --keep it", table.path,
+           table.column_text(*group));
+  }
+  if (group) ignored[*group] = true;
   const size_t label = choose_label(table, ignored);
+  const auto channels =
+      table.is_log() ? survey_channels(table, label, group) : std::vector<ChannelSurvey>();
   Columns columns;
   for (size_t place = 0; place < table.survey.size(); ++place) {
     const Column::Kind kind = place == label ? Column::Kind::label : Column::Kind::unused;
     Column& column = columns.emplace_back(Column{table.names[place], kind}, place).first;
+    if (place == group) column.kind = Column::Kind::group;
     const bool is_empty = table.survey[place].filled() == 0;
     if (place == label || ignored[place] || (is_empty && column.name.empty())) continue;
     const std::string text = table.column_text(place);
     const std::string_view reason =
-        kept[place] || is_empty ? "" : why_left_out(table, place, label);
+        kept[place] || is_empty ? "" : why_left_out(table, place, label, channels);
     if (!reason.empty()) {
       table.note(fmt::format("{} is left out unless you --keep it: {}", text, reason));
       continue;
@@ -161,10 +184,13 @@ Columns choose_columns(const Table& table) {
       refuse("{}: {} has no name; name it, or pass --ignore {}", table.path, text, place + 1);
     } else if (column.kind == Column::Kind::category) {
       table.note(text + " is a feature with the categories " + quoted_list(column.categories));
+    } else if (column.kind == Column::Kind::number && table.is_log()) {
+      find_sentinels(table, place, channels[place], column);
     }
   }
   // A delimiter at the end of each row adds no column.
-  while (columns.size() > label + 1 && table.survey[columns.size() - 1].filled() == 0)
+  while (columns.size() > std::max(label, group.value_or(0)) + 1 &&
+         table.survey[columns.size() - 1].filled() == 0)
     columns.pop_back();
   return columns;
 }

@@ -20,6 +20,8 @@ Uses spellings_in(const Table& table, size_t column) {
   const bool has_stray_text = found.texts == 1 && found.numbers >= 4 && !table.options.schema;
   Uses spellings;
   table.for_each_row([&](const Record& row) {
+    // A log is often labelled only here and there.
+    if (table.is_log() && is_missing(row[column])) return;
     const std::string cell(row[column]);
     if (spellings.try_emplace(cell, Use{row.line}).first->second.rows++ > 0) return;
     const auto refuse_if = [&](bool is_bad, const std::string& cause) {
@@ -32,20 +34,8 @@ Uses spellings_in(const Table& table, size_t column) {
     refuse_if(cell.size() > kMaxLabelBytes, "a label may have at most 256 bytes");
     refuse_if(std::ssize(spellings) > kMaxClasses, "there may be at most 65536 classes");
   });
+  if (spellings.empty()) refuse("{}: {} has no labels", table.path, table.column_text(column));
   return spellings;
-}
-
-/// 3.0 is 3, as pandas and spreadsheets have it. But 1.10 is not 1.1, and 007 stays as it is.
-std::string spelled_plainly(const Table& table, size_t column, std::string cell) {
-  // Above this, a double would merge neighbouring integers.
-  constexpr double kLargestExact = 1e15;
-  const std::optional<double> value = number_in(cell, table.decimal_mark);
-  const bool is_code = (cell.size() > 1 && cell[0] == '0' && is_ascii_alphanumeric(cell[1])) ||
-                       (table.survey[column].texts > 0 && cell.find_first_of("eE") != cell.npos);
-  if (!value || std::abs(*value) >= kLargestExact || is_code) return to_nfc(cell);
-  if (*value == std::floor(*value)) return fmt::format("{}", *value);
-  if (table.decimal_mark != '.') std::ranges::replace(cell, ',', '.');
-  return cell;
 }
 
 /// The class of each spelling. It is called as the network calls it, or else as most rows do.
@@ -101,6 +91,18 @@ void check_classes(const Table& table, size_t column, const Uses& classes) {
 }
 
 }  // namespace
+
+std::string spelled_plainly(const Table& table, size_t column, std::string cell) {
+  // Above this, a double would merge neighbouring integers.
+  constexpr double kLargestExact = 1e15;
+  const std::optional<double> value = number_in(cell, table.decimal_mark);
+  const bool is_code = (cell.size() > 1 && cell[0] == '0' && is_ascii_alphanumeric(cell[1])) ||
+                       (table.survey[column].texts > 0 && cell.find_first_of("eE") != cell.npos);
+  if (!value || std::abs(*value) >= kLargestExact || is_code) return to_nfc(cell);
+  if (*value == std::floor(*value)) return fmt::format("{}", *value);
+  if (table.decimal_mark != '.') std::ranges::replace(cell, ',', '.');
+  return cell;
+}
 
 Classes find_classes(const Table& table, size_t column) {
   const Uses spellings = spellings_in(table, column);

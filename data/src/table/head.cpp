@@ -13,11 +13,11 @@ bool is_comment(const Record& row) {
          std::ranges::none_of(row.cells, is_number);
 }
 
-Head::Head(const std::string& path, const DataOptions& options, char separator)
+Head::Head(Lines lines, const DataOptions& options, char separator)
     : delimiter(separator), options_(&options) {
   constexpr size_t kMostRows = 500;
   constexpr size_t kMostBytes = size_t{1} << 20;
-  RecordReader reader(path, options.encoding, delimiter);
+  RecordReader reader(std::move(lines), delimiter);
   std::map<size_t, size_t> rows_by_width;
   size_t bytes = 0;
   for (Record row; rows.size() < (bytes < kMostBytes ? kMostRows : 4) && reader.read(row);) {
@@ -70,6 +70,10 @@ bool Head::has_known_names(const Record& row) const {
     const std::set<std::string_view> cells(row.cells.begin(), row.cells.end());
     const auto is_present = [&](const std::string& name) { return cells.contains(name); };
     if (std::ranges::all_of(schema->feature_names, is_present)) return true;
+    const auto is_there = [&](const Column& column) {
+      return column.value_count() == 0 || is_present(column.name);
+    };
+    if (schema->window && std::ranges::all_of(schema->columns, is_there)) return true;
   }
   // pandas names columns 0, 1, 2 and so on. Above whole numbers, a short run could well be data.
   const size_t first = row[0].empty() ? 1 : 0;

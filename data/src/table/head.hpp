@@ -8,7 +8,7 @@ namespace ferrule::data::table {
 /// The first rows of a file, among which titles, the header and data are told apart.
 class Head {
  public:
-  Head(const std::string& path, const DataOptions& options, char separator);
+  Head(Lines lines, const DataOptions& options, char separator);
 
   /// The mark that most of the cells with decimals show, or 0 if none tells.
   char decimal_mark() const;

@@ -46,13 +46,19 @@ Columns match_by_name(const Table& table, std::vector<bool> taken) {
   const Schema& schema = *table.options.schema;
   Columns columns;
   for (const Column& column : columns_of(schema)) {
-    if (column.value_count() == 0) continue;
+    if (column.value_count() == 0 && column.kind != Column::Kind::group) continue;
     const std::optional<size_t> place = table.find_name(column.name);
+    if (column.kind == Column::Kind::group && (!place || taken[*place])) continue;
     if (!place || taken[*place]) table.refuse_absent(column.name, "for the network to read");
     columns.emplace_back(column, *place);
     taken[*place] = true;
   }
-  if (!table.options.labelled) return columns;
+  if (!table.options.labelled) {
+    // A window ends with its label, if the log has one.
+    const auto label = table.is_log() ? named_label(table, taken) : std::nullopt;
+    if (label) columns.emplace_back(Column{.kind = Column::Kind::label}, *label);
+    return columns;
+  }
   const std::optional<size_t> label = find_label(table, taken);
   if (!label) table.refuse_absent(schema.label_name, "of labels, so choose one with --label");
   columns.emplace_back(Column{.kind = Column::Kind::label}, *label);
@@ -70,7 +76,7 @@ Columns match_in_order(const Table& table, const std::vector<bool>& ignored,
   size_t place = 0;
   for (const Column& column : columns_of(*table.options.schema)) {
     const bool is_label = column.kind == Column::Kind::label;
-    if (is_label ? !has_label : column.kind == Column::Kind::unused && !has_unused) continue;
+    if (is_label ? !has_label : column.value_count() == 0 && !has_unused) continue;
     while (place < table.survey.size() && !is_free(place)) ++place;
     if (place == table.survey.size() || (ignored[place] && column.value_count() > 0)) return {};
     // Were it not for this check, an id in front would shift every value by one column.
@@ -78,7 +84,8 @@ Columns match_in_order(const Table& table, const std::vector<bool>& ignored,
         !holds_only_classes(table.survey[place], *table.options.schema)) {
       return {};
     }
-    columns.emplace_back(column, place++);
+    if (column.kind != Column::Kind::group || !ignored[place]) columns.emplace_back(column, place);
+    ++place;
   }
   for (; place < table.survey.size(); ++place) {
     if (place != label && !ignored[place] && table.survey[place].filled() > 0) return {};
@@ -87,12 +94,9 @@ Columns match_in_order(const Table& table, const std::vector<bool>& ignored,
   return columns;
 }
 
-}  // namespace
-
-Columns match_columns(const Table& table) {
+Columns match_all_but(const Table& table, std::vector<bool> ignored) {
   const DataOptions& options = table.options;
   const Schema& schema = *options.schema;
-  std::vector<bool> ignored = table.listed(options.ignored_columns, "--ignore");
   if (table.header && !schema.feature_names.empty()) return match_by_name(table, ignored);
 
   const std::optional<size_t> label =
@@ -121,6 +125,24 @@ Columns match_columns(const Table& table) {
       std::ranges::count_if(columns_of(schema), &Column::value_count),
       options.labelled ? " and the labels" : "",
       schema.feature_names.empty() ? "" : "add a header, or ");
+}
+
+}  // namespace
+
+Columns match_columns(const Table& table) {
+  std::vector<bool> ignored = table.listed(table.options.ignored_columns, "--ignore");
+  const std::optional<size_t> group = named_group(table);
+  if (!group) return match_all_but(table, ignored);
+  for (const Column& column : columns_of(*table.options.schema)) {
+    if (column.value_count() == 0 || table.find_name(column.name) != group) continue;
+    refuse("{}: {} cannot be the --group, since the network reads it as a feature", table.path,
+           table.column_text(*group));
+  }
+  ignored[*group] = true;
+  Columns columns = match_all_but(table, ignored);
+  std::erase_if(columns, [](const auto& entry) { return entry.first.kind == Column::Kind::group; });
+  columns.emplace_back(Column{.kind = Column::Kind::group}, *group);
+  return columns;
 }
 
 }  // namespace ferrule::data::table

@@ -5,8 +5,8 @@
 namespace ferrule::data::table {
 
 bool RecordReader::read(Record& record) {
-  for (bool follows_blank = false; file_.read_line(line_); follows_blank = true) {
-    record = {.line = file_.line_number(), .follows_blank = follows_blank};
+  for (bool follows_blank = false; read_line(); follows_blank = true) {
+    record = {.line = line_number_, .follows_blank = follows_blank};
     rest_ = line_;
     record.fault = split(record);
     if (record.filled > 0 || !record.fault.empty()) return true;
@@ -48,7 +48,7 @@ bool RecordReader::read_quoted(std::string& cell) {
     const size_t quote = rest_.find('"');
     cell += rest_.substr(0, quote);
     if (quote == rest_.npos) {
-      if (cell.size() > kMaxRowBytes || !file_.read_line(line_)) return false;
+      if (cell.size() > kMaxRowBytes || !read_line()) return false;
       cell += '\n';
       rest_ = line_;
       continue;

@@ -29,17 +29,18 @@ struct Record {
 /// Splits a file into rows and cells, as RFC 4180 does, and skips the rows that hold nothing.
 class RecordReader {
  public:
-  RecordReader(const std::string& path, const std::string& encoding, char delimiter)
-      : file_(path, encoding), delimiter_(delimiter) {}
+  RecordReader(Lines lines, char delimiter) : lines_(std::move(lines)), delimiter_(delimiter) {}
 
   /// False at the end of the file.
   bool read(Record& record);
 
  private:
+  bool read_line() { return lines_(line_) && ++line_number_ > 0; }
   std::string_view split(Record& record);
   bool read_quoted(std::string& cell);
 
-  LineReader file_;
+  Lines lines_;
+  int64_t line_number_ = 0;
   char delimiter_;
   std::string line_;
   std::string_view rest_;

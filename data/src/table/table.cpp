@@ -12,11 +12,11 @@ namespace ferrule::data::table {
 namespace {
 
 /// By the delimiter that gives the most rows the same count of cells.
-Head read_head(const std::string& path, const DataOptions& options) {
+Head read_head(const std::function<Lines()>& open, const DataOptions& options) {
   // The comma loses a tie, since it also splits "1,5;2,5" evenly.
-  Head best(path, options, ',');
+  Head best(open(), options, ',');
   for (const char delimiter : {'|', ';', '\t'}) {
-    Head head(path, options, delimiter);
+    Head head(open(), options, delimiter);
     if (head.usual_rows >= best.usual_rows) best = std::move(head);
   }
   return best;
@@ -34,13 +34,14 @@ bool swallows_rows(const Record& row, char delimiter) {
 
 }  // namespace
 
-Table::Table(const std::string& file, const DataOptions& given) : path(file), options(given) {
+Table::Table(const std::string& name, const DataOptions& given, std::function<Lines()> open)
+    : path(name), options(given), open_(std::move(open)) {
   find_start();
   survey_rows();
 }
 
 void Table::find_start() {
-  const Head head = read_head(path, options);
+  const Head head = read_head(open_, options);
   const std::vector<Record>& rows = head.rows;
   if (rows.empty()) refuse("{}: it is empty", path);
   delimiter_ = head.delimiter;
@@ -115,7 +116,7 @@ void Table::check_row(const Record& row) const {
 }
 
 void Table::for_each_row(const std::function<void(const Record&)>& visit) const {
-  RecordReader reader(path, options.encoding, delimiter_);
+  RecordReader reader(open_(), delimiter_);
   for (Record row; reader.read(row);) {
     if (row.line < first_line || (header && row.cells == header->cells)) continue;
     const bool fills_width = row.filled > 1 && row.cells.size() == usual_.cells.size();
@@ -154,6 +155,11 @@ std::vector<bool> Table::listed(const std::vector<std::string>& list, std::strin
     if (column) is_listed[*column] = true;
   }
   return is_listed;
+}
+
+std::optional<size_t> place_of(const Columns& columns, Column::Kind kind) {
+  const auto found = std::ranges::find(columns, kind, [](auto& entry) { return entry.first.kind; });
+  return found == columns.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::string Table::column_text(size_t column) const {

@@ -12,8 +12,11 @@ namespace ferrule::data::table {
 /// messages.
 class Table {
  public:
-  /// Reads the whole file once.
-  Table(const std::string& file, const DataOptions& given);
+  /// Reads all lines once. `open` gives them anew for each pass.
+  Table(const std::string& name, const DataOptions& given, std::function<Lines()> open);
+
+  /// Whether its rows are the readings of a sensor, to be cut into windows.
+  bool is_log() const { return options.window != 0 || (options.schema && options.schema->window); }
 
   /// Visits each row of data, and refuses one that is damaged, too short or too long.
   void for_each_row(const std::function<void(const Record&)>& visit) const;
@@ -45,6 +48,7 @@ class Table {
   void survey_rows();
   void check_row(const Record& row) const;
 
+  std::function<Lines()> open_;
   char delimiter_ = ',';
   Record usual_;
   std::multimap<std::string, size_t> by_key_;
@@ -52,12 +56,15 @@ class Table {
 
 /// The columns of a schema, and where a table has each.
 using Columns = std::vector<std::pair<Column, size_t>>;
+std::optional<size_t> place_of(const Columns& columns, Column::Kind kind);
 /// Decides what each column of a training table is.
 Columns choose_columns(const Table& table);
 /// Finds the columns that the options' schema reads, and its labels if they are wanted.
 Columns match_columns(const Table& table);
 /// The column that --label names, or else a network's, or the one named "label" or "target".
 std::optional<size_t> named_label(const Table& table, const std::vector<bool>& taken);
+/// The column that --group names.
+std::optional<size_t> named_group(const Table& table);
 /// Whether its name, or the lack of one, marks the column as an index or a time.
 bool is_named_as_index(const Table& table, size_t column);
 
@@ -67,5 +74,7 @@ struct Classes {
   std::map<std::string, int32_t, std::less<>> by_spelling;
 };
 Classes find_classes(const Table& table, size_t column);
+/// 3.0 is 3, as pandas and spreadsheets have it. But 1.10 is not 1.1, and 007 stays as it is.
+std::string spelled_plainly(const Table& table, size_t column, std::string cell);
 
 }  // namespace ferrule::data::table

@@ -22,8 +22,9 @@ auto encodings_of(const Schema& schema) {
 Conformed::Conformed(const Dataset& data, Schema schema) : data_(data), schema_(std::move(schema)) {
   const Schema& own = data.schema();
   if (data.size() < 1) refuse("{}: it has no samples", data.name());
+  const auto rows_of = [](const Schema& of) { return of.window ? of.window->length : 1; };
   if (!own.columns.empty() && !schema_.columns.empty() &&
-      encodings_of(own) != encodings_of(schema_)) {
+      (encodings_of(own) != encodings_of(schema_) || rows_of(own) != rows_of(schema_))) {
     refuse(
         "{}: its columns are not encoded as the network's are; open it with the network's schema "
         "in DataOptions::schema",

@@ -14,8 +14,8 @@ namespace {
 
 constexpr int64_t kVersion = 2;
 /// In the order of Column::Kind.
-constexpr std::array<std::string_view, 5> kColumnKinds{"unused", "label", "number", "boolean",
-                                                       "category"};
+constexpr std::array<std::string_view, 6> kColumnKinds{"unused",  "label",    "number",
+                                                       "boolean", "category", "group"};
 constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
 
 void add_names(Metadata& metadata, std::string_view prefix, const std::vector<std::string>& names) {
@@ -32,6 +32,7 @@ void add_columns(Metadata& metadata, const std::vector<data::Column>& columns) {
     metadata[key] = column.name;
     if (!column.categories.empty()) add_names(metadata, key + ".category", column.categories);
     if (column.fill) metadata[key + ".fill"] = fmt::format("{}", *column.fill);
+    if (!column.sentinels.empty()) metadata[key + ".sentinels"] = join(column.sentinels, ",");
     kinds.emplace_back(kColumnKinds.at(static_cast<size_t>(column.kind)));
   }
   if (!kinds.empty()) metadata["column_kinds"] = join(kinds, ",");
@@ -82,6 +83,10 @@ FileContents contents_of(const Model& model, std::string_view format) {
   add_names(contents.metadata, "feature", schema.feature_names);
   add_columns(contents.metadata, schema.columns);
   if (schema.pixel_bits > 8) contents.metadata["pixel_bits"] = std::to_string(schema.pixel_bits);
+  if (schema.window) {
+    contents.metadata["window"] = std::to_string(schema.window->length);
+    contents.metadata["hop"] = std::to_string(schema.window->hop);
+  }
   contents.add(model.named_parameters());
   return contents;
 }
@@ -161,6 +166,14 @@ std::vector<data::Column> ModelFile::columns() const {
     const std::optional<float> fill = parse_number<float>(text(key + ".fill"));
     if (!fill || !std::isfinite(*fill)) refuse("{}: its {}.fill is not a number", path(), key);
     all.back().fill = fill;
+    if (!has(key + ".sentinels")) continue;
+    for (const std::string& item : split_text(text(key + ".sentinels"), ',')) {
+      const std::optional<float> code = parse_number<float>(item);
+      if (!code || !std::isfinite(*code) || all.back().sentinels.size() == data::kMaxSentinels) {
+        refuse("{}: its {}.sentinels are not a few numbers", path(), key);
+      }
+      all.back().sentinels.push_back(*code);
+    }
   }
   return all;
 }
@@ -202,6 +215,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
                 .label_name = text("label_name"),
                 .columns = columns()};
   if (file_.metadata().contains("pixel_bits")) schema.pixel_bits = integer("pixel_bits", 8, 16);
+  if (has("window")) {
+    schema.window = {integer("window", 2, data::kMaxWindowRows), integer("hop", 1, kMaxSize)};
+  }
   if (std::ssize(widths) > kMaxLayers) {
     refuse("{}: it has {} layers, and the limit is {}", path(), widths.size(), kMaxLayers);
   }
@@ -229,9 +245,9 @@ std::shared_ptr<Model> ModelFile::read_model() const {
       schema.sample_shape != Shape{std::ssize(schema.feature_names)}) {
     refuse("{}: its feature names do not match its sample shape", path());
   }
-  int64_t values = 0;
-  for (const data::Column& column : schema.columns) values += column.value_count();
-  if (!schema.columns.empty() && values != schema.sample_shape.element_count()) {
+  if ((!schema.columns.empty() || schema.window) &&
+      (schema.value_count() != schema.sample_shape.element_count() ||
+       schema.reading_count() > data::kMaxSampleValues)) {
     refuse("{}: its columns do not match its sample shape", path());
   }
   const std::vector<NamedParameter> parameters = model->named_parameters();
