@@ -15,6 +15,7 @@
   X(bench)                  \
   X(conformance)            \
   X(eval)                   \
+  X(export)                 \
   X(generate)               \
   X(inspect)                \
   X(plan)                   \

@@ -26,10 +26,14 @@ data::HeldOut held_out(std::unique_ptr<data::Dataset> data, double share, uint64
                        std::string_view reason) {
   const int64_t samples = data->size();
   data::HeldOut sets = data::hold_out(std::move(data), share, seed);
-  if (!sets.test_groups.empty()) {
+  if (const auto first = sets.test->origin(0); first && !first->group.empty()) {
+    std::set<std::string> groups;
+    for (int64_t index = 0; index < sets.test->size(); ++index) {
+      groups.insert(sets.test->origin(index)->group);
+    }
     tell("note: {}holding out {} for testing, chosen by seed {}: {}\n", reason,
-         counted(sets.test_groups.size(), "group"), seed, quoted_list(sets.test_groups));
-  } else if (sets.test->origin(0)) {
+         counted(groups.size(), "group"), seed, quoted_list({groups.begin(), groups.end()}));
+  } else if (first) {
     tell(
         "note: {}holding out the last {:g}% of each class's windows for testing, and leaving out "
         "{} that overlap them; --group would test on unseen subjects\n",

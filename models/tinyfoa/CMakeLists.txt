@@ -1,1 +1,22 @@
 ferrule_add_library(ferrule_tinyfoa PUBLIC ferrule::ferrule ferrule::data)
+
+# The C that exported models are made of becomes text: dense_on_bits.inc is c_parts::kDenseOnBits.
+file(GLOB parts CONFIGURE_DEPENDS src/export/c/*.inc)
+list(APPEND parts ${PROJECT_SOURCE_DIR}/data/src/log/window_features.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
+set(constants "")
+foreach(part IN LISTS parts)
+  cmake_path(GET part STEM stem)
+  string(REPLACE "_" ";" words ${stem})
+  set(name k)
+  foreach(word IN LISTS words)
+    string(REGEX MATCH "(.)(.*)" _ ${word})
+    string(TOUPPER ${CMAKE_MATCH_1} initial)
+    string(APPEND name ${initial}${CMAKE_MATCH_2})
+  endforeach()
+  file(READ ${part} text)
+  string(APPEND constants "inline constexpr const char* ${name} = R\"part(${text})part\";\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/c_parts.hpp @ONLY CONTENT
+  "#pragma once\nnamespace ferrule::tinyfoa::c_parts {\n@constants@}\n")
+target_include_directories(ferrule_tinyfoa_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -89,10 +89,16 @@ check_no_avx() {
 
 check_vulkan() { run_test --models -R '^vulkan\.' "$@"; }
 
+check_cortex_m4() {
+  (($# == 0)) || fail 2 "check cortex-m4 takes no arguments"
+  run_build "${CORTEX_M_PACKAGES[@]}" "${DATA_PACKAGES[@]}"
+  python3 -B tests/export/cortex_m4.py build/bin/ferrule
+}
+
 run_check() {
   case ${1:-} in
-    asan | tsan | clang | highway | aarch64 | no-avx | vulkan) "check_${1//-/_}" "${@:2}" ;;
-    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx and vulkan${1:+, not \"$1\"}" ;;
+    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4) "check_${1//-/_}" "${@:2}" ;;
+    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan and cortex-m4${1:+, not \"$1\"}" ;;
   esac
 }
 

@@ -24,6 +24,7 @@ readonly CLANG_PACKAGES=(clang-22)
 readonly FUZZ_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)  # llvm-22 names the frames of a report
 readonly EMULATOR_PACKAGES=(qemu-user)
 readonly AARCH64_PACKAGES=(g++-aarch64-linux-gnu)
+readonly CORTEX_M_PACKAGES=(gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3)
 
 readonly PYTHON_TOOLS=(ruff==0.17.8 mypy==2.5.0)
 readonly NEWEST_HIGHWAY=1.4.0

@@ -135,7 +135,6 @@ std::unique_ptr<Dataset> random_samples(std::unique_ptr<Dataset> data, int64_t c
 struct HeldOut {
   std::unique_ptr<Dataset> training;
   std::unique_ptr<Dataset> test;
-  std::vector<std::string> test_groups;
 };
 /// Sets a random share of the samples, and at least one, aside for testing. Of samples in groups,
 /// it takes that share of the groups, whole, but no class's last. Of other windows, it takes each

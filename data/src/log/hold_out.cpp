@@ -121,12 +121,10 @@ std::map<int32_t, int64_t> choose_ends(const Dataset& data, double share, int64_
 HeldOut hold_out_by_origin(const std::shared_ptr<const Dataset>& data, double share,
                            uint64_t seed) {
   if (!data->origin(0)->group.empty()) {
-    std::vector<std::string> groups = choose_groups(*data, share, seed);
-    HeldOut sets = divide(data, [&](const Origin& origin) {
+    const std::vector<std::string> groups = choose_groups(*data, share, seed);
+    return divide(data, [&](const Origin& origin) {
       return std::ranges::binary_search(groups, origin.group) ? Side::test : Side::training;
     });
-    sets.test_groups = std::move(groups);
-    return sets;
   }
   const int64_t length = data->schema().window.value_or(Window{1, 1}).length;
   const std::map<int32_t, int64_t> starts = choose_ends(*data, share, length);
