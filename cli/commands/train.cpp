@@ -1,6 +1,5 @@
 #include <cmath>
 #include <cstdio>
-#include <filesystem>
 
 #include "backends/declined_calls.hpp"
 #include "command.hpp"
@@ -100,11 +99,6 @@ class Train : public Command {
     }
     interruption::watch(settings_.checkpoint);
     const data::HeldOut sets = data_.open(context, settings_);
-    if (settings_.from && !settings_.resume) {
-      std::error_code absent;
-      check_absent_classes(*settings_.from, *sets.training,
-                           std::filesystem::equivalent(from_, out_, absent));
-    }
     ProgressBar bar;
     tinyfoa::Callbacks callbacks{.on_note = tell_note, .on_batch = interruption::check};
     callbacks.on_start = [&](const TrainingPlan& plan) {
@@ -189,9 +183,11 @@ class Train : public Command {
 
   void print_layer(const tinyfoa::LayerResult& result) const {
     if (json_) {
-      print_json({{"layer", result.layer},
-                  {"test_accuracy", result.test_accuracy},
-                  {"train_seconds", result.train_seconds}});
+      Json line{{"layer", result.layer},
+                {"test_accuracy", result.test_accuracy},
+                {"train_seconds", result.train_seconds}};
+      if (result.fine_tuning) add_fine_tuning(line, *result.fine_tuning);
+      print_json(line);
       return;
     }
     const std::string accuracy =
@@ -199,6 +195,8 @@ class Train : public Command {
                              : "not tested";
     fmt::print("layer {}/{}: {}, trained in {:.2f} s\n", result.layer + 1, layers_, accuracy,
                result.train_seconds);
+    if (result.fine_tuning)
+      print_fine_tuning(*result.fine_tuning, result.test_accuracy.has_value());
     std::fflush(stdout);
   }
 

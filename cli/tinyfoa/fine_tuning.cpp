@@ -1,28 +1,27 @@
 #include "tinyfoa/fine_tuning.hpp"
 
-#include <set>
-
 #include "standard_streams.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
 
-void check_absent_classes(const tinyfoa::Network& original, const data::Dataset& training,
-                          bool replaces_original) {
-  const Context& context = original.context();
-  if (!context.holds_values()) return;
-  const std::vector<std::string>& names = original.schema().class_names;
-  std::set<std::string> absent(names.begin(), names.end());
-  for (const data::Batch& sample : data::Batches(context, training, {.size = 1})) {
-    absent.erase(training.schema().class_names.at(sample.labels.to_vector<int32_t>()[0]));
-    if (absent.empty()) return;
+void print_fine_tuning(const tinyfoa::FineTuning& result, bool is_tested) {
+  const auto print = [](std::string_view what, const tinyfoa::AccuracyChange& change) {
+    fmt::print("{}: {:.2f}% before, {:.2f}% after\n", what, 100 * change.before,
+               100 * change.after);
+  };
+  print(is_tested ? "test accuracy" : "training accuracy", result.new_data);
+  if (result.earlier_data) {
+    print("accuracy on draws from the earlier classes' statistics", *result.earlier_data);
   }
-  const std::string cause =
-      fmt::format("{}: it has no samples of {}, which fine-tuning may forget", training.name(),
-                  quoted_list({absent.begin(), absent.end()}));
-  if (replaces_original)
-    refuse("{}; add some, or keep the original by giving another --out", cause);
-  tell("note: {}\n", printable(cause));
+}
+
+void add_fine_tuning(Json& line, const tinyfoa::FineTuning& result) {
+  line["accuracy_before"] = result.new_data.before;
+  line["accuracy_after"] = result.new_data.after;
+  if (!result.earlier_data) return;
+  line["earlier_accuracy_before"] = result.earlier_data->before;
+  line["earlier_accuracy_after"] = result.earlier_data->after;
 }
 
 }  // namespace ferrule::cli

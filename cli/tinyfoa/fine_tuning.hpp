@@ -1,12 +1,13 @@
 #pragma once
 
 #include "ferrule/tinyfoa.hpp"
+#include "json_output.hpp"
 
 namespace ferrule::cli {
 
-/// Fine-tuning forgets the classes that its data lacks. That gets a note, or is an InputError if
-/// the result would replace the only model that knows them.
-void check_absent_classes(const tinyfoa::Network& original, const data::Dataset& training,
-                          bool replaces_original);
+/// Prints the accuracies before and after. `is_tested` says that they are of a test set.
+void print_fine_tuning(const tinyfoa::FineTuning& result, bool is_tested);
+/// Adds them to a layer's line.
+void add_fine_tuning(Json& line, const tinyfoa::FineTuning& result);
 
 }  // namespace ferrule::cli

@@ -37,7 +37,7 @@ BOOST_FIXTURE_TEST_SUITE(train_budget_test, TrainData)
 BOOST_AUTO_TEST_CASE(plan_predicts_and_writes_nothing) {
   const auto lines = json_lines(run_ferrule(command({"--plan", "--json", "--out", model})));
   BOOST_REQUIRE(lines.size() == 1);
-  BOOST_TEST(lines[0].at("parameters") == (16 + 1) * 48 + (48 + 1) * 48);
+  BOOST_TEST(lines[0].at("parameters") == (16 + 1) * 48 + (48 + 1) * 48 + 2 * (48 + 1) * 4);
   BOOST_TEST(lines[0].at("weight_bytes") > 0);
   BOOST_TEST(lines[0].at("peak_bytes") > lines[0].at("tensor_bytes"));
   BOOST_TEST(lines[0].at("batch") == 20);
@@ -84,6 +84,8 @@ BOOST_AUTO_TEST_CASE(the_budget_holds_for_photos, *boost::unit_test::label("memo
     results.write("photos/dog/" + std::to_string(index) + ".jpg", jpeg);
   }
   check_budgets({"--data", results.path() / "photos", "--width", "64"}, model);
+  const std::string original = results.write("original", read_file(model));
+  check_budgets({"--data", results.path() / "photos", "--from", original}, model);
 }
 
 BOOST_AUTO_TEST_CASE(the_budget_holds_for_arrays_of_many_shapes,

@@ -34,21 +34,6 @@ BOOST_AUTO_TEST_CASE(names_the_line_of_a_glitch) {
   BOOST_TEST(accuracies(outcome).at(1) > 0.98);
 }
 
-BOOST_AUTO_TEST_CASE(fine_tuning_on_some_classes_never_replaces_the_original) {
-  const std::string table = results.write("t.csv", sensor_table(90));
-  succeed({"train", "--data", table, "--label", "state", "--ignore", "id", "--width", "8", "--out",
-           model});
-  const Words tune{"train",
-                   "--from",
-                   model,
-                   "--holdout",
-                   "0",
-                   "--data",
-                   results.write("idle.csv", "state,x,y,z\nidle,108,8,8\nidle,104,9,3\n")};
-  check_refused(tune + Words{"--out", model}, "it has no samples of \"run\", \"walk\"");
-  check_contains(succeed(tune + Words{"--out", model + "2"}).err, "fine-tuning may forget");
-}
-
 BOOST_AUTO_TEST_CASE(draws_a_bar_on_a_terminal,
                      *boost::unit_test::precondition(can_open_terminal)) {
   const Outcome outcome =

@@ -113,6 +113,25 @@ BOOST_AUTO_TEST_CASE(a_tinyfoa_step_uploads_its_batch_and_waits_only_as_an_epoch
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_step_of_fine_tuning_waits_no_more_than_another) {
+  using namespace tinyfoa;
+  const std::unique_ptr<Dataset> data = fixtures::stripes(50);
+  const Context context = open();
+  const Network original = train(context, *data, nullptr, {.width = 16, .epochs = 20, .batch = 25});
+  Meter before{};
+  int checked = 0;
+  train(context, *data, nullptr, {.from = original, .epochs = 1},
+        {.on_step = [&](const Progress& progress) {
+          if (progress.samples_done > 100 && progress.samples_done < progress.samples) {
+            BOOST_TEST(meter.waits == before.waits);
+            BOOST_TEST(meter.downloaded_bytes == before.downloaded_bytes);
+            ++checked;
+          }
+          before = meter;
+        }});
+  BOOST_TEST(checked > 10);
+}
+
 BOOST_AUTO_TEST_CASE(a_training_plan_lists_declined_calls_and_runs_no_kernel) {
   const std::unique_ptr<tinyfoa::Dataset> data = tinyfoa::fixtures::stripes(50);
   const tinyfoa::TrainOptions options{.width = 16, .batch = 10};

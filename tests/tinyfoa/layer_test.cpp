@@ -21,14 +21,14 @@ Recipe recipe(Schedule schedule, int64_t slices, int64_t steps_per_epoch, int64_
           .decay = false};
 }
 
-// One layer and its trainer. An input of rank 1 makes it dense.
+// One layer and its trainer. An input of rank 1 makes it dense, with the paper's head.
 class Bench {
  public:
   Bench(const Context& context, const Shape& input, int64_t width, bool takes_bits = false)
       : context_(context),
         input_(input),
         takes_bits_(takes_bits),
-        module_(input.rank() == 1 ? binary_dense(input[0], width, kClasses)
+        module_(input.rank() == 1 ? binary_dense(input[0], width, kClasses, Readout::fixed)
                                   : binary_locally_connected(input, width, kClasses)) {
     module_.build(context,
                   nn::input({input.element_count()}, takes_bits ? DType::bits : DType::f32));

@@ -116,6 +116,10 @@ BOOST_AUTO_TEST_CASE(damaged_foreign_and_newer_files_are_refused_with_the_cause)
   CHECK_ERROR(InputError, load_changed({}, {{"layer0.weight_scale", context.full({}, NAN)}}),
               "tensor \"layer0.weight_scale\" holds values that are not finite");
 
+  CHECK_ERROR(InputError, load_changed({{"readout", "other"}}), "its readout \"other\" is unknown");
+  CHECK_ERROR(InputError, load_changed({}, {{"classes.sizes", context.full({4}, -1)}}),
+              "no number of samples");
+
   const std::string whole = test::read_file(path);
   for (const size_t size : {size_t{0}, size_t{5}, size_t{100}, whole.size() - 1}) {
     BOOST_CHECK_THROW(Network::load(context, folder.write("cut", whole.substr(0, size))),
@@ -132,6 +136,8 @@ BOOST_AUTO_TEST_CASE(a_resumed_run_equals_an_unbroken_one) {
       options.schedule = schedule;
       check_resumes(*data, options);
       options.from = train(context, *stripes(20, 2), nullptr, options);
+      // With the rehearsed samples, an epoch has four of these.
+      options.batch = 300;
       check_resumes(*data, options);
     }
   }

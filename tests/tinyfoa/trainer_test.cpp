@@ -103,12 +103,14 @@ BOOST_AUTO_TEST_CASE(finished_layers_keep_only_bits_scales_and_biases) {
   options.width = 256;
   const auto data = stripes(20);
   const Network network = train(context, *data, nullptr, options);
-  // A word for each row of the first layer, and four for the second. Then the six statistics, and
-  // for each layer two scales, the biases, a head of four classes and the mean of each input.
-  constexpr size_t kBytes =
-      size_t{256} * (8 + 32) + sizeof(float) * (6 + 2 * (2 + 256 + 4 * 256) + 16 + 256);
+  // A word for each row of the first layer, and four for the second. Then the six statistics; for
+  // each layer two scales, the biases, a head of four classes and the mean of each input; and for
+  // each class its size and 18 rows.
+  constexpr size_t kBytes = size_t{256} * (8 + 32) + sizeof(float) * (6 + 2 * (2 + 256 + 4 * 257) +
+                                                                      16 + 256 + 4 * (1 + 18 * 16));
   BOOST_TEST(plan(context, *data, options).weight_bytes == kBytes);
-  BOOST_TEST(plan(context, *data, options).parameters == 256 * (16 + 1) + 256 * (256 + 1));
+  BOOST_TEST(plan(context, *data, options).parameters ==
+             256 * (16 + 1) + (256 + 2 * 4) * (256 + 1));
   BOOST_TEST(context.memory_statistics().live_bytes <= kBytes);
 }
 
@@ -173,8 +175,6 @@ BOOST_AUTO_TEST_CASE(fine_tuning_matches_classes_by_name_and_leaves_the_original
     BOOST_TEST(tuned.schema().class_names == network.schema().class_names);
     BOOST_TEST(tuned.widths() == network.widths());
     BOOST_TEST(evaluate(tuned, rotated).accuracy > 0.9);
-    CHECK_ERROR(InputError, train(context, Renamed(*data, {"a", "b", "c", "e"}), nullptr, options),
-                "it has the class \"e\"");
   }
 }
 

@@ -95,10 +95,19 @@ check_cortex_m4() {
   python3 -B tests/export/cortex_m4.py build/bin/ferrule
 }
 
+check_accuracy() {
+  run_build "${DATA_PACKAGES[@]}"
+  local versions="${ACCURACY_PEERS[*]} ${ACCURACY_SETS[*]}" venv
+  venv=$CACHE_DIR/accuracy-$(cksum <<<"$versions" | cut -d' ' -f1)
+  [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
+  install_once "$venv" make_accuracy_tools "$venv"
+  OMP_NUM_THREADS=1 "$venv/bin/python" -B tests/accuracy/main.py build/bin/ferrule "$@"
+}
+
 run_check() {
   case ${1:-} in
-    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4) "check_${1//-/_}" "${@:2}" ;;
-    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan and cortex-m4${1:+, not \"$1\"}" ;;
+    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4 | accuracy) "check_${1//-/_}" "${@:2}" ;;
+    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan, cortex-m4 and accuracy${1:+, not \"$1\"}" ;;
   esac
 }
 

@@ -27,6 +27,8 @@ readonly AARCH64_PACKAGES=(g++-aarch64-linux-gnu)
 readonly CORTEX_M_PACKAGES=(gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3)
 
 readonly PYTHON_TOOLS=(ruff==0.17.8 mypy==2.5.0)
+readonly ACCURACY_PEERS=(scikit-learn==1.9.1)
+readonly ACCURACY_SETS=(aeon==1.6.0 seglearn==1.2.5)
 readonly NEWEST_HIGHWAY=1.4.0
 
 install_packages() {
@@ -87,6 +89,16 @@ use_python_tools() {
   [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
   install_once "$venv" make_python_tools "$venv"
   PATH=$venv/bin:$PATH
+}
+
+make_accuracy_tools() {
+  install_packages python3-venv
+  say "installing ${ACCURACY_PEERS[*]} ${ACCURACY_SETS[*]} in $1"
+  python3 -m venv "$1"
+  local pip=("$1/bin/pip" install --quiet --disable-pip-version-check)
+  "${pip[@]}" "${ACCURACY_PEERS[@]}"
+  # Only their data files are read.
+  "${pip[@]}" --no-deps --no-compile "${ACCURACY_SETS[@]}"
 }
 
 make_newest_highway() {

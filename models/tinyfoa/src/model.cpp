@@ -30,10 +30,11 @@ Schema checked(Schema schema, Architecture architecture) {
 
 }  // namespace
 
-Model::Model(const Context& context, Schema schema, Architecture architecture)
+Model::Model(const Context& context, Schema schema, Architecture architecture, Readout readout)
     : context_(context),
       schema_(checked(std::move(schema), architecture)),
       architecture_(architecture),
+      readout_(readout),
       input_(standardize(context, schema_.sample_shape).named("input")) {}
 
 void Model::add_layer(int64_t width) {
@@ -43,7 +44,7 @@ void Model::add_layer(int64_t width) {
       is_first ? sample.element_count() : binary_layer(layer_count() - 1).output_features();
   const auto make_layer = [&] {
     if (architecture_ == Architecture::fully_connected) {
-      return binary_dense(features, width, schema_.class_count());
+      return binary_dense(features, width, schema_.class_count(), readout_);
     }
     const int64_t rows = sample[sample.size() - 2];
     const int64_t columns = sample[sample.size() - 1];
@@ -63,6 +64,16 @@ Model Model::first_layers(int64_t count) const {
 
 Shape Model::input_range_shape() const { return {group_count(schema_.sample_shape), 4}; }
 
+Shape Model::statistics_shape() const {
+  // These are part of the file format. Directions are dropped to keep within 2 MiB.
+  constexpr int64_t kMostDirections = 16;
+  constexpr int64_t kUsualValues = int64_t{1} << 19;
+  const int64_t inputs = schema_.sample_shape.element_count();
+  const int64_t rows = kUsualValues / (schema_.class_count() * inputs);
+  return {schema_.class_count(),
+          std::clamp<int64_t>(rows, 2, 2 + std::min(inputs, kMostDirections)), inputs};
+}
+
 std::vector<int64_t> Model::widths() const {
   return map_to_vector(layers_, [](const nn::Layer& layer) {
     return static_cast<BinaryLayer&>(layer.module()).geometry().outputs;
@@ -81,8 +92,15 @@ Tensor Model::logits(const Tensor& samples) const {
   for (const Tensor& part : split(samples.to(context_), kInferenceRows)) {
     const Tensor blank = context_.zeros(schema_.batch_shape(kInferenceRows), part.dtype());
     Tensor x = input_(part.shape(0) == kInferenceRows ? part : slice_write(blank, part));
-    for (const nn::Layer& next : layers_) x = next(x);
-    parts.push_back(slice(binary_layer(layer_count() - 1).classify(x), 0, 0, part.shape(0)));
+    Tensor total;
+    for (int64_t index = 0; index < layer_count(); ++index) {
+      x = layer(index)(x);
+      if (!votes() && index + 1 < layer_count()) continue;
+      const Tensor own = binary_layer(index).classify(x);
+      total = total.defined() ? total + own : own;
+    }
+    if (votes()) total = total / static_cast<double>(layer_count());
+    parts.push_back(slice(total, 0, 0, part.shape(0)));
   }
   return concat(parts);
 }
@@ -94,6 +112,10 @@ std::vector<NamedParameter> Model::named_parameters() const {
   if (input_range_.defined()) {
     parameters.insert(parameters.begin() + std::ssize(input_.named_parameters()),
                       {"input.range", input_range_});
+  }
+  if (statistics_.defined()) {
+    parameters.push_back({"classes.sizes", statistics_.sizes});
+    parameters.push_back({"classes.statistics", statistics_.values});
   }
   return parameters;
 }

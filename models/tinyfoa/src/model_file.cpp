@@ -41,6 +41,7 @@ void add_columns(Metadata& metadata, const std::vector<data::Column>& columns) {
 /// The oldest version whose readers know all that the file holds.
 int64_t version_for(const Model& model, std::string_view format) {
   if (format == kCheckpointFormat || model.input_range().defined()) return 2;
+  if (model.votes() || model.statistics().defined()) return 2;
   const Schema& schema = model.schema();
   const bool encodes = std::ranges::any_of(schema.columns, [](const data::Column& column) {
     return column.value_count() > 0 && (column.kind != data::Column::Kind::number || column.fill);
@@ -79,6 +80,7 @@ FileContents contents_of(const Model& model, std::string_view format) {
                        {"widths", join(model.widths(), ",")},
                        {"sample_shape", join(schema.sample_shape, ",")},
                        {"label_name", schema.label_name}};
+  if (model.votes()) contents.metadata["readout"] = "votes";
   add_names(contents.metadata, "class", schema.class_names);
   add_names(contents.metadata, "feature", schema.feature_names);
   add_columns(contents.metadata, schema.columns);
@@ -208,6 +210,11 @@ std::shared_ptr<Model> ModelFile::read_model() const {
   const std::string& architecture = text("architecture");
   if (architecture != "fc" && architecture != "lc")
     refuse("{}: its architecture is neither fc nor lc", path());
+  const bool votes = has("readout");
+  if (votes && (text("readout") != "votes" || architecture != "fc")) {
+    refuse("{}: its readout {} is unknown for {}", path(), in_quotes(text("readout")),
+           architecture);
+  }
   const std::vector<int64_t> widths = sizes("widths");
   const std::vector<int64_t> sample_shape = sizes("sample_shape");
   Schema schema{.class_names = names("class"),
@@ -230,13 +237,18 @@ std::shared_ptr<Model> ModelFile::read_model() const {
     schema.sample_shape = Shape(sample_shape);
     model = std::make_shared<Model>(
         context_, schema,
-        architecture == "fc" ? Architecture::fully_connected : Architecture::locally_connected);
+        architecture == "fc" ? Architecture::fully_connected : Architecture::locally_connected,
+        votes ? Readout::votes : Readout::fixed);
     for (const int64_t width : widths) model->add_layer(width);
     if (file_.contains("input.limits")) {
       set_limits(model->input(), context_.zeros({group_count(schema.sample_shape), 2}));
     }
     if (file_.contains("input.range")) {
       model->set_input_range(context_.zeros(model->input_range_shape()));
+    }
+    if (file_.contains("classes.statistics")) {
+      model->set_statistics({Parameter::buffer(context_.zeros({schema.class_count()})),
+                             Parameter::buffer(context_.zeros(model->statistics_shape()))});
     }
   } catch (const InputError& error) {
     refuse("{}: {}", path(), error.what());
@@ -258,6 +270,13 @@ std::shared_ptr<Model> ModelFile::read_model() const {
     if (scale <= 0) {
       refuse("{}: tensor {} is {}, but a scale must be above 0", path(),
              in_quotes(fmt::format("layer{}.weight_scale", index)), scale);
+    }
+  }
+  if (model->statistics().defined() && context_.holds_values()) {
+    constexpr float kMostSamples = 1e15;
+    for (const float size : model->statistics().sizes.value().to_vector()) {
+      if (size >= 0 && size <= kMostSamples) continue;
+      refuse("{}: tensor \"classes.sizes\" holds {}, which is no number of samples", path(), size);
     }
   }
   if (!is_checkpoint_ && parameters.size() != file_.entries().size()) {

@@ -15,8 +15,8 @@ namespace vulkan {
 namespace {
 
 constexpr std::array<std::string_view, 6> kAbilityNames{
-    "subgroups", "dot_products", "cooperative_matrices", "float_controls", "unified_memory",
-    "import"};
+    "subgroups",      "dot_products",   "cooperative_matrices",
+    "float_controls", "unified_memory", "import"};
 
 [[noreturn]] void refuse(const FerruleOption& option, const std::string& advice) {
   throw Failure(FERRULE_INVALID_ARGUMENT,

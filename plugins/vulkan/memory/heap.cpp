@@ -80,7 +80,8 @@ Buffer* Heap::import(std::span<const std::byte> source) {
     Arena& arena = arenas_.emplace_back(false, device_, pages);
     arena.free.take(pages.size());
     used_ += size;
-    return new Buffer{.block = &arena.block, .offset = start % page, .size = size, .imported = true};
+    return new Buffer{
+        .block = &arena.block, .offset = start % page, .size = size, .imported = true};
   } catch (const Failure& failure) {
     // Some drivers take no pages of a file.
     device_.log(FERRULE_LOG_DEBUG, std::string("copying a constant: ") + failure.what());
@@ -133,9 +134,9 @@ FerruleDevice Heap::describe() const {
 }
 
 void Heap::exhausted(uint64_t bytes, const std::string& reason) const {
-  throw Failure(FERRULE_OUT_OF_MEMORY, std::string(device_.adapter.properties.deviceName) +
-                                           " has no memory for " + size_text(bytes) + " more: " +
-                                           size_text(used_) + " is in use, and " + reason);
+  throw Failure(FERRULE_OUT_OF_MEMORY,
+                std::string(device_.adapter.properties.deviceName) + " has no memory for " +
+                    size_text(bytes) + " more: " + size_text(used_) + " is in use, and " + reason);
 }
 
 }  // namespace vulkan

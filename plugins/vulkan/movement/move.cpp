@@ -56,10 +56,10 @@ bool move(Encoder& encoder, const FerruleTensor* index, int dim) {
                                   step,
                                   Walk(dims),
                                   index != nullptr ? extent(x, dim) : 0};
-  encoder.dispatch(shaders::move,
-                   {.groups = ceil_div(parameters.walk.count, kThreads),
-                    .constants = {unit, index != nullptr}},
-                   parameters);
+  encoder.dispatch(
+      shaders::move,
+      {.groups = ceil_div(parameters.walk.count, kThreads), .constants = {unit, index != nullptr}},
+      parameters);
   return true;
 }
 

@@ -29,7 +29,10 @@ bool scatter_add(Encoder& encoder) {
       uint32_t begin, end, extent;
     } parameters{{encoder.read(index), encoder.read(values), encoder.write(sums)},
                  {stride(index, dim), stride(values, dim), stride(sums, dim)},
-                 lines, begin, end, extent(y, dim)};
+                 lines,
+                 begin,
+                 end,
+                 extent(y, dim)};
     // Too few threads to fill the device take as long as enough would.
     const double work = 4.0 * (end - begin) * std::max(lines.count, 1U << 14);
     encoder.dispatch(

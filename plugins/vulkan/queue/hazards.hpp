@@ -36,7 +36,8 @@ class Hazards {
     // Past this many, the search would cost more than a barrier.
     if (accesses_.size() > 256) return true;
     return std::ranges::any_of(accesses_, [&](const Access& earlier) {
-      return std::ranges::any_of(next, [&](const Access& it) { return it.conflicts_with(earlier); });
+      return std::ranges::any_of(next,
+                                 [&](const Access& it) { return it.conflicts_with(earlier); });
     });
   }
 

@@ -39,7 +39,8 @@ void Transfers::copy_out(Buffer& buffer, uint64_t offset, std::span<std::byte> d
     return;
   }
   for (uint64_t done = 0; done < destination.size(); done += kStagingBytes) {
-    const auto piece = destination.subspan(done, std::min(kStagingBytes, destination.size() - done));
+    const auto piece =
+        destination.subspan(done, std::min(kStagingBytes, destination.size() - done));
     const Access source(buffer, offset + done, piece.size(), false);
     if (!downloaded_ || downloaded_->buffer != &buffer || source.begin < downloaded_->begin ||
         source.end > downloaded_->end) {

@@ -28,8 +28,8 @@ std::optional<int> common_unit(double offset, double scale) {
 Wide in_units(double value, int exponent) {
   Wide words{};
   for (int i = 0; i < 4; ++i) {
-    words[i] = static_cast<uint32_t>(
-        std::fmod(std::ldexp(std::abs(value), -exponent - 32 * i), 0x1p32));
+    words[i] =
+        static_cast<uint32_t>(std::fmod(std::ldexp(std::abs(value), -exponent - 32 * i), 0x1p32));
   }
   return words;
 }
@@ -60,10 +60,11 @@ bool random(Encoder& encoder) {
                static_cast<float>(attrs.offset),
                static_cast<float>(attrs.scale)};
   const uint32_t count = parameters.walk.count;
-  encoder.dispatch(
-      shaders::random,
-      {.groups = ceil_div(count, kThreads), .constants = {dtype_of(y), normal}, .work = 128.0 * count},
-      parameters);
+  encoder.dispatch(shaders::random,
+                   {.groups = ceil_div(count, kThreads),
+                    .constants = {dtype_of(y), normal},
+                    .work = 128.0 * count},
+                   parameters);
   return true;
 }
 

@@ -37,14 +37,18 @@ void fold(Encoder& encoder, const FerruleTensor& x, uint64_t mask, const Ferrule
     const int64_t chunks = std::max<int64_t>(ceil_div(count, chunk_terms), 1);
     const FerruleTensor target =
         chunks == 1 ? y : encoder.scratch(FERRULE_I32, {chunks, result_count, 2});
-    encoder.dispatch(
-        shaders::fold,
-        {.groups = ceil_div(result_count * chunks * width, kThreads),
-         .constants = {encoder.op(), dtype_of(x), dtype_of(y)},
-         .work = 4.0 * static_cast<double>(result_count * count)},
-        FoldParameters{{encoder.read(source), encoder.write(target)},
-                       Walk(results), Walk(terms), width, static_cast<uint32_t>(chunk_terms),
-                       static_cast<uint32_t>(chunks), reads_partials, total_terms});
+    encoder.dispatch(shaders::fold,
+                     {.groups = ceil_div(result_count * chunks * width, kThreads),
+                      .constants = {encoder.op(), dtype_of(x), dtype_of(y)},
+                      .work = 4.0 * static_cast<double>(result_count * count)},
+                     FoldParameters{{encoder.read(source), encoder.write(target)},
+                                    Walk(results),
+                                    Walk(terms),
+                                    width,
+                                    static_cast<uint32_t>(chunk_terms),
+                                    static_cast<uint32_t>(chunks),
+                                    reads_partials,
+                                    total_terms});
     if (chunks == 1) return;
 
     source = target;

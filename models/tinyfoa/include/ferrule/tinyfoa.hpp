@@ -69,7 +69,8 @@ struct TrainOptions {
   int64_t width = 512;
   /// For a locally connected one: an entry for each layer.
   std::vector<int64_t> channels{16, 32};
-  /// A network to fine-tune, which replaces the four options above. It is left as it is.
+  /// A network to fine-tune, which replaces the four options above. It is left as it is. The result
+  /// keeps the classes that the data lacks, and has the data's new ones after them.
   std::optional<Network> from;
 
   /// Passes over the data for each layer. 0: as few as make 600 steps, but at most 100
@@ -140,12 +141,27 @@ struct Progress {
   std::optional<double> loss;
 };
 
+/// Accuracies, from 0 to 1.
+struct AccuracyChange {
+  double before = 0;
+  double after = 0;
+};
+
+struct FineTuning {
+  /// On the test set, or on the training set if there is none.
+  AccuracyChange new_data;
+  /// On draws from the original's statistics of its classes, which a model of release 1.0 lacks.
+  std::optional<AccuracyChange> earlier_data;
+};
+
 struct LayerResult {
   int64_t layer = 0;
   /// From 0 to 1. Absent without a test set, or on a backend that holds no values.
   std::optional<double> test_accuracy;
   /// Wall time, with all that it takes to produce the layer's inputs, and without testing.
   double train_seconds = 0;
+  /// With the last layer of a fine-tuned network.
+  std::optional<FineTuning> fine_tuning;
 };
 
 using NoteTaker = std::function<void(const std::string&)>;
@@ -158,7 +174,8 @@ struct Callbacks {
   std::function<void(const LayerResult&)> on_layer;
   /// After each checkpoint that is written by the clock.
   std::function<void()> on_checkpoint;
-  /// Is told of each sample that is left out as a glitch, or lies far from the training data.
+  /// Is told of each sample that is left out as a glitch, or lies far from the training data, and
+  /// of the classes that fine-tuning adds or has no samples of.
   NoteTaker on_note;
   /// Before each batch that a layer reads, between layers too: the place to stop a run promptly.
   std::function<void()> on_batch;

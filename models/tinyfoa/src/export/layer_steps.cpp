@@ -51,9 +51,28 @@ void add_local(CProgram& program, const Model& model, int64_t index, const std::
                index > 0 ? input : "0", output);
 }
 
+/// The layer's part in the logits.
+double vote_share(const Model& model, int64_t index) {
+  if (model.votes()) return 1 / static_cast<double>(model.layer_count());
+  return index + 1 == model.layer_count() ? 1 : 0;
+}
+
+/// The logits if no unit were on. All the heads' biases thus become one constant.
+Tensor logits_at_zero(const Model& model) {
+  Tensor total = model.context().zeros({1, model.schema().class_count()});
+  for (int64_t index = 0; index < model.layer_count(); ++index) {
+    const BinaryLayer& layer = model.binary_layer(index);
+    const Tensor off = pack_bits(model.context().zeros({1, layer.output_features()}));
+    total = total + layer.classify(off) * vote_share(model, index);
+  }
+  return total;
+}
+
 void add_vote(CProgram& program, const Model& model, int64_t index, const std::string& bits) {
   const BinaryLayer& layer = model.binary_layer(index);
-  const Tensor head = transpose(layer.head() * layer.activation_scale(), 0, 1);
+  // A unit that turns on goes from -1 to +1, or from 0 to the scale.
+  const Tensor gains = layer.votes() ? layer.head() * 2 : layer.head() * layer.activation_scale();
+  const Tensor head = transpose(gains * vote_share(model, index), 0, 1);
   program.step("vote({}, {}, {}, {}, class_logits);", bits, layer.output_features(),
                program.floats(fmt::format("layer{}_head", index), head),
                model.schema().class_count());
@@ -67,15 +86,16 @@ void add_layer_steps(CProgram& program, const Model& model, const std::string& i
   std::array<int64_t, 2> units{};
   const int64_t classes = model.schema().class_count();
   program.use({c_parts::kBits, 60});
-  program.step("for (long k = 0; k < {}; ++k) {}[k] = 0;", classes,
-               program.buffer("float", "class_logits", classes));
+  program.step("for (long k = 0; k < {}; ++k) {}[k] = {}[k];", classes,
+               program.buffer("float", "class_logits", classes),
+               program.floats("class_offsets", logits_at_zero(model)));
   const auto add_layer =
       model.architecture() == Architecture::fully_connected ? add_dense : add_local;
   for (int64_t index = 0; index < model.layer_count(); ++index) {
     const size_t turn = index % 2;
     add_layer(program, model, index, index == 0 ? input : names[1 - turn], names[turn]);
     units[turn] = std::max(units[turn], model.binary_layer(index).output_features());
-    if (index + 1 == model.layer_count()) add_vote(program, model, index, names[turn]);
+    if (vote_share(model, index) > 0) add_vote(program, model, index, names[turn]);
   }
   for (const size_t turn : {0, 1}) {
     if (units[turn] > 0) program.buffer("uint32_t", names[turn], (units[turn] + 31) / 32);

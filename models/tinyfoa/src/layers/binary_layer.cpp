@@ -22,7 +22,7 @@ Tensor unpack_range(const Tensor& bits, Range range, double zero) {
 }  // namespace
 
 void BinaryLayer::declare(const Context& context, const Shape& weight, const Shape& bias,
-                          const nn::Initializer& bias_initializer, bool head_may_learn) {
+                          const nn::Initializer& bias_initializer) {
   const double head_deviation = std::sqrt(2 / static_cast<double>(output_features()));
   weight_ = buffer("weight", context, weight, nn::init::zeros());
   weight_.assign(context.zeros(weight, DType::bits));
@@ -32,10 +32,18 @@ void BinaryLayer::declare(const Context& context, const Shape& weight, const Sha
   input_mean_ = buffer("input_mean", context, {1, features}, nn::init::zeros());
   activation_scale_ = buffer("activation_scale", context, {}, nn::init::constant(1));
   const Shape head{classes_, output_features()};
-  const nn::Initializer normal = nn::init::normal(0, head_deviation);
-  head_ = head_may_learn && classes_ > kMostClassesForRandomHead
-              ? parameter("head", context, head, normal)
-              : buffer("head", context, head, normal);
+  if (!votes()) {
+    head_ = buffer("head", context, head, nn::init::normal(0, head_deviation));
+    return;
+  }
+  // Its inputs swing twice as far as a fixed head's.
+  head_ = parameter("head", context, head, nn::init::normal(0, head_deviation / 2));
+  head_bias_ = parameter("head_bias", context, {classes_}, nn::init::zeros());
+}
+
+void BinaryLayer::set_head(const Tensor& rows) const {
+  head_.assign(votes() ? rows * 0.5 : rows);
+  if (votes()) head_bias_.assign(sum(head_, {1}));
 }
 
 Tensor BinaryLayer::forward(const Tensor& x) {
@@ -43,10 +51,17 @@ Tensor BinaryLayer::forward(const Tensor& x) {
 }
 
 Tensor BinaryLayer::classify(const Tensor& bits) const {
+  if (votes()) return linear(unpack_bits(bits, -1), head_, head_bias_);
   return linear(unpack_bits(bits), head_) * activation_scale_;
 }
 
 Tensor BinaryLayer::loss(const Tensor& z, const Tensor& labels, double share) {
+  if (votes()) {
+    // In units of its mean magnitude, z binarizes to -1 and +1, and about as much of the gradient
+    // passes whatever size the weights have grown to.
+    const Tensor h = binarize(z * (1 / (mean(abs(z.detach())) + 1e-20)));
+    return cross_entropy(linear(h, head_, head_bias_), labels);
+  }
   const Activations h = activate(z);
   {
     const Tape::Pause pause;

@@ -11,6 +11,13 @@ inline constexpr int64_t kWordBits = 64;
 /// the head must then come from the data.
 inline constexpr int64_t kMostClassesForRandomHead = 10;
 
+enum class Readout {
+  /// The paper's: a fixed head on activations of 0 and a scale. Only the last layer's counts.
+  fixed,
+  /// A trained head with a bias, on activations of -1 and +1. The layers' logits are averaged.
+  votes,
+};
+
 struct Range {
   int64_t start = 0;
   int64_t stop = 0;
@@ -55,7 +62,7 @@ class PartOptimizer {
 /// maps flat rows, of f32 or of bits, to rows of bits. The latent weights are its trainer's.
 ///
 /// A weight's bit is set where its latent value is above 0, and stands for +weight_scale; otherwise
-/// it stands for -weight_scale. To the head, a set activation stands for activation_scale.
+/// it stands for -weight_scale. To a fixed head, a set activation stands for activation_scale.
 class BinaryLayer : public nn::Module {
  public:
   const Geometry& geometry() const { return geometry_; }
@@ -68,6 +75,11 @@ class BinaryLayer : public nn::Module {
   const Parameter& activation_scale() const { return activation_scale_; }
   /// [classes, output features]. It is a buffer where it never learns.
   const Parameter& head() const { return head_; }
+  bool votes() const { return readout_ == Readout::votes; }
+  /// [classes], for a layer that votes.
+  const Parameter& head_bias() const { return head_bias_; }
+  /// Sets the head from rows that weigh activations of 0 and 1, as a fixed head's do.
+  void set_head(const Tensor& rows) const;
 
   /// The head's logits for this layer's output.
   Tensor classify(const Tensor& bits) const;
@@ -93,11 +105,11 @@ class BinaryLayer : public nn::Module {
   void repack(const LatentPart& part) const;
 
  protected:
-  BinaryLayer(const char* kind, const Geometry& geometry, int64_t classes)
-      : Module(kind), geometry_(geometry), classes_(classes) {}
+  BinaryLayer(const char* kind, const Geometry& geometry, int64_t classes, Readout readout)
+      : Module(kind), geometry_(geometry), classes_(classes), readout_(readout) {}
 
   void declare(const Context& context, const Shape& weight, const Shape& bias,
-               const nn::Initializer& bias_initializer, bool head_may_learn);
+               const nn::Initializer& bias_initializer);
   const Tensor& weight_bits() const { return weight_; }
   void store_signs(const LatentPart& part) const;
   /// Some features of x in f32.
@@ -118,16 +130,18 @@ class BinaryLayer : public nn::Module {
 
   Geometry geometry_;
   int64_t classes_;
+  Readout readout_;
   Parameter weight_;
   Parameter weight_scale_;
   Parameter bias_;
   Parameter input_mean_;
   Parameter activation_scale_;
   Parameter head_;
+  Parameter head_bias_;
 };
 
-/// h = relu(binarize(z))
-nn::Layer binary_dense(int64_t inputs, int64_t width, int64_t classes);
+/// h = sign(z) if it votes, and otherwise relu(binarize(z)).
+nn::Layer binary_dense(int64_t inputs, int64_t width, int64_t classes, Readout readout);
 /// 3 x 3 windows over [channels, height, width], and h = binarize(relu(batch_norm(z))).
 nn::Layer binary_locally_connected(const Shape& image, int64_t channels, int64_t classes);
 

@@ -8,8 +8,8 @@ namespace {
 
 class BinaryDense final : public BinaryLayer {
  public:
-  BinaryDense(int64_t inputs, int64_t width, int64_t classes)
-      : BinaryLayer("binary_dense", {.outputs = width, .inputs = inputs}, classes) {}
+  BinaryDense(int64_t inputs, int64_t width, int64_t classes, Readout readout)
+      : BinaryLayer("binary_dense", {.outputs = width, .inputs = inputs}, classes, readout) {}
 
   Tensor sums(const Tensor& x) const override {
     const Tensor offsets = final_offsets_.defined() ? final_offsets_ : unscaled_offsets();
@@ -78,9 +78,10 @@ class BinaryDense final : public BinaryLayer {
   }
 
   void build(const Tensor& x) override {
-    const double bound = 1 / std::sqrt(static_cast<double>(geometry().inputs));
+    // Thresholds that differ let units with the same few signs tell different things.
+    const double bound = votes() ? 1 : 1 / std::sqrt(static_cast<double>(geometry().inputs));
     declare(x.context(), {geometry().outputs, geometry().inputs}, {geometry().outputs},
-            nn::init::uniform(-bound, bound), true);
+            nn::init::uniform(-bound, bound));
   }
 
   Activations activate(const Tensor& z) override {
@@ -93,8 +94,8 @@ class BinaryDense final : public BinaryLayer {
 
 }  // namespace
 
-nn::Layer binary_dense(int64_t inputs, int64_t width, int64_t classes) {
-  return nn::make<BinaryDense>(inputs, width, classes);
+nn::Layer binary_dense(int64_t inputs, int64_t width, int64_t classes, Readout readout) {
+  return nn::make<BinaryDense>(inputs, width, classes, readout);
 }
 
 }  // namespace ferrule::tinyfoa

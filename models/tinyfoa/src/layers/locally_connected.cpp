@@ -16,7 +16,9 @@ class BinaryLocallyConnected final : public BinaryLayer {
                      .outputs = channels,
                      .inputs = image[0],
                      .taps = kWindow * kWindow},
-                    classes),
+                    // The head is as large as an image for each class and channel, too much to
+                    // keep moments for.
+                    classes, Readout::fixed),
         height_(image[1]),
         width_(image[2]) {
     norm_.eval();
@@ -86,9 +88,8 @@ class BinaryLocallyConnected final : public BinaryLayer {
 
   void build(const Tensor& x) override {
     const Geometry& sizes = geometry();
-    // The head is as large as an image for each class and channel, too much to keep moments for.
     declare(x.context(), {height_, width_, sizes.outputs, sizes.inputs * sizes.taps},
-            {sizes.outputs, height_, width_}, nn::init::zeros(), false);
+            {sizes.outputs, height_, width_}, nn::init::zeros());
   }
 
   Tensor as_windows(const Tensor& weight) const {

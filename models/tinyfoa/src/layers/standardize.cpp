@@ -72,6 +72,11 @@ nn::Layer standardize(const Context& context, const Shape& sample_shape) {
   return nn::make<Standardize>(group_count(sample_shape)).build(context, nn::input(sample_shape));
 }
 
+Tensor unstandardize(const nn::Layer& layer, const Tensor& rows) {
+  const Tensor mean = layer.parameter("mean");
+  return grouped(rows, mean.shape(0), {}) * layer.parameter("deviation") + mean;
+}
+
 void set_limits(const nn::Layer& layer, const Tensor& limits) {
   if (limits.defined()) layer.as<Standardize>().set_limits(limits);
 }

@@ -12,6 +12,9 @@ int64_t group_count(const Shape& sample_shape);
 /// A layer that turns raw samples into flat rows of (x - mean) / deviation, by groups.
 nn::Layer standardize(const Context& context, const Shape& sample_shape);
 
+/// Undoes that layer: f32 [samples, groups, the rest].
+Tensor unstandardize(const nn::Layer& layer, const Tensor& rows);
+
 /// Makes that layer first clamp each group to its row of f32 [groups, 2], as the buffer "limits".
 void set_limits(const nn::Layer& layer, const Tensor& limits);
 /// Undefined if it has none.

@@ -7,26 +7,10 @@
 
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "fingerprint.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
-
-/// FNV-1a
-class Fingerprint {
- public:
-  void add(const Tensor& tensor) {
-    std::string bytes(tensor.byte_size(), 0);
-    tensor.read_bytes(std::as_writable_bytes(std::span(bytes)));
-    add(bytes);
-  }
-  void add(std::string_view bytes) {
-    for (const char byte : bytes) hash_ = (hash_ ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  }
-  std::string text() const { return fmt::format("{:016x}", hash_); }
-
- private:
-  uint64_t hash_ = 0xcbf29ce484222325;
-};
 
 std::string fingerprint_of(const Context& context, const Dataset& data, int64_t batch) {
   Fingerprint fingerprint;
@@ -37,14 +21,14 @@ std::string fingerprint_of(const Context& context, const Dataset& data, int64_t 
     fingerprint.add(part.samples);
     fingerprint.add(part.labels);
   }
-  return fmt::format("{} samples with checksum {}", data.size(), fingerprint.text());
+  return fmt::format("{} samples with checksum {:016x}", data.size(), fingerprint.value());
 }
 
 std::string fingerprint_of(const std::optional<Network>& network) {
   if (!network) return "none";
   Fingerprint fingerprint;
   for (const NamedParameter& named : network->named_parameters()) fingerprint.add(named.parameter);
-  return "a model with checksum " + fingerprint.text();
+  return fmt::format("a model with checksum {:016x}", fingerprint.value());
 }
 
 }  // namespace

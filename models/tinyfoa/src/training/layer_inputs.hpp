@@ -21,6 +21,9 @@ class LayerInputs : public Dataset {
   /// Runs the finished layers before this one that have not run yet.
   void advance_to(int64_t layer);
 
+  /// The index of the layer whose inputs these are.
+  int64_t layer() const { return layer_; }
+
   /// [1, features]: the mean of each input over the samples.
   Tensor mean() const;
 

@@ -7,6 +7,8 @@ namespace {
 
 // The share of a new batch in the running activation scale, as in batch normalization.
 constexpr double kScaleMomentum = 0.1;
+// A head learns at every step, and a block of weights only in its turn.
+constexpr double kHeadRateShare = 0.5;
 
 std::string name_of(const Tile& tile) { return fmt::format("latent.{}", tile.index); }
 
@@ -18,12 +20,12 @@ WeightSource saved_weights(const ModelFile& checkpoint) {
 
 LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const WeightSource& source)
     : layer_(layer),
-      schedule_(recipe.schedule),
+      recipe_(recipe),
       taped_(layer.activation_parameters()),
       timetable_(layer.geometry(), recipe),
       weights_(layer, timetable_, recipe, source),
       optimizers_(weights_.tiles().size()) {
-  if (recipe.trains_head && !layer.head().is_buffer()) taped_.push_back(layer.head());
+  if (layer.votes()) head_optimizer_.emplace(std::vector{layer.head(), layer.head_bias()});
 }
 
 LayerTrainer::LayerTrainer(BinaryLayer& layer, const Recipe& recipe, const ModelFile& checkpoint,
@@ -57,13 +59,14 @@ std::vector<NamedParameter> LayerTrainer::optimizer_state() const {
     if (optimizers_[index]) add(index, optimizers_[index]->state());
   }
   if (bias_optimizer_) add("bias", bias_optimizer_->state());
+  if (head_optimizer_) add("head", head_optimizer_->state());
   return all;
 }
 
 void LayerTrainer::begin_turn(int64_t turn) {
   const bool is_first = turn_ < 0;
   turn_ = turn;
-  const bool keeps_state = schedule_ == Schedule::freeze;
+  const bool keeps_state = recipe_.schedule == Schedule::freeze;
   if (keeps_state && !is_first) return;
 
   // The old block goes before the new one comes, so that the two are never in memory together.
@@ -83,17 +86,25 @@ void LayerTrainer::begin_turn(int64_t turn) {
   bias_optimizer_.emplace(small);
 }
 
-Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
+Tensor LayerTrainer::step(Tensor x, const Tensor& labels, int64_t step) {
   if (timetable_.turn(step) != turn_) begin_turn(timetable_.turn(step));
   // A plain mean at first, so that the starting value leaves no trace in a short run.
   const double share = std::max(kScaleMomentum, 1 / static_cast<double>(step + 1));
+  const auto noise = [&](const Tensor& like, double deviation, int64_t stream) {
+    const Seed seed{recipe_.seed.value, recipe_.seed.stream + static_cast<uint64_t>(stream)};
+    return like.context().random(like.shape(), Distribution::normal(0, deviation), seed);
+  };
+  if (recipe_.input_noise > 0) x = x + noise(x, recipe_.input_noise, 2 * step);
 
   // The tape starts at z: the product before it is of bits, and its gradient is taken by tiles.
   Tensor loss;
   Tensor dz;
   std::vector<Gradients::Entry> small;
+  std::vector<Gradients::Entry> head;
   {
-    const Tensor z = layer_.sums(x).set_requires_grad();
+    Tensor z = layer_.sums(x);
+    if (recipe_.sum_noise > 0) z = z + noise(z, recipe_.sum_noise, 2 * step + 1) * mean(abs(z));
+    z.set_requires_grad();
     const Tape tape;
     loss = layer_.loss(z, labels, share);
     const Gradients gradients = tape.gradients(loss);
@@ -101,6 +112,14 @@ Tensor LayerTrainer::step(const Tensor& x, const Tensor& labels, int64_t step) {
     for (const Parameter& parameter : taped_) {
       small.push_back({parameter, gradients[parameter]});
     }
+    if (head_optimizer_) {
+      head = {{layer_.head(), gradients[layer_.head()]},
+              {layer_.head_bias(), gradients[layer_.head_bias()]}};
+    }
+  }
+  if (head_optimizer_) {
+    head_optimizer_->set_learning_rate(kHeadRateShare * timetable_.learning_rate(step));
+    head_optimizer_->step(Gradients(std::move(head)));
   }
   update_weights(x, dz, step);
 

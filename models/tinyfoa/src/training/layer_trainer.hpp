@@ -15,7 +15,7 @@ class LayerTrainer {
                int64_t steps_done);
 
   /// Returns the loss before the update.
-  Tensor step(const Tensor& x, const Tensor& labels, int64_t step);
+  Tensor step(Tensor x, const Tensor& labels, int64_t step);
   /// The contents refer to this trainer, so write them before its next step.
   void save(FileContents& contents) const;
 
@@ -28,8 +28,8 @@ class LayerTrainer {
   std::vector<NamedParameter> optimizer_state() const;
 
   BinaryLayer& layer_;
-  Schedule schedule_;
-  /// Those that learn by the tape, apart from the bias.
+  Recipe recipe_;
+  /// Those that learn by the tape, apart from the bias and the head.
   std::vector<Parameter> taped_;
   Timetable timetable_;
   LatentWeights weights_;
@@ -40,6 +40,8 @@ class LayerTrainer {
   Range bias_rows_;
   Parameter bias_;
   std::optional<optim::Adam> bias_optimizer_;
+  /// It keeps its state from turn to turn.
+  std::optional<optim::Adam> head_optimizer_;
 };
 
 }  // namespace ferrule::tinyfoa

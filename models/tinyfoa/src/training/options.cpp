@@ -5,6 +5,7 @@
 
 #include "base/refuse.hpp"
 #include "base/unicode.hpp"
+#include "rehearsal/fine_tuning.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -29,7 +30,8 @@ void require_utf8_names(const Dataset& data) {
 
 }  // namespace
 
-Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
+Blueprint blueprint_for(const Dataset& training, const TrainOptions& options,
+                        bool by_first_release) {
   require_between("epochs", options.epochs, 0, kMaxCount);
   require_between("slices", options.slices, 1, kMaxSlices);
   require_between("batch", options.batch, 1, kMaxCount);
@@ -41,11 +43,16 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
     refuse("tinyfoa: the seconds between checkpoints must be at least 0, not {}", seconds);
   }
   if (training.size() < 1) refuse("{}: it holds no data to learn from", training.name());
+  require_utf8_names(training);
+  const Architecture architecture =
+      options.from ? options.from->architecture() : options.architecture;
+  const bool is_dense = architecture == Architecture::fully_connected;
+  const Readout readout = is_dense && !by_first_release ? Readout::votes : Readout::fixed;
   if (options.from) {
-    return {options.from->architecture(), options.from->schema(), options.from->widths()};
+    return {architecture, with_new_classes(options.from->schema(), training),
+            options.from->widths(), readout};
   }
 
-  const bool is_dense = options.architecture == Architecture::fully_connected;
   require_between("layers", is_dense ? options.layers : std::ssize(options.channels), 1,
                   kMaxLayers);
   const std::vector<int64_t> widths =
@@ -55,8 +62,7 @@ Blueprint blueprint_for(const Dataset& training, const TrainOptions& options) {
   if (training.class_count() < 2) {
     refuse("{}: all its samples have one class, so there is nothing to learn", training.name());
   }
-  require_utf8_names(training);
-  return {options.architecture, training.schema(), widths};
+  return {architecture, training.schema(), widths, readout};
 }
 
 int64_t epochs_for(const TrainOptions& options, int64_t samples, int64_t batch, int64_t slices) {
@@ -80,12 +86,32 @@ double learning_rate_for(const TrainOptions& options, const Blueprint& blueprint
   return 1.5e-3 * narrowness * std::clamp(haste, 1.0, 4.0);
 }
 
-// In a long run, a later dense layer overfits at the first one's rate.
-double later_rate_share(const TrainOptions& options, const Blueprint& blueprint,
-                        int64_t block_steps) {
-  if (options.learning_rate != 0 || blueprint.architecture != Architecture::fully_connected)
-    return 1;
-  return std::clamp(std::sqrt(300 / static_cast<double>(block_steps)), 0.5, 1.0);
+Recipe recipe_for(const TrainOptions& options, const Blueprint& blueprint, const TrainingPlan& plan,
+                  int64_t samples, int64_t layer) {
+  Recipe recipe{.schedule = options.schedule,
+                .slices = plan.slices,
+                .epochs = plan.epochs,
+                .steps_per_epoch = batch_count(samples, plan.batch),
+                .learning_rate = plan.learning_rate,
+                .decay = options.decay,
+                .spills = plan.spills,
+                .scratch = options.scratch,
+                .seed = {options.seed, kNoiseStream + (static_cast<uint64_t>(layer) << 48)}};
+  if (blueprint.architecture != Architecture::fully_connected) return recipe;
+  if (layer > 0 && options.learning_rate == 0) {
+    // In a long run, a later dense layer overfits at the first one's rate.
+    const auto block_steps = static_cast<double>(steps_per_block(options, plan, samples));
+    recipe.learning_rate *= std::clamp(std::sqrt(300 / block_steps), 0.5, 1.0);
+  }
+  // Noise keeps a layer from learning by heart the samples that it meets again.
+  if (blueprint.readout != Readout::votes || plan.epochs == 1) return recipe;
+  recipe.sum_noise = layer == 0 ? 0.5 : 1;
+  if (layer == 0) {
+    // It averages out less among few inputs.
+    const auto inputs = static_cast<double>(blueprint.schema.sample_shape.element_count());
+    recipe.input_noise = 0.4 * std::min(1.0, std::sqrt(inputs / 100));
+  }
+  return recipe;
 }
 
 int64_t steps_per_block(const TrainOptions& options, const TrainingPlan& plan, int64_t samples) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/refuse.hpp"
+#include "conformed.hpp"
 #include "ferrule/plan.hpp"
 #include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
+#include "rehearsal/class_statistics.hpp"
 #include "training/checkpoint.hpp"
 #include "training/head.hpp"
 #include "training/layer_inputs.hpp"
@@ -52,16 +54,17 @@ class Blank : public Dataset {
 class Planner {
  public:
   Planner(const Context& context, const Dataset& training, const Dataset* test,
-          const TrainOptions& options, size_t program, Context shapes)
+          const TrainOptions& options, const Quotas& quotas, size_t program, Context shapes)
       : options_(options),
-        blueprint_(blueprint_for(training, options)),
-        samples_(training.size()),
         earlier_(earlier_choices(context, options)),
+        blueprint_(blueprint_for(training, options, earlier_ && earlier_->by_first_release)),
+        samples_(training.size() + quotas.added_samples()),
+        lacks_classes_(!quotas.absent.empty()),
         threads_(context.threads()),
         program_bytes_(program),
         fixed_bytes_(program + name_bytes(blueprint_.schema)),
         shapes_(std::move(shapes)),
-        dtype_(dtype_in(training)),
+        dtype_(quotas.added_samples() > 0 ? DType::f32 : dtype_in(training)),
         test_dtype_(test != nullptr && test->size() > 0 ? dtype_in(*test) : dtype_) {}
 
   TrainingPlan choose() const {
@@ -123,9 +126,11 @@ class Planner {
         .spills = spills};
     plan.learning_rate =
         learning_rate_for(options_, blueprint_, steps_per_block(options_, plan, samples_));
+    // Draws hold an absent class less firmly than samples would.
+    if (lacks_classes_ && options_.learning_rate == 0) plan.learning_rate *= 0.3;
     shapes_.reset_peak_bytes();
     const Blank data(blueprint_.schema, dtype_, batch, measures_);
-    Model model(shapes_, blueprint_.schema, blueprint_.architecture);
+    Model model(shapes_, blueprint_.schema, blueprint_.architecture, blueprint_.readout);
     measure_statistics(model.input(), data, batch);
     model.set_input_range(stand_in(shapes_, model.input_range_shape(), DType::f32, measures_));
     size_t tiles = 0;
@@ -134,9 +139,13 @@ class Planner {
       tiles = std::max(tiles, rehearse_last_layer(model, data, plan));
       const BinaryLayer& layer = model.binary_layer(model.layer_count() - 1);
       plan.parameters += layer.geometry().weight_count() + layer.output_features();
-      if (!layer.head().is_buffer()) plan.parameters += layer.head().value().element_count();
+      if (layer.votes())
+        plan.parameters += layer.head().value().element_count() + blueprint_.schema.class_count();
       model.logits(stand_in(shapes_, blueprint_.schema.batch_shape(1), test_dtype_, measures_));
     }
+    model.set_statistics(
+        describe_classes(model, LayerInputs(model, data, batch, {}, [] {}), {}, {}));
+    if (options_.from) model.logits(draw_from_class(model, 0, {}));
     for (const auto& [name, parameter] : model.named_parameters()) {
       plan.weight_bytes += parameter.value().byte_size();
     }
@@ -158,7 +167,7 @@ class Planner {
     const int64_t index = model.layer_count() - 1;
     BinaryLayer& layer = model.binary_layer(index);
     // With one step for each block, a step's number is its block's.
-    Recipe recipe = recipe_for(options_, plan, samples_);
+    Recipe recipe = recipe_for(options_, blueprint_, plan, samples_, index);
     recipe.epochs = Timetable(layer.geometry(), recipe).block_count();
     recipe.steps_per_epoch = 1;
     // Inputs are read while the trainer exists, and the first layer's are standardized then.
@@ -170,14 +179,12 @@ class Planner {
     LayerTrainer trainer(
         layer, recipe,
         options_.from ? revived_weights(layer, {}) : random_weights(shapes_, layer.geometry(), {}));
-    if (blueprint_.schema.class_count() > kMostClassesForRandomHead && !options_.from) {
-      fit_head(model, index, inputs, plan.batch);
-    }
+    fit_head(model, index, inputs, plan.batch, options_.from);
     // The second step meets all of Adam's state. Under freeze, the third meets the frozen block's.
     const int64_t largest = largest_block(trainer.timetable());
     for (const int64_t step : {largest, largest + 1, largest}) {
-      const Batch batch = inputs.read(shapes_, std::vector<int64_t>(plan.batch));
-      trainer.step(batch.samples, batch.labels,
+      Batch batch = inputs.read(shapes_, std::vector<int64_t>(plan.batch));
+      trainer.step(std::move(batch.samples), batch.labels,
                    options_.schedule == Schedule::freeze ? step : largest);
     }
     layer.finish();
@@ -196,9 +203,10 @@ class Planner {
   }
 
   const TrainOptions& options_;
+  std::optional<Choices> earlier_;
   Blueprint blueprint_;
   int64_t samples_;
-  std::optional<Choices> earlier_;
+  bool lacks_classes_;
   int64_t threads_;
   size_t program_bytes_;
   size_t fixed_bytes_;
@@ -216,19 +224,30 @@ size_t buffer_allowance(const TrainingPlan& plan) {
   return plan.tensor_bytes + plan.tensor_bytes / 8;
 }
 
+Quotas quotas_of_run(const Context& context, const Dataset& training, const TrainOptions& options) {
+  if (!options.from || earlier_choices(context, options).value_or(Choices()).by_first_release) {
+    return {};
+  }
+  const Conformed data(training, blueprint_for(training, options, false).schema);
+  return quotas_for(context, *options.from, data);
+}
+
 TrainingPlan plan(const Context& context, const Dataset& training, const TrainOptions& options) {
-  return plan_with_test(context, training, nullptr, options, program_bytes());
+  return plan_with_test(context, training, nullptr, options,
+                        quotas_of_run(context, training, options), program_bytes());
 }
 
 TrainingPlan plan_with_test(const Context& context, const Dataset& training, const Dataset* test,
-                            const TrainOptions& options, size_t program) {
-  return Planner(context, training, test, options, program, ferrule::Planner().context()).choose();
+                            const TrainOptions& options, const Quotas& quotas, size_t program) {
+  return Planner(context, training, test, options, quotas, program, ferrule::Planner().context())
+      .choose();
 }
 
 std::vector<DeclinedCall> declined_calls(const Context& context, const Dataset& training,
                                          const TrainOptions& options, const TrainingPlan& plan) {
+  const Quotas quotas = quotas_of_run(context, training, options);
   return ferrule::declined_calls(context, [&](const Context& shapes) {
-    Planner(context, training, nullptr, options, program_bytes(), shapes).repeat(plan);
+    Planner(context, training, nullptr, options, quotas, program_bytes(), shapes).repeat(plan);
   });
 }
 

@@ -12,7 +12,7 @@ class TestSet {
   TestSet(const Model& model, const Dataset& data, const std::string& scratch,
           std::function<void()> on_read);
 
-  /// Of the model's last layer. `is_final` says that no other will follow.
+  /// Of the layers so far. `is_final` says that no other will follow.
   double accuracy(bool is_final);
 
  private:
@@ -25,10 +25,16 @@ class TestSet {
     Batch read(const Context& context, std::span<const int64_t> indices) const override;
   };
 
+  /// Runs the next layer that has not voted, and keeps the votes unless it is the final one.
+  double test_next_layer(bool is_final);
+
   const Model& model_;
+  std::string scratch_;
   int64_t samples_;
   Padded data_;
   LayerInputs inputs_;
+  /// The sum of the logits of the layers that have voted.
+  std::unique_ptr<data::Spool> votes_;
 };
 
 }  // namespace ferrule::tinyfoa

@@ -23,17 +23,6 @@ std::vector<Range> cut(int64_t extent, int64_t parts, int64_t step) {
 
 }  // namespace
 
-Recipe recipe_for(const TrainOptions& options, const TrainingPlan& plan, int64_t samples) {
-  return {.schedule = options.schedule,
-          .slices = plan.slices,
-          .epochs = plan.epochs,
-          .steps_per_epoch = batch_count(samples, plan.batch),
-          .learning_rate = plan.learning_rate,
-          .decay = options.decay,
-          .spills = plan.spills,
-          .scratch = options.scratch};
-}
-
 Timetable::Timetable(const Geometry& geometry, const Recipe& recipe)
     : recipe_(recipe),
       rows_(cut(geometry.outputs, recipe.slices, 1)),

@@ -15,13 +15,15 @@ struct Recipe {
   bool decay = true;
   bool spills = false;
   std::string scratch;
-  /// Whether a head that is no buffer learns.
-  bool trains_head = true;
+  /// The deviations of the noise that is added to the inputs, and to the sums in units of their
+  /// mean magnitude.
+  double input_noise = 0;
+  double sum_noise = 0;
+  /// Each step takes two streams from this one on.
+  Seed seed;
 
   int64_t steps() const { return epochs * steps_per_epoch; }
 };
-
-Recipe recipe_for(const TrainOptions& options, const TrainingPlan& plan, int64_t samples);
 
 /// Cuts a layer's weights into blocks, and says which of them learn at each step, and how fast.
 class Timetable {

@@ -8,6 +8,8 @@
 #include "inputs/sentinels.hpp"
 #include "inputs/value_range.hpp"
 #include "layers/standardize.hpp"
+#include "rehearsal/class_statistics.hpp"
+#include "rehearsal/fine_tuning.hpp"
 #include "training/checkpoint.hpp"
 #include "training/epoch_loss.hpp"
 #include "training/head.hpp"
@@ -27,22 +29,23 @@ class Run {
         options_(options),
         callbacks_(callbacks),
         test_(test),
-        blueprint_(blueprint_for(training, options)),
         by_first_release_(earlier_choices(context, options).value_or(Choices()).by_first_release),
+        blueprint_(blueprint_for(training, options, by_first_release_)),
         clean_(training, glitches_in(training)),
         training_(clean_, blueprint_.schema),
-        plan_(plan_with_test(context, clean_, test, options, program_bytes_)),
-        recipe_(recipe_for(options, plan_, clean_.size())),
+        quotas_(quotas_of_run(context, clean_, options)),
+        plan_(plan_with_test(context, clean_, test, options, quotas_, program_bytes_)),
+        recipe_(recipe_of_layer(0)),
         checkpoint_seconds_(options.checkpoint_seconds.value_or(kLeastCheckpointSeconds)) {
     context_.limit_buffer_cache(buffer_allowance(plan_));
-    recipe_.trains_head = !by_first_release_;
     // A test set that does not fit is refused now, and not after the first layer.
     if (test != nullptr) const Conformed fits(*test, blueprint_.schema);
     // So is a folder that could not take the first layer's outputs.
     if (blueprint_.widths.size() > 1) const ScratchFile usable(options.scratch);
     if (options.from && !options.resume && !options.any_scale) {
-      check_scale(*options.from, clean_, callbacks.on_note);
+      check_known_classes(*options.from, training_, quotas_, callbacks.on_note);
     }
+    if (options.from) note_classes(*options.from, training_, quotas_, callbacks.on_note);
     if (!options.checkpoint.empty()) {
       require_writable_checkpoint(context, options.checkpoint);
       settings_ = settings_of(context, training_, blueprint_, options, plan_, by_first_release_);
@@ -56,13 +59,12 @@ class Run {
     } else {
       begin();
     }
-    const auto on_read = [this] {
-      notify(callbacks_.on_batch);
-      checkpoint_if_due();
-    };
-    LayerInputs inputs(*model_, training_, plan_.batch, options_.scratch, on_read);
+    if (quotas_.added_samples() > 0) {
+      rehearsal_.emplace(context_, original(), training_, quotas_, options_, on_read_);
+    }
+    LayerInputs inputs(*model_, lessons(), plan_.batch, options_.scratch, on_read_);
     if (test_ != nullptr && context_.holds_values()) {
-      test_set_.emplace(*model_, *test_, options_.scratch, on_read);
+      test_set_.emplace(*model_, *test_, options_.scratch, on_read_);
     }
     for (auto layer = std::ssize(position_.finished); layer < std::ssize(blueprint_.widths);
          ++layer) {
@@ -73,27 +75,47 @@ class Run {
     for (int64_t layer = 0; layer < model_->layer_count(); ++layer) {
       model_->binary_layer(layer).drop_cache();
     }
+    if (!by_first_release_) keep_statistics();
     return NetworkAccess::network(model_);
   }
 
  private:
+  const Model& original() const { return NetworkAccess::model(options_.from.value()); }
+  /// What the layers learn from.
+  const Dataset& lessons() const {
+    return rehearsal_ ? static_cast<const Dataset&>(*rehearsal_) : training_;
+  }
+  Recipe recipe_of_layer(int64_t index) const {
+    return recipe_for(options_, blueprint_, plan_, clean_.size() + quotas_.added_samples(), index);
+  }
+
+  void keep_statistics() {
+    const std::vector<int64_t> counts =
+        options_.from ? quotas_.counts : count_classes(context_, training_, on_read_);
+    // Copies would make the main directions point at single samples.
+    if (rehearsal_) rehearsal_->drop_repeats();
+    const LayerInputs inputs(*model_, lessons(), plan_.batch, options_.scratch, on_read_);
+    model_->set_statistics(describe_classes(
+        *model_, inputs, counts, options_.from ? original().statistics() : ClassStatistics()));
+  }
+
   std::vector<int64_t> glitches_in(const Dataset& training) const {
     if (by_first_release_) return {};
     // Data or a budget that does not fit is refused before the data is read.
     const Conformed fits(training, blueprint_.schema);
     if (options_.memory_budget != 0)
-      plan_with_test(context_, training, test_, options_, program_bytes_);
+      plan_with_test(context_, training, test_, options_, {}, program_bytes_);
     return find_glitches(context_, training, callbacks_.on_note);
   }
 
   void begin() {
-    model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture);
+    model_ = std::make_shared<Model>(context_, blueprint_.schema, blueprint_.architecture,
+                                     blueprint_.readout);
     if (options_.from) {
-      const Model& original = NetworkAccess::model(*options_.from);
-      set_limits(model_->input(), limits_of(original.input()));
-      copy_parameters(original.input(), model_->input());
-      if (original.input_range().defined()) {
-        model_->set_input_range(copy(original.input_range().value().to(context_)));
+      set_limits(model_->input(), limits_of(original().input()));
+      copy_parameters(original().input(), model_->input());
+      if (original().input_range().defined()) {
+        model_->set_input_range(copy(original().input_range().value().to(context_)));
         cover_ranges(*model_, measure_ranges(context_, training_));
       }
     } else {
@@ -118,6 +140,7 @@ class Run {
     const Schema& schema = model_->schema();
     if (std::ranges::mismatch(widths, blueprint_.widths).in1 != widths.end() ||
         model_->architecture() != blueprint_.architecture ||
+        model_->votes() != (blueprint_.readout == Readout::votes) ||
         schema.sample_shape != blueprint_.schema.sample_shape ||
         schema.class_names != blueprint_.schema.class_names) {
       refuse("{}: its network does not match its own settings", file.path());
@@ -129,11 +152,7 @@ class Run {
   }
 
   void prepare_trainer(int64_t index, const LayerInputs& inputs) {
-    Recipe recipe = recipe_;
-    if (index > 0) {
-      recipe.learning_rate *=
-          later_rate_share(options_, blueprint_, steps_per_block(options_, plan_, inputs.size()));
-    }
+    const Recipe recipe = recipe_of_layer(index);
     if (checkpoint_ && position_.steps_done > 0) {
       trainer_.emplace(model_->binary_layer(index), recipe, *checkpoint_, position_.steps_done);
       return;
@@ -142,18 +161,14 @@ class Run {
     context_.set_seed(options_.seed ^ (static_cast<uint64_t>(index) * 0x9e3779b97f4a7c15));
     model_->add_layer(blueprint_.widths[index]);
     BinaryLayer& layer = model_->binary_layer(index);
-    if (options_.from) {
-      copy_parameters(NetworkAccess::model(*options_.from).layer(index), model_->layer(index));
-    }
-    layer.input_mean().assign(inputs.mean());
+    if (options_.from) inherit_layer(original(), *model_, index);
+    // Another mean would move every threshold that the layer has learned.
+    if (!options_.from || by_first_release_) layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
     trainer_.emplace(layer, recipe,
                      options_.from ? revived_weights(layer, seed)
                                    : random_weights(context_, layer.geometry(), seed));
-    if (training_.class_count() > kMostClassesForRandomHead && !options_.from &&
-        !by_first_release_) {
-      fit_head(*model_, index, inputs, plan_.batch);
-    }
+    if (!by_first_release_) fit_head(*model_, index, inputs, plan_.batch, options_.from);
   }
 
   void train_layer(int64_t layer, LayerInputs& inputs) {
@@ -178,9 +193,9 @@ class Run {
                       .samples = inputs.size()};
     if (step == 0) loss_ = {};
     {
-      const Batch batch = batches[step];
+      Batch batch = batches[step];
       progress.samples_done += batch.labels.shape(0);
-      loss_.add(trainer_->step(batch.samples, batch.labels, position_.steps_done),
+      loss_.add(trainer_->step(std::move(batch.samples), batch.labels, position_.steps_done),
                 batch.labels.shape(0));
     }
     if (step + 1 == recipe_.steps_per_epoch) loss_.settle();
@@ -195,8 +210,11 @@ class Run {
   void report(int64_t layer) {
     count_time();
     LayerResult result{.layer = layer, .train_seconds = position_.seconds};
-    if (test_set_) {
-      result.test_accuracy = test_set_->accuracy(layer + 1 == std::ssize(blueprint_.widths));
+    const bool is_final = layer + 1 == std::ssize(blueprint_.widths);
+    if (test_set_) result.test_accuracy = test_set_->accuracy(is_final);
+    if (is_final && options_.from && context_.holds_values()) {
+      const Conformed data(test_ != nullptr ? *test_ : clean_, blueprint_.schema);
+      result.fine_tuning = compare_models(original(), *model_, data, options_, on_read_);
     }
     position_.finished.push_back(result);
     position_.steps_done = 0;
@@ -244,15 +262,17 @@ class Run {
   const Callbacks& callbacks_;
   const Dataset* test_;
   size_t program_bytes_ = program_bytes();
-  Blueprint blueprint_;
   bool by_first_release_;
+  Blueprint blueprint_;
   Without clean_;
   Conformed training_;
+  Quotas quotas_;
   TrainingPlan plan_;
   Recipe recipe_;
   Metadata settings_;
   std::optional<ModelFile> checkpoint_;
   std::shared_ptr<Model> model_;
+  std::optional<Rehearsal> rehearsal_;
   std::optional<TestSet> test_set_;
   std::optional<LayerTrainer> trainer_;
   Position position_;
@@ -261,6 +281,10 @@ class Run {
   std::optional<Position> unsaved_;
   double checkpoint_seconds_;
   Stopwatch since_checkpoint_;
+  std::function<void()> on_read_ = [this] {
+    notify(callbacks_.on_batch);
+    checkpoint_if_due();
+  };
 };
 
 }  // namespace
