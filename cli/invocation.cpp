@@ -6,6 +6,7 @@
 #include "backends/profile.hpp"
 #include "base/machine.hpp"
 #include "ferrule/conformance.hpp"
+#include "ferrule/hardware.hpp"
 #include "ferrule/registry.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
@@ -88,7 +89,10 @@ const Context& Invocation::context() {
     const Registry loaded = registry();
     context_ = open(loaded);
     state_backends(*context_, loaded);
-    if (verify_) conformance::verify(*context_);
+    if (verify_) {
+      if (device_of(*context_)) tell("verify: first trying the device's copies and queue\n");
+      conformance::verify(*context_);
+    }
   }
   return *context_;
 }

@@ -80,7 +80,8 @@ class Generate : public Command {
     options.path("--draft", draft_path_, "A small model with the same tokenizer, to guess ahead")
         .value_name = "MODEL";
     options.integer("--guesses", guesses_,
-                    "The most guessed tokens that one pass checks (default: 11, or 0 on a GPU)",
+                    "The most guessed tokens that one pass checks (default: 11, or 0 if a GPU "
+                    "makes the logits)",
                     {.min = 0, .max = 11});
     options.flag("--ignore-eos", settings_.ignore_eos, "Go on past end tokens");
     options.path("--save-logits", logits_path_,

@@ -1,6 +1,9 @@
 #include "language/draft.hpp"
 
 #include "base/refuse.hpp"
+#include "ferrule/placement.hpp"
+#include "standard_streams.hpp"
+#include "text.hpp"
 
 namespace ferrule::cli {
 
@@ -19,9 +22,16 @@ language::Model load_draft(const language::Model& model, const Tokenizer& tokeni
            model.path(), different.size(), first, in_quotes(own.spelling(first)),
            in_quotes(tokenizer.spelling(first)));
   }
-  return language::Model::load(
+  const std::optional<language::Placement>& placement = placement_of(model);
+  language::Model draft = language::Model::load(
       model.context(), path,
-      {.context_length = options.context_length, .cache_dtype = options.cache_dtype});
+      {.context_length = std::min(model.context_length(), language::plan(path).max_context_length),
+       .cache_dtype = options.cache_dtype,
+       .reserved_device_bytes = placement ? placement->device_bytes : 0});
+  if (const auto& its = placement_of(draft); its && its->is_split()) {
+    tell("placement of the draft: {}\n", printable(to_string(*its)));
+  }
+  return draft;
 }
 
 }  // namespace ferrule::cli

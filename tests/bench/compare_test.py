@@ -144,7 +144,9 @@ class Files(unittest.TestCase):
     def test_each_committed_case_with_a_peer_is_in_one_group(self) -> None:
         for records in results.load(DOCS / DATA).variants.values():
             grouped = [case for cases in headlines.groups(records).values() for case in cases]
-            compared = [case for record in records.values() for case in record.cases if case.peer]
+            # That section has a table of its own, in which Ferrule is the peer.
+            others = [record for name, record in records.items() if name != "generation"]
+            compared = [case for record in others for case in record.cases if case.peer]
             self.assertCountEqual(grouped, compared)
 
     def test_a_partial_run_replaces_its_own_section(self) -> None:

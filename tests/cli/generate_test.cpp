@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(guesses_from_the_text_or_from_a_draft) {
     BOOST_TEST(guessed.at("tokens") == plain.at("tokens"));
     BOOST_TEST(guessed.at("right_guesses").get<int>() > 0);
   }
-  check_refused(words + Words{"--draft", source_dir() / "tests/language/fixtures/llama2"},
+  check_refused(words + Words{"--draft", source_dir() / "tests/tokenizer/fixtures/gpt-2.gguf"},
                 "has another tokenizer");
   check_refused(words + Words{"--draft", "/nonexistent"}, "--draft: ");
   check_refused(words + Words{"--draft", kGguf, "--guesses", "0"}, "no use with --guesses 0");

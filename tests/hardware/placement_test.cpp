@@ -116,6 +116,15 @@ BOOST_AUTO_TEST_CASE(a_split_is_no_fallback_and_needs_no_second_name_in_the_chai
   for (const OpStatistics& op : context.op_statistics()) BOOST_TEST(op.fallbacks == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(reserved_memory_is_left_to_another_model) {
+  const uint64_t one = placed(open(), "llama2").device_bytes;
+  const Context context = with_memory(one * 3 / 2);
+  BOOST_TEST(!placed(context, "llama2").is_split());
+  settings.reserved_device_bytes = one;
+  BOOST_TEST(placed(context, "llama2").is_split());
+  BOOST_TEST(placed(context, "llama2").device_bytes <= one / 2);
+}
+
 BOOST_AUTO_TEST_CASE(the_rest_goes_to_the_next_backend_of_the_chain) {
   const Context context = with_memory(one_layer_short("llama2"), {.chain = {"gpu", "reference"}});
   BOOST_TEST(placed(context, "llama2").host_backend == "reference");

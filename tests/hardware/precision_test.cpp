@@ -3,7 +3,7 @@
 #include "gpu.hpp"
 
 using namespace ferrule;
-using test::operator+;
+using test::operator+;  // NOLINT(misc-unused-using-decls): it adds options
 
 namespace precision_test {
 

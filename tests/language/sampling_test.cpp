@@ -105,7 +105,8 @@ BOOST_AUTO_TEST_CASE(a_whole_vocabulary_gives_what_sorting_in_doubles_does) {
     for (float& logit : logits) logit = std::normal_distribution<float>(0, spread)(random);
     std::vector<Token> order(logits.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](Token token) { return logits[token]; });
+    std::ranges::sort(order, std::greater(),
+                      [&](Token token) { return std::pair(logits[token], -token); });
     const auto weight = [&](Token token) {
       return std::exp((static_cast<double>(logits[token]) - logits[order[0]]) / 0.8);
     };

@@ -131,7 +131,8 @@ BOOST_AUTO_TEST_CASE(an_expected_rewind_computes_no_earlier_token_again) {
     sequence.rewind_to(kept);
     const uint64_t before = mistral.attention_calls();
     BOOST_TEST(mistral.error_up_to(530, sequence) <= kTolerance);
-    BOOST_TEST(mistral.attention_calls() - before <= 2U * 2U);  // two batches of two layers
+    // In each of two layers: a whole batch, and two tokens that attend singly.
+    BOOST_TEST(mistral.attention_calls() - before <= 2U * 3U);
     sequence.rewind_to(100);
     BOOST_TEST(mistral.error_up_to(200, sequence) <= kTolerance);
   }

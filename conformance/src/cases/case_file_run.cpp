@@ -58,7 +58,10 @@ class CaseRun {
  private:
   Verdict check_refusal() {
     try {
-      call();
+      // A device with a queue refuses only when it is waited for.
+      for (const Tensor& output : call()) {
+        if (backend_.holds_values()) bytes_of(output);
+      }
     } catch (const InvalidCase&) {
       throw;
     } catch (const InputError&) {

@@ -103,7 +103,8 @@ ModelPlan plan(const std::string& path, const ModelOptions& options) {
           .peak_bytes =
               model.stored_bytes + std::max({prompt.peak_bytes, guesses.peak_bytes, while_moving}),
           .flops_per_token = plan_batch(0, 1).flops,
-          .spare_bytes = cache.most_spare_bytes(model.context_length)};
+          .spare_bytes = cache.most_spare_bytes(model.context_length),
+          .max_context_length = model.description.max_context_length};
 }
 
 std::vector<DeclinedCall> declined_calls(const Context& context, const std::string& path,

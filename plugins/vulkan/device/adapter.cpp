@@ -130,8 +130,9 @@ void Adapter::query_features() {
   features.matrix_shape = best_matrix_shape(*this);
   features.cooperative_matrices =
       features.matrix_shape.m != 0 && features.subgroups && v12.shaderFloat16 != 0 &&
-      v12.vulkanMemoryModel != 0 && sizes.computeFullSubgroups != 0 &&
-      features.max_threads >= 4 * features.subgroup_size && features.shared_bytes >= 32768;
+      v12.vulkanMemoryModel != 0 && v12.vulkanMemoryModelDeviceScope != 0 &&
+      sizes.computeFullSubgroups != 0 && features.max_threads >= 4 * features.subgroup_size &&
+      features.shared_bytes >= 32768;
 }
 
 void Adapter::query_queues() {

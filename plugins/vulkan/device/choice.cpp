@@ -42,9 +42,14 @@ std::string listing(const std::vector<Adapter>& adapters) {
 std::vector<Adapter> list_adapters(const Instance& instance) {
   std::vector<Adapter> adapters;
   for (VkPhysicalDevice handle : instance.physical_devices()) {
-    adapters.emplace_back(instance, handle);
+    Adapter adapter(instance, handle);
+    // The usable ones come first, in the loader's order.
+    const auto place =
+        adapter.lacks.empty()
+            ? std::ranges::find_if(adapters, [](const Adapter& it) { return !it.lacks.empty(); })
+            : adapters.end();
+    adapters.insert(place, std::move(adapter));
   }
-  std::ranges::stable_partition(adapters, [](const Adapter& it) { return it.lacks.empty(); });
   for (uint32_t i = 0; i < adapters.size(); ++i) adapters[i].index = i;
   if (adapters.empty()) {
     throw Failure(FERRULE_UNAVAILABLE,

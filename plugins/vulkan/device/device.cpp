@@ -76,6 +76,8 @@ Device::Device(const Options& options, Log host_log)
     chain(info, sizes);
     v12.shaderFloat16 = VK_TRUE;
     v12.vulkanMemoryModel = VK_TRUE;
+    // With that model on, the atomic that records a fault needs this.
+    v12.vulkanMemoryModelDeviceScope = VK_TRUE;
   }
 #endif
   info.enabledExtensionCount = static_cast<uint32_t>(extensions.size());

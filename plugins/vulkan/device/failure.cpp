@@ -27,7 +27,10 @@ std::string size_text(uint64_t bytes) {
   if (bytes < 1024) return std::to_string(bytes) + " bytes";
   auto size = static_cast<double>(bytes) / 1024;
   const char* prefix = "KMGTPE";
-  for (; size >= 1024; size /= 1024) ++prefix;
+  while (size >= 1024) {
+    size /= 1024;
+    ++prefix;
+  }
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), "%.1f %ciB", size, *prefix);
   return text.data();

@@ -35,9 +35,11 @@ uint64_t parse_size(const FerruleOption& option) {
     number = std::ldexp(number, 10 * static_cast<int>(prefix + 1));
     unit.erase(0, unit.ends_with("IB") && unit.size() == 3 ? 2 : 1);
   }
+  // A smaller one has lost its unit.
+  constexpr double kLeastBytes = 16384;
   if (parsed.ec != std::errc() || !(unit.empty() || unit == "B") ||
-      !(number >= 1 && number < 0x1p63)) {
-    refuse(option, "give a size such as 512M or 1.5G");
+      !(number >= kLeastBytes && number < 0x1p63)) {
+    refuse(option, "give a size such as 512M or 1.5G, of 16K at least");
   }
   return static_cast<uint64_t>(number);
 }

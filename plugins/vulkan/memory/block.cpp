@@ -35,8 +35,9 @@ std::vector<uint32_t> memory_types(const Device& device, Use use, uint32_t allow
       types.push_back(i);
     }
   }
-  std::ranges::stable_partition(
-      types, [&](uint32_t i) { return (memory.memoryTypes[i].propertyFlags & preferred) != 0; });
+  std::ranges::sort(types, {}, [&](uint32_t i) {
+    return std::pair((memory.memoryTypes[i].propertyFlags & preferred) == 0, i);
+  });
   return types;
 }
 

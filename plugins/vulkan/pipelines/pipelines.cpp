@@ -12,9 +12,20 @@ constexpr std::array<uint32_t, 2> kThreadsIds{100, 101};
 
 Pipelines::~Pipelines() {
   if (!made_.empty()) guarded(nullptr, [&] { cache_.save(); });
+  destroy_all();
+}
+
+void Pipelines::destroy_all() {
   for (const auto& [key, pipeline] : made_) {
     device_.vk.DestroyPipeline(device_.handle, pipeline, nullptr);
   }
+  made_.clear();
+}
+
+void Pipelines::trim() {
+  // Far more than a model uses. On llvmpipe, each holds megabytes.
+  constexpr size_t kMostPipelines = 400;
+  if (made_.size() > kMostPipelines) destroy_all();
 }
 
 VkPipeline Pipelines::get(const Shader& shader, const Launch& launch, VkPipelineLayout layout) {

@@ -17,11 +17,14 @@ class Pipelines {
 
   /// A shader always comes with the same layout.
   VkPipeline get(const Shader& shader, const Launch& launch, VkPipelineLayout layout);
+  /// Drops them all once they are many. No queued command may use one.
+  void trim();
 
  private:
   using Key = std::tuple<const Shader*, uint32_t, decltype(Launch::constants)>;
 
   VkPipeline compile(const Shader& shader, const Launch& launch, VkPipelineLayout layout);
+  void destroy_all();
 
   const Device& device_;
   DiskCache cache_;

@@ -103,6 +103,7 @@ void Stream::synchronize() {
   queue.finish();
   dispatches_per_batch_ = kFirstBatchDispatches;
   heap.trim();
+  pipelines_.trim();
   faults_.report();
 }
 

@@ -4,7 +4,8 @@
  * its arithmetic in place of the reference's; the departures `flushes`, `lacks_fp64` and `bits`;
  * the declarations `flags` and `declared_bits`; and `fault`, a mistake by name. $MOCK_GPU is
  * `absent` on a machine without it, and `misnumbered` for a mistake in its list. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): it is POSIX's name */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): POSIX's name */
+#define _POSIX_C_SOURCE 200809L
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -18,6 +18,9 @@ struct ModelOptions {
   DType cache_dtype = DType::f16;
   /// The folder of a PEFT LoRA adapter. If it is empty, one in the model's own folder applies.
   std::string adapter;
+  /// Memory to leave free on a device, such as the Placement::device_bytes of another model, whose
+  /// weights go there only as it runs.
+  uint64_t reserved_device_bytes = 0;
 };
 
 class Sequence;
@@ -126,6 +129,7 @@ struct ModelPlan {
   double flops_per_token = 0;
   /// What Sequence::expect_rewind_to(), and so a chat, may add to the cache and the peak.
   size_t spare_bytes = 0;
+  int64_t max_context_length = 0;
 };
 
 /// Loads and runs the model on the void backend, which reads no weight.

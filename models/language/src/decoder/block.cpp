@@ -118,8 +118,7 @@ Tensor DecoderBlock::attend(const Tensor& normed, const Step& step, const LayerC
     const auto [keys, values] = cache.seen_by(first, first + some.shape(2));
     return attention(some, keys, values, attention_).transpose(1, 2).reshape({some.shape(2), -1});
   };
-  if (count == 1 || count > 1 + kMostGuesses) return attention_output_(mix(queries, end - count));
-  // A batch would add in another order, and a guess must not change the text by a rounding.
+  if (!step.attends_singly) return attention_output_(mix(queries, end - count));
   std::vector<Tensor> rows;
   rows.reserve(count);
   for (int64_t row = 0; row < count; ++row) {

@@ -14,6 +14,9 @@ struct Step {
   Tensor sliding_frequencies;
   /// f32 [tokens, 1], or undefined if all would be 1.
   Tensor query_scales;
+  /// Whether each token attends in a call of its own. A batch would add in another order, and a
+  /// guess must not change the text by a rounding.
+  bool attends_singly = false;
 };
 
 /// A module whose children are built as they are declared, since a description gives every size.

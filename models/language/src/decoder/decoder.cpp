@@ -113,6 +113,7 @@ Tensor Decoder::run(const Tensor& embeddings, KvCache& cache, int64_t start, int
     if (index == 0 || own != contexts_.layer(index - 1)) {
       x = x.to(own);
       step = step_in(own, start, count);
+      step.attends_singly = wanted == count && count > 1 && count <= 1 + kMostGuesses;
     }
     // Only the logits depend on the last layer's output.
     const int64_t rows = index + 1 == blocks_.size() ? wanted : count;

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "base/ranges.hpp"
 #include "base/refuse.hpp"
@@ -73,8 +74,8 @@ float keep_nucleus(Field& field, std::span<const float> logits, double share) {
     if (bin_of(weights[index]) == last) members.push_back(index);
   }
   // A high temperature gives different logits one weight.
-  std::ranges::stable_sort(members, std::greater(), [&](size_t index) {
-    return std::pair(weights[index], logits[field.token(index)]);
+  std::ranges::sort(members, std::greater(), [&](size_t index) {
+    return std::tuple(weights[index], logits[field.token(index)], weights.size() - index);
   });
   for (size_t rank = 1; rank < members.size(); ++rank) {
     missing -= weights[members[rank - 1]];

@@ -84,7 +84,9 @@ ModelNeeds measure(const Context& target, const std::string& path, const ModelOp
     needs.working.largest_buffer =
         sizeof(float) * std::min(kBatchTokens, model.context_length) *
         std::max({sizes.hidden_size, sizes.feed_forward_size, sizes.heads * sizes.head_size});
-    needs.output.add(sizeof(float) * sizes.vocabulary_size);
+    // A row for each guess, and a cap on the logits takes a second copy.
+    needs.output.add(sizeof(float) * sizes.vocabulary_size * (1 + kMostGuesses),
+                     sizes.logit_softcap == 0 ? 1 : 2);
   });
   // It grows in steps that may double it.
   if (workspace != 0) needs.working.add(workspace, 2);
@@ -127,7 +129,9 @@ std::optional<Placement> place(const Context& context, const std::string& path,
   const Tape::Pause pause;
   const ModelNeeds needs = measure(context, path, options);
   context.empty_buffer_cache();
-  Placement placement = choose(needs, device_of(context).value_or(DeviceInfo{}));
+  DeviceInfo device = device_of(context).value_or(DeviceInfo{});
+  device.free_bytes -= std::min(device.free_bytes, options.reserved_device_bytes);
+  Placement placement = choose(needs, device);
   placement.device_backend = context.backends().front().name;
   if (!placement.embedding_on_device) {
     placement.host_backend = host_context(context).backends().front().name;

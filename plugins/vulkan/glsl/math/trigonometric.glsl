@@ -21,7 +21,11 @@ uvec2 to_turns(uint magnitude) {
   const uint first = uint(exponent - 23 + 32);
   uvec2 turns;
   umulExtended(significand, turn_bits(first + 32), turns.y, turns.x);
-  turns.y += significand * turn_bits(first);
+  // Later bits matter near a multiple of pi, where the others cancel.
+  uint later, ignored, carry;
+  umulExtended(significand, turn_bits(first + 64), later, ignored);
+  turns.x = uaddCarry(turns.x, later, carry);
+  turns.y += significand * turn_bits(first) + carry;
   return turns;
 }
 
