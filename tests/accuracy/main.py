@@ -48,8 +48,8 @@ def check_small(ferrule):
 def adaptation(ferrule, recordings, visitors, seed):
     """For each visitor, what fine-tuning on the first half of each recording does to the second.
 
-    That is the accuracy before; its change with two exercises, with all, and for the other people
-    with all; and for a model that lacked an exercise, the accuracy on that and the change in the rest.
+    That is the accuracy before; its change with two exercises and with all; and for a model that
+    lacked an exercise, the accuracy on that and the change in the rest.
     """
     exercises = sorted({exercise for _, exercise, _ in recordings})
     others = [each for each in recordings if each[0] not in visitors]
@@ -104,7 +104,7 @@ def check_watch(ferrule):
 
 
 def check_fashion(ferrule):
-    model = ferrule.train("long", FASHION, "--width", 2000, "--epochs", 10)
+    model = ferrule.train("long", FASHION, "--width", 2000, "--epochs", 15, "--slices", 1)
     accuracy = ferrule.accuracy(model, FASHION)
     yield f"Fashion-MNIST: {accuracy:.1f}%, at least 88.5%", accuracy >= 88.5
 
@@ -117,6 +117,14 @@ def check_fashion(ferrule):
         after = ferrule.accuracy(ferrule.train("tuned", data, "--from", model), FASHION)
         text = f"classes {pair} alone: from {before:.1f}% to {after:.1f}%, at most 5 less"
         yield text, after >= before - 5
+
+    model = ferrule.train("local", FASHION, "--arch", "lc", "--channels", "8,16", "--limit", 30000)
+    chosen = np.flatnonzero(np.isin(labels, (0, 6)))[:2000]
+    data = ferrule.arrays("pair", images[chosen], labels[chosen])
+    before = ferrule.accuracy(model, FASHION)
+    after = ferrule.accuracy(ferrule.train("tuned", data, "--from", model), FASHION)
+    text = f"lc, classes (0, 6) alone: from {before:.1f}% to {after:.1f}%, at most 5 less"
+    yield text, after >= before - 5
 
 
 def main():

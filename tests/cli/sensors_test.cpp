@@ -38,9 +38,8 @@ std::string sensor_log(int subjects, unsigned seed) {
 struct Trained {
   TempDir folder;
   std::string model = folder.path() / "model.safetensors";
-  Outcome training =
-      succeed({"train", "--data", folder.write("log.csv", sensor_log(5, 1)), "--window", "40",
-               "--group", "subject", "--width", "64", "--epochs", "20", "--out", model, "--json"});
+  Outcome training = succeed({"train", "--data", folder.write("log.csv", sensor_log(5, 1)),
+                              "--window", "40", "--group", "subject", "--out", model, "--json"});
   Words rows = lines_of(sensor_log(1, 2));
 
   /// The new subject's rows from `first` on, counted from 1, with the header.
@@ -86,15 +85,19 @@ BOOST_AUTO_TEST_CASE(a_pipe_gives_the_answers_of_a_file) {
   check_contains(piped.err, "10 of its 250 rows fill no window");
 
   std::string bare;
+  std::string widened;
   std::string scaled = "ax,ay\n";
   for (int row = 0; row < 60; ++row) {
     const std::string x = std::to_string(std::cos(1.1 * row));
     const std::string y = std::to_string(std::sin(1.1 * row));
     bare += x + "," + y + "\n";
+    widened += x + "," + y + ",3.7,21.5\n";
     scaled += x + "e3," + y + "e3\n";
   }
   check_contains(pipe_to_ferrule({"predict", model, "/dev/stdin"}, bare).out, ":21-60\twhisk\t");
+  check_contains(pipe_to_ferrule({"predict", model, "-"}, "75\n" + bare).out, ":22-61\twhisk\t");
   for (const auto& [input, cause] : {std::pair{scaled, "is on another scale"},
+                                     {widened, "it has 4 columns, but the network reads 2"},
                                      {"ax,az\n1,2\n", "no column \"ay\""},
                                      {some_rows(1, 39), "no window of 40 rows fills"},
                                      {"", "it is empty"}}) {
@@ -107,6 +110,25 @@ BOOST_AUTO_TEST_CASE(a_pipe_gives_the_answers_of_a_file) {
   BOOST_TEST(damaged.status == 2);
   BOOST_TEST(lines_of(damaged.out).size() == 2);
   check_contains(damaged.err, "line 61, column 2");
+}
+
+BOOST_AUTO_TEST_CASE(a_still_channel_gets_a_note_and_all_in_small_units_are_refused) {
+  const auto tilts = [&](const std::string& x_unit, const std::string& y_unit) {
+    std::string text = "ax,ay,label\n";
+    for (int row = 0; row < 800; ++row) {
+      const double level = row < 400 ? -1 : 1;
+      text += std::to_string(level + 0.1 * std::cos(1.1 * row)) + x_unit + ",";
+      text += std::to_string(level + 0.1 * std::sin(0.7 * row)) + y_unit;
+      text += row < 400 ? ",down\n" : ",up\n";
+    }
+    return folder.write("tilts.csv", text);
+  };
+  succeed({"train", "--data", tilts("", ""), "--window", "40", "--epochs", "1", "--out", model});
+  const auto log_in = [&](const std::string& x_unit, const std::string& y_unit) {
+    return Words{"predict", model, tilts(x_unit, y_unit)};
+  };
+  check_contains(succeed(log_in("e-3", "")).err, "\"ax:min\" is at rest, or in other units");
+  check_refused(log_in("e-3", "e-3"), "in no class so near 0");
 }
 
 BOOST_AUTO_TEST_CASE(each_answer_comes_before_the_next_row, *boost::unit_test::timeout(120)) {

@@ -120,7 +120,9 @@ BOOST_AUTO_TEST_CASE(features_tell_the_pitch_and_the_turn_but_not_the_phase) {
   BOOST_TEST(table.data->size() == 5);
   for (const std::string& name : table.schema.feature_names) {
     for (size_t sample = 1; sample < 4; ++sample) {
-      BOOST_TEST(std::abs(feature(table, name, sample) - feature(table, name)) < 0.06, name);
+      // Its 8.7 cycles of slow changes may have half a cycle more of rises than of falls, or fewer.
+      const double bound = name.ends_with("slow lean") ? 1 / 8.7 : 0.06;
+      BOOST_TEST(std::abs(feature(table, name, sample) - feature(table, name)) < bound, name);
     }
   }
   BOOST_TEST(feature(table, "x:band 12") > 0.99);

@@ -111,6 +111,14 @@ BOOST_AUTO_TEST_CASE(they_give_away_no_sample_of_a_small_or_repetitive_class) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_ranges_hold_no_value_of_a_sample) {
+  // The last sample is a class of its own, and the lowest and the highest of the two columns.
+  const auto data = floats({2}, {3.1, 1.2, 4.7, 2.3, 5.3, 1.9, 0.37, 7.13}, {0, 0, 0, 1});
+  const std::vector<float> range =
+      stored(train(test::context("highway"), *data, nullptr, kBrief), "input.range");
+  BOOST_TEST(range == (std::vector<float>{0, 5.5, 0.125, 0, 1, 7.5, 0.5, 0}));
+}
+
 BOOST_AUTO_TEST_CASE(many_classes_or_inputs_get_fewer_directions) {
   const auto data = clusters({.classes = 100, .shape = {1000}}, 1);
   const Network network = train(test::context("highway"), *data, nullptr, kBrief);

@@ -65,9 +65,10 @@ BOOST_AUTO_TEST_CASE(classes_that_are_not_normally_distributed_are_kept) {
   std::vector<int32_t> labels;
   for (int sample = 0; sample < 600; ++sample) {
     const int square = sample % 6;
-    values.push_back(static_cast<float>(square / 2) + 0.7F * uniform(random));
+    const int column = square / 2;
+    values.push_back(static_cast<float>(column) + 0.7F * uniform(random));
     values.push_back(static_cast<float>(square % 2) + 0.7F * uniform(random));
-    labels.push_back(square >= 4 ? 0 : 1 + (square / 2 + square) % 2);
+    labels.push_back(square >= 4 ? 0 : 1 + (column + square) % 2);
   }
   const auto board = floats({2}, values, labels);
   const Network network = train(context, *board, nullptr, {.width = 256});

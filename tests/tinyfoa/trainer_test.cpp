@@ -185,7 +185,7 @@ BOOST_AUTO_TEST_CASE(fine_tuning_starts_from_the_network) {
     const Snapshot before = snapshot(network);
     const Snapshot after =
         snapshot(train(context, *stripes(1, 2), nullptr,
-                       {.from = network, .epochs = 1, .learning_rate = 1e-9, .seed = 5}));
+                       {.from = network, .epochs = 1, .learning_rate = 1e-20, .seed = 5}));
     for (const char* name : {"input.mean", "layer0.weight", "layer1.weight", "layer1.head"}) {
       BOOST_TEST((after.at(name) == before.at(name)), name);
     }

@@ -84,7 +84,7 @@ class Stream {
  private:
   void try_lines(bool is_last_try) {
     constexpr int64_t kEnoughRows = 16;
-    table.emplace(name_, options_, [this] { return lines(); });
+    table.emplace(name_, options_, [this] { return lines(); }, true);
     const int64_t needed = options_.schema->window.value_or(Window{1, 1}).length;
     if (!is_last_try && table->survey[0].rows < std::min(needed, kEnoughRows)) return;
     Columns found = match_columns(*table);

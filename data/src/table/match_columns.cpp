@@ -31,6 +31,14 @@ bool holds_only_classes(const ColumnSurvey& found, const Schema& schema) {
          std::ranges::all_of(found.few_numbers, is_class);
 }
 
+/// Subjects have no fractions, and few of them take turns row by row.
+bool could_hold_groups(const Table& table, const ColumnSurvey& found) {
+  constexpr size_t kMostTakingTurns = 8;
+  const bool is_reading = table.is_log() && found.few_numbers.size() > kMostTakingTurns &&
+                          2 * (found.rises + found.falls) > found.rows;
+  return !found.holds_numbers() || (found.is_whole && !is_reading);
+}
+
 /// By its name, or else by its words. Numbers might be the network's classes by chance.
 std::optional<size_t> find_label(const Table& table, const std::vector<bool>& taken) {
   std::optional<size_t> label = named_label(table, taken);
@@ -82,6 +90,10 @@ Columns match_in_order(const Table& table, const std::vector<bool>& ignored,
     // Were it not for this check, an id in front would shift every value by one column.
     if (is_label && !table.options.labelled &&
         !holds_only_classes(table.survey[place], *table.options.schema)) {
+      return {};
+    }
+    if (column.kind == Column::Kind::group && !ignored[place] &&
+        !could_hold_groups(table, table.survey[place])) {
       return {};
     }
     if (column.kind != Column::Kind::group || !ignored[place]) columns.emplace_back(column, place);

@@ -34,13 +34,14 @@ bool swallows_rows(const Record& row, char delimiter) {
 
 }  // namespace
 
-Table::Table(const std::string& name, const DataOptions& given, std::function<Lines()> open)
+Table::Table(const std::string& name, const DataOptions& given, std::function<Lines()> open,
+             bool under_way)
     : path(name), options(given), open_(std::move(open)) {
-  find_start();
+  find_start(under_way);
   survey_rows();
 }
 
-void Table::find_start() {
+void Table::find_start(bool under_way) {
   const Head head = read_head(open_, options);
   const std::vector<Record>& rows = head.rows;
   if (rows.empty()) refuse("{}: it is empty", path);
@@ -51,6 +52,7 @@ void Table::find_start() {
   const std::optional<size_t> header_row = head.find_header();
   size_t first = header_row.value_or(0);
   while (!header_row && first + 1 < rows.size() && head.is_title(rows[first])) ++first;
+  if (under_way && !header_row && first == 0 && rows[0].cells.size() < usual_.cells.size()) ++first;
   if (first > 0) note(fmt::format("the table starts at line {}", rows[first].line));
   if (header_row) {
     header = rows[first++];

@@ -12,8 +12,10 @@ namespace ferrule::data::table {
 /// messages.
 class Table {
  public:
-  /// Reads all lines once. `open` gives them anew for each pass.
-  Table(const std::string& name, const DataOptions& given, std::function<Lines()> open);
+  /// Reads all lines once. `open` gives them anew for each pass. Those of a stream that is
+  /// `under_way` may start in the middle of a row.
+  Table(const std::string& name, const DataOptions& given, std::function<Lines()> open,
+        bool under_way = false);
 
   /// Whether its rows are the readings of a sensor, to be cut into windows.
   bool is_log() const { return options.window != 0 || (options.schema && options.schema->window); }
@@ -44,7 +46,7 @@ class Table {
   int64_t first_line = 0;
 
  private:
-  void find_start();
+  void find_start(bool under_way);
   void survey_rows();
   void check_row(const Record& row) const;
 

@@ -45,13 +45,29 @@ struct Comparison {
   }
 
   bool is_mostly_tiny(int64_t fewest) const { return tiny >= fewest && 4 * tiny >= 3 * nonzero; }
-  bool is_off() const {
+  bool is_outside() const {
     if (is_rare) return far >= kFewestOutside && 4 * far > values;
+    return 4 * far > values || (outside >= kFewestOutside && 4 * outside > nonzero);
+  }
+  bool is_off() const {
     // One small value that is repeated is no more than one chance.
-    return 4 * far > values || (outside >= kFewestOutside && 4 * outside > nonzero) ||
-           (is_mostly_tiny(kFewestTinyInColumn) && lowest < highest);
+    return is_outside() || (is_mostly_tiny(kFewestTinyInColumn) && lowest < highest);
   }
 };
+
+/// A sensor at rest has channels near 0, so small readings tell of other units only if every
+/// channel has them. A channel's features with a unit are neighbours.
+bool has_ordinary_channel(const std::vector<Comparison>& columns) {
+  const auto is_read = [](const Comparison& column) { return column.values > 0; };
+  const auto is_tiny = [](const Comparison& column) { return column.is_mostly_tiny(1); };
+  for (auto first = columns.begin();
+       (first = std::find_if(first, columns.end(), is_read)) != columns.end();) {
+    const auto last = std::find_if_not(first, columns.end(), is_read);
+    if (std::none_of(first, last, is_tiny) && first->nonzero > 0) return true;
+    first = last;
+  }
+  return false;
+}
 
 std::optional<size_t> column_that_is_off(const std::vector<Comparison>& columns, bool is_image) {
   auto found = std::ranges::find_if(columns, &Comparison::is_off);
@@ -113,11 +129,22 @@ void compare_scale(const Model& model, const Dataset& data, const NoteTaker& on_
 
   const std::optional<size_t> off = column_that_is_off(columns, data.sample_shape().rank() > 1);
   if (off && may_refuse) {
-    refuse(
-        "{}: {} is on another scale: it runs from {:.5g} to {:.5g}, but the model was trained on "
-        "{}; convert it to those units, or add --any-scale if it is right",
-        data.name(), group_name(model.schema(), static_cast<int64_t>(*off)), columns[*off].lowest,
-        columns[*off].highest, trained_on(model, ranges[*off]));
+    const auto outside = std::ranges::find_if(columns, &Comparison::is_outside);
+    const bool is_small = outside == columns.end();
+    const size_t index = is_small ? *off : outside - columns.begin();
+    const std::string name = group_name(model.schema(), static_cast<int64_t>(index));
+    const std::string evidence =
+        fmt::format("it runs from {:.5g} to {:.5g}, but the model was trained on {}{}",
+                    columns[index].lowest, columns[index].highest, trained_on(model, ranges[index]),
+                    is_small ? ", and in no class so near 0" : "");
+    if (!is_small || !model.schema().window || !has_ordinary_channel(columns)) {
+      refuse(
+          "{}: {} is on another scale: {}; convert it to those units, or add --any-scale if it is "
+          "right",
+          data.name(), name, evidence);
+    }
+    if (on_note)
+      on_note(fmt::format("{}: {} is at rest, or in other units: {}", data.name(), name, evidence));
   }
   notes.send("far from the training data");
 }

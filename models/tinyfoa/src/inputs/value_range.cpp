@@ -1,6 +1,7 @@
 #include "inputs/value_range.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "inputs/samples.hpp"
@@ -40,6 +41,18 @@ class Magnitudes {
   float squares_ = 0;
 };
 
+/// A model is passed around, and exact values would be those of its training samples.
+void blur(ValueRange& range) {
+  range.smallest = std::min(std::exp2(std::round(std::log2(range.smallest))), FLT_MAX);
+  const double width = double{range.highest} - range.lowest;
+  if (!(width > 0 && width < FLT_MAX / 4)) return;
+  const double step = std::exp2(std::floor(std::log2(width))) / 8;
+  range.lowest =
+      static_cast<float>(std::max<double>(std::floor(range.lowest / step) * step, -FLT_MAX));
+  range.highest =
+      static_cast<float>(std::min<double>(std::ceil(range.highest / step) * step, FLT_MAX));
+}
+
 }  // namespace
 
 std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& data) {
@@ -78,6 +91,7 @@ std::vector<ValueRange> measure_ranges(const Context& context, const Dataset& da
   for (int64_t group = 0; group < groups; ++group) {
     ValueRange& range = ranges[group];
     if (std::isinf(range.smallest)) range.smallest = 0;
+    blur(range);
     range.is_rare = nonzero[group] < fewest ? 1 : 0;
   }
   return ranges;

@@ -10,8 +10,8 @@
 namespace ferrule::tinyfoa {
 namespace {
 
-/// Of a class that the data shows, the share that is real.
-constexpr double kRealShare = 0.5;
+/// Of a class that the data shows, the share that is real. Where the two disagree, the data wins.
+constexpr double kRealShare = 2.0 / 3;
 /// The samples for a class of average size, however little data there is.
 constexpr double kUsualQuota = 300;
 /// With many classes, each gets its part of kUsualTotal instead.

@@ -1,6 +1,5 @@
 #include "training/head.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace ferrule::tinyfoa {
@@ -13,7 +12,7 @@ void fit_head(const Model& model, int64_t layer, const Dataset& inputs, int64_t 
   const int64_t classes = head.value().shape(0);
   const int64_t known = from ? from->schema().class_count() : 0;
   // A head that learns finds a row for an added class by itself.
-  if (classes <= std::max(kMostClassesForRandomHead, known) || (from && own.votes())) return;
+  if (from ? own.votes() || classes == known : classes <= kMostClassesForRandomHead) return;
 
   Tensor rows = context.zeros(head.value().shape());
   Tensor counts = context.zeros({classes, 1});

@@ -105,11 +105,19 @@ Recipe recipe_for(const TrainOptions& options, const Blueprint& blueprint, const
   }
   // Noise keeps a layer from learning by heart the samples that it meets again.
   if (blueprint.readout != Readout::votes || plan.epochs == 1) return recipe;
-  recipe.sum_noise = layer == 0 ? 0.5 : 1;
+  recipe.sum_noise = 1;
   if (layer == 0) {
-    // It averages out less among few inputs.
+    // It averages out less over few steps, and among few inputs.
+    const double strength = std::min(1.0, std::sqrt(static_cast<double>(recipe.steps()) / 600));
     const auto inputs = static_cast<double>(blueprint.schema.sample_shape.element_count());
-    recipe.input_noise = 0.4 * std::min(1.0, std::sqrt(inputs / 100));
+    recipe.sum_noise = 0.5 * strength;
+    recipe.input_noise = 0.4 * strength * std::min(1.0, std::sqrt(inputs / 100));
+    // A few columns are no series, and neither are a window's features.
+    constexpr double kShortestSeries = 16;
+    const Schema& schema = blueprint.schema;
+    if (schema.sample_shape.rank() == 1 && inputs >= kShortestSeries && !schema.window) {
+      recipe.warp = 0.6;
+    }
   }
   return recipe;
 }

@@ -12,6 +12,7 @@
 #include "training/head.hpp"
 #include "training/layer_inputs.hpp"
 #include "training/overhead.hpp"
+#include "training/warp.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -126,8 +127,11 @@ class Planner {
         .spills = spills};
     plan.learning_rate =
         learning_rate_for(options_, blueprint_, steps_per_block(options_, plan, samples_));
-    // Draws hold an absent class less firmly than samples would.
-    if (lacks_classes_ && options_.learning_rate == 0) plan.learning_rate *= 0.3;
+    // Draws hold an absent class less firmly than samples would. Given time, local windows learn to
+    // tell them from real images by their texture.
+    if (lacks_classes_ && options_.learning_rate == 0) {
+      plan.learning_rate *= blueprint_.architecture == Architecture::fully_connected ? 0.3 : 0.03;
+    }
     shapes_.reset_peak_bytes();
     const Blank data(blueprint_.schema, dtype_, batch, measures_);
     Model model(shapes_, blueprint_.schema, blueprint_.architecture, blueprint_.readout);
@@ -184,6 +188,7 @@ class Planner {
     const int64_t largest = largest_block(trainer.timetable());
     for (const int64_t step : {largest, largest + 1, largest}) {
       Batch batch = inputs.read(shapes_, std::vector<int64_t>(plan.batch));
+      batch.samples = warp_curves(model, batch.samples, recipe, step);
       trainer.step(std::move(batch.samples), batch.labels,
                    options_.schedule == Schedule::freeze ? step : largest);
     }

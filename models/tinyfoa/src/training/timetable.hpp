@@ -19,7 +19,9 @@ struct Recipe {
   /// mean magnitude.
   double input_noise = 0;
   double sum_noise = 0;
-  /// Each step takes two streams from this one on.
+  /// How much warp_curves() changes the inputs, in their deviations.
+  double warp = 0;
+  /// Each step takes three streams from this one on.
   Seed seed;
 
   int64_t steps() const { return epochs * steps_per_epoch; }

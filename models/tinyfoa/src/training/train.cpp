@@ -17,6 +17,7 @@
 #include "training/overhead.hpp"
 #include "training/plan.hpp"
 #include "training/test_set.hpp"
+#include "training/warp.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -51,6 +52,9 @@ class Run {
       settings_ = settings_of(context, training_, blueprint_, options, plan_, by_first_release_);
     }
   }
+
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
 
   Network run() {
     notify(callbacks_.on_start, plan_);
@@ -103,8 +107,10 @@ class Run {
     if (by_first_release_) return {};
     // Data or a budget that does not fit is refused before the data is read.
     const Conformed fits(training, blueprint_.schema);
-    if (options_.memory_budget != 0)
+    // What fine-tuning needs depends on the classes that the data has.
+    if (options_.memory_budget != 0 && !options_.from) {
       plan_with_test(context_, training, test_, options_, {}, program_bytes_);
+    }
     return find_glitches(context_, training, callbacks_.on_note);
   }
 
@@ -195,6 +201,8 @@ class Run {
     {
       Batch batch = batches[step];
       progress.samples_done += batch.labels.shape(0);
+      batch.samples =
+          warp_curves(*model_, batch.samples, recipe_of_layer(layer), position_.steps_done);
       loss_.add(trainer_->step(std::move(batch.samples), batch.labels, position_.steps_done),
                 batch.labels.shape(0));
     }
