@@ -8,6 +8,8 @@ from process import BenchError
 from results import TOKEN_RATE
 from samples import Section
 
+# The differences are smaller than a shared machine's drift, so the turns are many and short.
+TURNS = 5
 PLAIN = ("--guesses", "0")
 GREEDY = ("--temperature", "0")
 SAMPLED = ("--temperature", "0.8", "--top-p", "0.9", "--min-p", "0.05", "--repeat-penalty", "1.1")
@@ -37,8 +39,8 @@ def prepare(arena: Arena, section: Section) -> Callable[[], None]:
         row.ours.append(cost)
         row.add_peer(setting, plain_cost)
 
-    def repeat() -> None:
-        for name, model, count in (("llama-1b", large, 32), ("smollm2", real, 128)):
+    def turn() -> None:
+        for name, model, count in (("llama-1b", large, 16), ("smollm2", real, 96)):
             greedy, _ = decode(model, "a", count, *PLAIN, *GREEDY)
             sampled, _ = decode(model, "a", count, *PLAIN, *SAMPLED)
             record(f"sampled/{name}", sampled, "greedy", greedy)
@@ -50,5 +52,9 @@ def prepare(arena: Arena, section: Section) -> Callable[[], None]:
             if tokens != wanted:
                 raise BenchError(f"guesses changed the {name} text")
             record(f"guessed/{name}", guessed, "no guesses", plain)
+
+    def repeat() -> None:
+        for _ in range(TURNS):
+            turn()
 
     return repeat
