@@ -118,8 +118,9 @@ struct DotSum {
   HWY_INLINE void start(Ints first) { sum = first; }
   HWY_INLINE void add(int /*step*/, Words weights, Words activations) {
     // The intrinsic needs Armv8.2, and a compiler would then use that in shared inline functions.
+    // So does the assembler, so this is the encoding of sdot %0.4s, %1.16b, %2.16b.
     auto raw = sum.raw;
-    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+    asm(".inst 0x4e809400 + .Lnumber_%0 + (.Lnumber_%1 << 5) + (.Lnumber_%2 << 16)"
         : "+w"(raw)
         : "w"(weights.raw), "w"(activations.raw));
     sum.raw = raw;

@@ -2,6 +2,11 @@
 // target for it, so this is the baseline's NEON code with another DotSum.
 #ifdef __aarch64__
 
+// The registers' numbers, for DotSum.
+asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+    ".equ .Lnumber_v\\n, \\n\n"
+    ".endr");
+
 #define FERRULE_NEON_DOT
 #include "simd/targets.hpp"
 // clang-format off
