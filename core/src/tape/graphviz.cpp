@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/quoting.hpp"
+#include "base/refuse.hpp"
 #include "base/text.hpp"
 #include "tape/recording.hpp"
 

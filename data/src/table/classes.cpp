@@ -2,6 +2,7 @@
 
 #include "arrays/labels.hpp"
 #include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "table/cells.hpp"
 #include "table/table.hpp"

@@ -1,5 +1,7 @@
 #include "cases/entries/entry.hpp"
 
+#include <cmath>
+
 namespace ferrule::conformance {
 namespace {
 
