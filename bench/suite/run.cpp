@@ -100,20 +100,9 @@ std::optional<double> Report::growth(const Result& result) const {
   return std::nullopt;
 }
 
-Registry alone(Registry registry, const std::string& backend) {
-  // An optional backend stays so, since a missing library then makes it unavailable.
-  if (std::ranges::count(registry.backends, backend, &BackendEntry::name) != 0) {
-    registry.chain = {backend};
-  } else {
-    registry.set_chain({backend});
-  }
-  registry.routes.clear();
-  return registry;
-}
-
 Report run(const Registry& registry, const std::string& backend, const std::vector<Case>& cases,
            const Options& options) {
-  const Registry chosen = alone(registry, backend);
+  const Registry chosen = registry.alone(backend);
   Runner runner(chosen, options);
   Report report;
   {

@@ -46,8 +46,6 @@ struct Options {
   std::function<void(const Case& next, int64_t done)> progress;
 };
 
-/// The registry with that backend alone, by name or library path, and no routes.
-Registry alone(Registry registry, const std::string& backend);
 /// Times the cases on that backend alone. One that cannot load is an InputError.
 Report run(const Registry& registry, const std::string& backend, const std::vector<Case>& cases,
            const Options& options);

@@ -157,7 +157,7 @@ class Bench : public Command {
   Report time(const Invocation& invocation, const Registry& registry, const std::string& backend,
               const std::vector<bench::Case>& cases) {
     bench::Options options = options_;
-    options.threads = invocation.open(bench::alone(registry, backend)).threads();
+    options.threads = invocation.open(registry.alone(backend)).threads();
     if (!limits_) {
       limits_ = bench::measure_limits(options.threads);
       if (!invocation.json()) print(*limits_);

@@ -57,6 +57,17 @@ void Registry::set_chain(const std::vector<std::string>& names_or_paths) {
   for (const std::string& name : chain) backend(name).optional = false;
 }
 
+Registry Registry::alone(const std::string& name_or_path) const {
+  Registry result = *this;
+  result.routes.clear();
+  if (std::ranges::count(backends, name_or_path, &BackendEntry::name) != 0) {
+    result.chain = {name_or_path};
+  } else {
+    result.set_chain({name_or_path});
+  }
+  return result;
+}
+
 const BackendEntry& Registry::backend(const std::string& name) const {
   return backends[index_of(backends, name)];
 }

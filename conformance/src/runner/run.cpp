@@ -52,15 +52,8 @@ Verdict caught(bool input_may_be_bad, const std::function<Verdict()>& step) {
 /// The parent's side of one backend's run. It never loads that backend.
 class Supervisor {
  public:
-  Supervisor(Registry registry, const std::string& backend, const Options& options)
-      : registry_(std::move(registry)), options_(options), reference_(open_reference()) {
-    registry_.routes.clear();
-    const auto entry = std::ranges::find(registry_.backends, backend, &BackendEntry::name);
-    if (entry != registry_.backends.end()) {
-      registry_.chain = {backend};  // An optional one's missing library makes it unavailable.
-    } else {
-      registry_.set_chain({backend});
-    }
+  Supervisor(const Registry& registry, const std::string& backend, const Options& options)
+      : registry_(registry.alone(backend)), options_(options), reference_(open_reference()) {
     report_.backend = registry_.chain.front();
     jobs_ = choose_jobs(options);
   }

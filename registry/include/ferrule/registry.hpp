@@ -53,6 +53,9 @@ struct Registry {
   /// Each item is a registered name, or a library's path, which gets an entry of its own. A backend
   /// that is asked for in this way is no longer optional.
   void set_chain(const std::vector<std::string>& names_or_paths);
+  /// A copy whose chain is this one backend, with no routes. An optional one stays so, and its
+  /// missing library then makes it unavailable.
+  Registry alone(const std::string& name_or_path) const;
 
   /// An unknown name is an error that gives the nearest spelling.
   const BackendEntry& backend(const std::string& name) const;
