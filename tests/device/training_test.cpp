@@ -113,6 +113,22 @@ BOOST_AUTO_TEST_CASE(a_tinyfoa_step_uploads_its_batch_and_waits_only_as_an_epoch
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_step_that_warps_series_uploads_only_its_batch) {
+  using namespace tinyfoa;
+  const auto data = fixtures::clusters({.classes = 2, .shape = {20}}, 25);
+  Meter before{};
+  int checked = 0;
+  train(open(), *data, nullptr, {.layers = 1, .width = 16, .epochs = 2, .batch = 10},
+        {.on_step = [&](const Progress& progress) {
+          if (progress.epoch == 1) {
+            BOOST_TEST(meter.uploaded_bytes - before.uploaded_bytes == 10U * (1 + 20) * 4);
+            ++checked;
+          }
+          before = meter;
+        }});
+  BOOST_TEST(checked == 5);
+}
+
 BOOST_AUTO_TEST_CASE(a_step_of_fine_tuning_waits_no_more_than_another) {
   using namespace tinyfoa;
   const std::unique_ptr<Dataset> data = fixtures::stripes(50);

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(a_curve_moves_along_its_slope_and_other_columns_stay) {
   model.input().parameter("mean").assign(context.zeros({20, 1}));
   model.input().parameter("deviation").assign(context.ones({20, 1}));
 
-  const Tensor change = warp_curves(model, x, {.warp = 0.5}, 0) - x;
+  const Tensor change = Warp(model, {.warp = 0.5})(x, 0) - x;
   const std::vector<float> squares = mean(change * change, {0}).to_vector();
   double total = 0;
   for (int column = 0; column < 20; ++column) {

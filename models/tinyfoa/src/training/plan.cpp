@@ -184,11 +184,12 @@ class Planner {
         layer, recipe,
         options_.from ? revived_weights(layer, {}) : random_weights(shapes_, layer.geometry(), {}));
     fit_head(model, index, inputs, plan.batch, options_.from);
+    const Warp warp(model, recipe);
     // The second step meets all of Adam's state. Under freeze, the third meets the frozen block's.
     const int64_t largest = largest_block(trainer.timetable());
     for (const int64_t step : {largest, largest + 1, largest}) {
       Batch batch = inputs.read(shapes_, std::vector<int64_t>(plan.batch));
-      batch.samples = warp_curves(model, batch.samples, recipe, step);
+      batch.samples = warp(batch.samples, step);
       trainer.step(std::move(batch.samples), batch.labels,
                    options_.schedule == Schedule::freeze ? step : largest);
     }

@@ -19,7 +19,7 @@ struct Recipe {
   /// mean magnitude.
   double input_noise = 0;
   double sum_noise = 0;
-  /// How much warp_curves() changes the inputs, in their deviations.
+  /// How much a Warp changes the inputs, in their deviations.
   double warp = 0;
   /// Each step takes three streams from this one on.
   Seed seed;

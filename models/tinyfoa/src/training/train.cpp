@@ -158,9 +158,8 @@ class Run {
   }
 
   void prepare_trainer(int64_t index, const LayerInputs& inputs) {
-    const Recipe recipe = recipe_of_layer(index);
     if (checkpoint_ && position_.steps_done > 0) {
-      trainer_.emplace(model_->binary_layer(index), recipe, *checkpoint_, position_.steps_done);
+      trainer_.emplace(model_->binary_layer(index), recipe_, *checkpoint_, position_.steps_done);
       return;
     }
     // Each layer draws from a seed of its own, so that a resumed run draws the same.
@@ -171,7 +170,7 @@ class Run {
     // Another mean would move every threshold that the layer has learned.
     if (!options_.from || by_first_release_) layer.input_mean().assign(inputs.mean());
     const Seed seed = context_.next_seed();
-    trainer_.emplace(layer, recipe,
+    trainer_.emplace(layer, recipe_,
                      options_.from ? revived_weights(layer, seed)
                                    : random_weights(context_, layer.geometry(), seed));
     if (!by_first_release_) fit_head(*model_, index, inputs, plan_.batch, options_.from);
@@ -179,13 +178,15 @@ class Run {
 
   void train_layer(int64_t layer, LayerInputs& inputs) {
     inputs.advance_to(layer);
+    recipe_ = recipe_of_layer(layer);
     prepare_trainer(layer, inputs);
     checkpoint_.reset();
-    while (position_.steps_done < recipe_.steps()) train_step(layer, inputs);
+    const Warp warp(*model_, recipe_);
+    while (position_.steps_done < recipe_.steps()) train_step(layer, inputs, warp);
     trainer_.reset();
   }
 
-  void train_step(int64_t layer, const LayerInputs& inputs) {
+  void train_step(int64_t layer, const LayerInputs& inputs, const Warp& warp) {
     const int64_t epoch = position_.steps_done / recipe_.steps_per_epoch;
     const int64_t step = position_.steps_done % recipe_.steps_per_epoch;
     const data::Batches batches(context_, inputs,
@@ -201,8 +202,7 @@ class Run {
     {
       Batch batch = batches[step];
       progress.samples_done += batch.labels.shape(0);
-      batch.samples =
-          warp_curves(*model_, batch.samples, recipe_of_layer(layer), position_.steps_done);
+      batch.samples = warp(batch.samples, position_.steps_done);
       loss_.add(trainer_->step(std::move(batch.samples), batch.labels, position_.steps_done),
                 batch.labels.shape(0));
     }
@@ -276,6 +276,7 @@ class Run {
   Conformed training_;
   Quotas quotas_;
   TrainingPlan plan_;
+  /// That of the latest layer. All have the same number of steps.
   Recipe recipe_;
   Metadata settings_;
   std::optional<ModelFile> checkpoint_;
