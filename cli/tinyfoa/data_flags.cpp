@@ -4,6 +4,7 @@
 
 #include "standard_streams.hpp"
 #include "text.hpp"
+#include "tinyfoa/scale_flag.hpp"
 
 namespace ferrule::cli {
 
@@ -58,7 +59,7 @@ void declare_features(Options& options, data::DataOptions& data) {
 }
 
 data::DataOptions with_notes(data::DataOptions options) {
-  options.on_note = [](const std::string& note) { tell("note: {}\n", printable(note)); };
+  options.on_note = tell_note;
   return options;
 }
 

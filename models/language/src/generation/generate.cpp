@@ -4,6 +4,7 @@
 #include "base/refuse.hpp"
 #include "decoder/kv_cache.hpp"
 #include "ferrule/generation.hpp"
+#include "generation/logits.hpp"
 #include "generation/lookahead.hpp"
 #include "generation/stop_strings.hpp"
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/refuse.hpp"
+#include "generation/logits.hpp"
 #include "generation/softmax.hpp"
 
 namespace ferrule::language {
@@ -84,8 +85,7 @@ std::vector<Token> Guesser::from_draft(int64_t most) {
 
   std::vector<Token> guesses;
   for (double all_right = 1; std::ssize(guesses) < most;) {
-    std::vector<float> logits =
-        draft_->feed(model.context().from_data({std::ssize(unread)}, unread)).to_vector();
+    std::vector<float> logits = read_logits(*draft_, unread, Sequence::Logits::last);
     const Token token = likeliest_of(model, logits);
     exponentiate(logits, logits[token], 1);
     // Two models agree more often than either is sure, so a doubtful guess is checked too.

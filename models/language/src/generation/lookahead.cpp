@@ -4,7 +4,7 @@
 
 #include "decoder/decoder.hpp"
 #include "ferrule/device.hpp"
-#include "ferrule/io.hpp"
+#include "generation/logits.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -16,17 +16,6 @@ int64_t default_guesses(const Model& model, bool has_draft) {
 }
 
 }  // namespace
-
-std::vector<float> read_logits(Sequence& sequence, std::span<const Token> tokens,
-                               Sequence::Logits wanted) {
-  const Tensor ids =
-      sequence.model().context().from_data({std::ssize(tokens)}, DType::i32, std::as_bytes(tokens));
-  const Tensor logits = sequence.feed(ids, wanted);
-  if (!logits.defined()) return {};
-  std::vector<float> values = logits.to_vector();
-  check_mapped_files();
-  return values;
-}
 
 Lookahead::Lookahead(Sequence& sequence, const GenerateOptions& options, Generation& result)
     : sequence_(sequence),

@@ -28,8 +28,4 @@ class Lookahead {
   std::vector<float> logits_;
 };
 
-/// Waits for a backend that runs asynchronously, and then checks the files that it has read.
-std::vector<float> read_logits(Sequence& sequence, std::span<const Token> tokens,
-                               Sequence::Logits wanted);
-
 }  // namespace ferrule::language

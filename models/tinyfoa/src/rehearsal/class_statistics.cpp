@@ -149,15 +149,22 @@ int64_t chunk_rows(const Schema& schema) {
                              Model::kInferenceRows);
 }
 
+void for_each_label(const Context& context, const Dataset& data,
+                    const std::function<void(int64_t, int32_t)>& visit,
+                    const std::function<void()>& on_read) {
+  int64_t index = 0;
+  for (const Batch& batch :
+       data::Batches(context, data, {.size = chunk_rows(data.schema()), .shuffle = false})) {
+    if (on_read) on_read();
+    for (const int32_t label : batch.labels.to_vector<int32_t>()) visit(index++, label);
+  }
+}
+
 std::vector<int64_t> count_classes(const Context& context, const Dataset& data,
                                    const std::function<void()>& on_read) {
   if (!context.holds_values()) return {};
   std::vector<int64_t> counts(data.class_count());
-  for (const Batch& batch :
-       data::Batches(context, data, {.size = chunk_rows(data.schema()), .shuffle = false})) {
-    if (on_read) on_read();
-    for (const int32_t label : batch.labels.to_vector<int32_t>()) ++counts.at(label);
-  }
+  for_each_label(context, data, [&](int64_t, int32_t label) { ++counts.at(label); }, on_read);
   return counts;
 }
 

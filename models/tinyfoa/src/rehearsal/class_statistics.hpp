@@ -10,6 +10,11 @@ namespace ferrule::tinyfoa {
 /// The spread of fewer samples would give them away.
 inline constexpr int64_t kFewestDescribedSamples = 5;
 
+/// Gives `visit` each sample's index and label, in order.
+void for_each_label(const Context& context, const Dataset& data,
+                    const std::function<void(int64_t, int32_t)>& visit,
+                    const std::function<void()>& on_read = {});
+
 /// The samples of each class. Empty on a backend that holds no values.
 std::vector<int64_t> count_classes(const Context& context, const Dataset& data,
                                    const std::function<void()>& on_read = {});

@@ -69,14 +69,9 @@ void check_known_classes(const Network& original, const Dataset& data, const Quo
                          const NoteTaker& on_note) {
   std::vector<int64_t> of_new_classes;
   if (std::ssize(quotas.counts) > original.schema().class_count()) {
-    int64_t index = 0;
-    for (const Batch& batch : data::Batches(
-             original.context(), data, {.size = chunk_rows(data.schema()), .shuffle = false})) {
-      for (const int32_t label : batch.labels.to_vector<int32_t>()) {
-        if (label >= original.schema().class_count()) of_new_classes.push_back(index);
-        ++index;
-      }
-    }
+    for_each_label(original.context(), data, [&](int64_t index, int32_t label) {
+      if (label >= original.schema().class_count()) of_new_classes.push_back(index);
+    });
   }
   if (std::ssize(of_new_classes) == data.size()) of_new_classes.clear();
   check_scale(original, Without(data, std::move(of_new_classes)), on_note);

@@ -12,15 +12,11 @@ std::vector<int64_t> indices_to_copy(const Context& context, const Dataset& data
                                      const Quotas& quotas) {
   std::vector<int64_t> indices;
   std::vector<int64_t> owed(quotas.counts.size());
-  int64_t index = 0;
-  for (const Batch& batch :
-       data::Batches(context, data, {.size = chunk_rows(data.schema()), .shuffle = false})) {
-    for (const int32_t label : batch.labels.to_vector<int32_t>()) {
-      owed[label] += quotas.copies[label];
-      indices.insert(indices.end(), owed[label] / quotas.counts[label], index++);
-      owed[label] %= quotas.counts[label];
-    }
-  }
+  for_each_label(context, data, [&](int64_t index, int32_t label) {
+    owed[label] += quotas.copies[label];
+    indices.insert(indices.end(), owed[label] / quotas.counts[label], index);
+    owed[label] %= quotas.counts[label];
+  });
   return indices;
 }
 
