@@ -81,6 +81,15 @@ std::string position_of(size_t flat, const Shape& shape) {
   return to_string(position);
 }
 
+/// Doubles would take neighbours for equal.
+std::string first_i64_mismatch(const Tensor& got, const Tensor& want) {
+  const std::vector<int64_t> got_values = got.to_vector<int64_t>();
+  const std::vector<int64_t> want_values = want.to_vector<int64_t>();
+  const auto [ours, theirs] = std::ranges::mismatch(got_values, want_values);
+  return fmt::format("element {}: got {}, want {} exactly",
+                     position_of(ours - got_values.begin(), want.shape()), *ours, *theirs);
+}
+
 bool agrees(double got, double want, std::optional<double> bound) {
   if (bound == kInfinite) return true;
   if (std::isnan(want)) return std::isnan(got);
@@ -166,8 +175,9 @@ std::optional<std::string> first_mismatch(const Tensor& got, const Expectation& 
   }
 
   // The backend under test takes no part in reading its own result.
-  const Values got_values =
-      values_of(detail::from_bytes(want.context(), detail::spec_of(want), got_bytes));
+  const Tensor read = detail::from_bytes(want.context(), detail::spec_of(want), got_bytes);
+  if (want.dtype() == DType::i64) return first_i64_mismatch(read, want);
+  const Values got_values = values_of(read);
   const Values want_values = values_of(want);
   std::vector<std::pair<const Expectation*, Values>> others;
   others.reserve(expectation.alternatives.size());

@@ -37,19 +37,19 @@ void pow(const Call& call, const FerruleNoAttrs& /*attrs*/) {
 }
 
 void maximum(const Call& call, const FerruleNoAttrs& /*attrs*/) {
-  map<2>(call, [](double a, double b) { return std::isnan(a) || a > b ? a : b; });
+  map_plain<2>(call, [](auto a, auto b) { return std::isnan(a) || a > b ? a : b; });
 }
 
 void minimum(const Call& call, const FerruleNoAttrs& /*attrs*/) {
-  map<2>(call, [](double a, double b) { return std::isnan(a) || a < b ? a : b; });
+  map_plain<2>(call, [](auto a, auto b) { return std::isnan(a) || a < b ? a : b; });
 }
 
 void eq(const Call& call, const FerruleNoAttrs& /*attrs*/) {
-  map<2>(call, [](double a, double b) { return a == b ? 1 : 0; });
+  map_plain<2>(call, [](auto a, auto b) { return a == b ? 1 : 0; });
 }
 
 void where(const Call& call, const FerruleNoAttrs& /*attrs*/) {
-  map<3>(call, [](double condition, double a, double b) { return condition != 0 ? a : b; });
+  map_plain<3>(call, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
 }
 
 }  // namespace reference::kernels

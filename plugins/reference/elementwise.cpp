@@ -15,17 +15,23 @@ double threshold(const Call& call, const FerruleValueAttrs& attrs) {
 }  // namespace
 
 void abs(const Call& call, const FerruleNoAttrs& /*attrs*/) {
-  map_wrapping(call, [](auto x) { return std::abs(x); });
+  if (is_integer(call.input().dtype)) {
+    map_wrapping(call, [](auto x) { return x < 0 ? -x : x; });
+  } else {
+    map(call, [](double x) { return std::abs(x); });
+  }
 }
 
-void sign(const Call& call, const FerruleNoAttrs& /*attrs*/) { map(call, sign_of); }
+void sign(const Call& call, const FerruleNoAttrs& /*attrs*/) {
+  map_plain(call, [](auto x) { return sign_of(x); });
+}
 
 void clamp(const Call& call, const FerruleRangeAttrs& attrs) {
   // A bound beyond an integer dtype's range saturates when it is written.
   const bool integer = is_integer(call.input().dtype);
   const double min = integer ? std::ceil(attrs.min) : round_to_f32(attrs.min);
   const double max = integer ? std::floor(attrs.max) : round_to_f32(attrs.max);
-  map(call, [=](double x) {
+  map_plain(call, [=](auto x) -> decltype(x) {
     if (x < min) return min;
     return x > max ? max : x;
   });
@@ -39,12 +45,12 @@ void clamp_grad(const Call& call, const FerruleRangeAttrs& attrs) {
 
 void lt(const Call& call, const FerruleValueAttrs& attrs) {
   const double value = threshold(call, attrs);
-  map(call, [=](double x) { return x < value ? 1 : 0; });
+  map_plain(call, [=](auto x) { return x < value ? 1 : 0; });
 }
 
 void ge(const Call& call, const FerruleValueAttrs& attrs) {
   const double value = threshold(call, attrs);
-  map(call, [=](double x) { return x >= value ? 1 : 0; });
+  map_plain(call, [=](auto x) { return x >= value ? 1 : 0; });
 }
 
 }  // namespace reference::kernels

@@ -24,8 +24,20 @@ void map(const Call& call, Function function) {
   });
 }
 
-/// As `map`, except that integers are computed on int64_t, where no result of two 32-bit operands
-/// overflows, and then wrap into their dtype.
+/// As `map`, for an op that takes i64 too. Then `function` gets Exact numbers.
+template <uint32_t kInputCount = 1, typename Function>
+void map_plain(const Call& call, Function function) {
+  if (call.output().dtype != FERRULE_I64 &&
+      (kInputCount == 0 || call.input().dtype != FERRULE_I64)) {
+    map<kInputCount>(call, function);
+    return;
+  }
+  for_each_result<kInputCount>(call, [&](int64_t i, const Line& output, const auto&... inputs) {
+    write_exact(output.address(i), output.dtype, function(inputs.read_exact(i)...));
+  });
+}
+
+/// As `map`, except that integers are computed as WideInteger, and then wrap into their dtype.
 template <uint32_t kInputCount = 1, typename Function>
 void map_wrapping(const Call& call, Function function) {
   if (!is_integer(call.output().dtype)) {
@@ -33,7 +45,7 @@ void map_wrapping(const Call& call, Function function) {
     return;
   }
   for_each_result<kInputCount>(call, [&](int64_t i, const Line& output, const auto&... inputs) {
-    output.write_integer(i, function(inputs.read_integer(i)...));
+    output.write_integer(i, function(WideInteger{inputs.read_integer(i)}...));
   });
 }
 

@@ -29,14 +29,14 @@ void copy(const Call& call, const FerruleNoAttrs& /*attrs*/) {
 
 void fill(const Call& call, const FerruleValueAttrs& attrs) {
   const double value = is_integer(call.output().dtype) ? attrs.value : round_to_f32(attrs.value);
-  map<0>(call, [=] { return value; });
+  map_plain<0>(call, [=] { return value; });
 }
 
 void cast(const Call& call, const FerruleNoAttrs& /*attrs*/) {
   if (ferrule_block_elements(call.input().dtype) > 1) {
     dequantize(call.input(), call.output());
-  } else if (is_integer(call.output().dtype)) {
-    map(call, [](double x) { return x; });
+  } else if (is_integer(call.output().dtype) || call.input().dtype == FERRULE_I64) {
+    map_plain(call, [](auto x) { return x; });
   } else {
     map(call, round_to_f32);
   }

@@ -61,11 +61,11 @@ float decode_f16(uint16_t bits) {
 
 float decode_bf16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
-template <typename Integer>
-Integer saturate(double value) {
+template <typename Integer, typename Number>
+Integer saturate(Number value) {
   using Limits = std::numeric_limits<Integer>;
   if (std::isnan(value)) return 0;
-  return static_cast<Integer>(std::clamp<double>(value, Limits::min(), Limits::max()));
+  return static_cast<Integer>(std::clamp<Number>(value, Limits::min(), Limits::max()));
 }
 
 }  // namespace
@@ -78,6 +78,8 @@ double read_number(const std::byte* address, int32_t dtype) {
       return decode_f16(load<uint16_t>(address));
     case FERRULE_BF16:
       return decode_bf16(load<uint16_t>(address));
+    case FERRULE_I64:
+      return static_cast<double>(load<int64_t>(address));
     case FERRULE_I32:
       return load<int32_t>(address);
     case FERRULE_I8:
@@ -86,6 +88,21 @@ double read_number(const std::byte* address, int32_t dtype) {
       return load<uint8_t>(address);
     default:
       throw std::invalid_argument("an input is not of a float or integer dtype");
+  }
+}
+
+Exact read_exact(const std::byte* address, int32_t dtype) {
+  return dtype == FERRULE_I64 ? static_cast<Exact>(load<int64_t>(address))
+                              : read_number(address, dtype);
+}
+
+void write_exact(std::byte* address, int32_t dtype, Exact value) {
+  if (dtype == FERRULE_I64) {
+    store(address, saturate<int64_t>(value));
+  } else {
+    // A double between would round twice.
+    write_number(address, dtype,
+                 is_integer(dtype) ? static_cast<double>(value) : static_cast<float>(value));
   }
 }
 
@@ -115,7 +132,9 @@ void write_number(std::byte* address, int32_t dtype, double value) {
 }
 
 void write_wrapped(std::byte* address, int32_t dtype, uint64_t value) {
-  if (dtype == FERRULE_I32) {
+  if (dtype == FERRULE_I64) {
+    store(address, value);
+  } else if (dtype == FERRULE_I32) {
     store(address, static_cast<uint32_t>(value));
   } else {
     store(address, static_cast<uint8_t>(value));

@@ -26,12 +26,12 @@ double float_sum(const View& group) {
 
 uint64_t wrapping_sum(const View& group) {
   uint64_t total = 0;
-  for_each_value(group, [&](double x) { total += static_cast<int64_t>(x); });
+  for_each_element([&](int64_t i, const Line& row) { total += row.read_integer(i); }, group);
   return total;
 }
 
 struct Largest {
-  double value = -std::numeric_limits<double>::infinity();
+  Exact value = -std::numeric_limits<Exact>::infinity();
   int64_t index = 0;
 };
 
@@ -39,11 +39,13 @@ struct Largest {
 Largest find_largest(const View& group) {
   Largest largest;
   int64_t index = 0;
-  for_each_value(group, [&](double x) {
+  const auto visit = [&](int64_t i, const Line& row) {
+    const Exact x = row.read_exact(i);
     if (x > largest.value || (std::isnan(x) && !std::isnan(largest.value)))
       largest = {.value = x, .index = index};
     ++index;
-  });
+  };
+  for_each_element(visit, group);
   return largest;
 }
 
@@ -67,7 +69,7 @@ void mean(const Call& call, const FerruleReduceAttrs& attrs) {
 
 void amax(const Call& call, const FerruleReduceAttrs& attrs) {
   for_each_group(call, attrs.dim_mask, [](const View& group, const Line& result) {
-    result.write(0, find_largest(group).value);
+    write_exact(result.address(0), result.dtype, find_largest(group).value);
   });
 }
 

@@ -1,6 +1,7 @@
 // Rotary positions and attention.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -59,7 +60,16 @@ void attention(const Call& call, const FerruleAttentionAttrs& attrs) {
       decode_line(k.row({start[0], key_head, key}), row);
       weights.push_back(score_of(query, row, attrs));
     }
+    if (call.has_input(3)) {
+      const Line mask = call.input(3).row(start);
+      for (int64_t key = first; key < end; ++key) weights[key - first] += mask.read(key);
+    }
+    const Line y = output.row(start);
     const double largest = *std::ranges::max_element(weights);
+    if (largest == -std::numeric_limits<double>::infinity()) {
+      for (int64_t i = 0; i < y.size; ++i) y.write(i, 0);
+      return;
+    }
     for (double& weight : weights) weight = std::exp(weight - largest);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
 
@@ -68,7 +78,6 @@ void attention(const Call& call, const FerruleAttentionAttrs& attrs) {
       decode_line(v.row({start[0], key_head, key}), row);
       for (size_t i = 0; i < row.size(); ++i) mixed[i] += weights[key - first] * row[i];
     }
-    const Line y = output.row(start);
     for (int64_t i = 0; i < y.size; ++i) y.write(i, mixed[i] / total);
   });
 }

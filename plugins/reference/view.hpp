@@ -24,7 +24,11 @@ struct Line {
 
   std::byte* address(int64_t index) const { return buffer + (byte_offset + index * byte_stride); }
   double read(int64_t index) const { return read_number(address(index), dtype); }
-  int64_t read_integer(int64_t index) const { return static_cast<int64_t>(read(index)); }
+  Exact read_exact(int64_t index) const { return reference::read_exact(address(index), dtype); }
+  int64_t read_integer(int64_t index) const {
+    return dtype == FERRULE_I64 ? static_cast<int64_t>(read_exact(index))
+                                : static_cast<int64_t>(read(index));
+  }
   void write(int64_t index, double value) const { write_number(address(index), dtype, value); }
   void write_integer(int64_t index, uint64_t value) const {
     write_wrapped(address(index), dtype, value);

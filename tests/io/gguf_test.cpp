@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(reads_plain_tensors) {
 
 BOOST_AUTO_TEST_CASE(block_types_stay_mapped_and_decode_as_in_python) {
   const TensorFile file = open_tensor_file(context, sample);
-  for (int32_t id = FERRULE_Q4_0; id < FERRULE_DTYPE_COUNT; ++id) {
+  for (int32_t id = FERRULE_Q4_0; id <= FERRULE_NVFP4; ++id) {
     const std::string name = to_string(static_cast<DType>(id));
     const Tensor blocks = file.tensor(name);
     BOOST_TEST(to_string(blocks.dtype()) == name);

@@ -43,7 +43,7 @@ Context highway(const std::string& max_target, int threads) {
 
 template <class Check>
 void for_each_block_type(const Check& check) {
-  for (int32_t id = FERRULE_Q4_0; id < FERRULE_DTYPE_COUNT; ++id) {
+  for (int32_t id = FERRULE_Q4_0; id <= FERRULE_NVFP4; ++id) {
     BOOST_TEST_CONTEXT(to_string(static_cast<DType>(id))) { check(static_cast<DType>(id)); }
   }
 }

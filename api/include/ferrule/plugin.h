@@ -47,7 +47,9 @@ typedef struct FerruleError {
 
 /* X(name, NAME, elements per block, bytes per block, alignment). Append-only.
  * Bits are lowest first, and each row is padded with zeros to a whole block.
- * The types from q4_0 on are GGUF's, byte for byte.
+ * The types from q4_0 to nvfp4 are GGUF's, byte for byte.
+ * A bool is a byte that is 0 or 1. The host computes on it as u8, so only the ops that take any
+ * dtype see one.
  * The host never shows a plugin a dtype that is newer than its abi_minor, even in `supports`. */
 #define FERRULE_DTYPES(X)         \
   X(f32, F32, 1, 4, 4)            \
@@ -80,7 +82,9 @@ typedef struct FerruleError {
   X(tq2_0, TQ2_0, 256, 66, 2)     \
   X(tq1_0, TQ1_0, 256, 54, 2)     \
   X(mxfp4, MXFP4, 32, 17, 1)      \
-  X(nvfp4, NVFP4, 64, 36, 1)
+  X(nvfp4, NVFP4, 64, 36, 1)      \
+  X(i64, I64, 1, 8, 8)            \
+  X(bool_, BOOL, 1, 1, 1)
 
 #define FERRULE_DTYPE_ID_(name, NAME, elements, bytes, alignment) FERRULE_##NAME,
 enum { FERRULE_DTYPES(FERRULE_DTYPE_ID_) FERRULE_DTYPE_COUNT };

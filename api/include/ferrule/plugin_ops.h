@@ -1,9 +1,9 @@
 /* The ops of the backend ABI, with their attributes and contracts. Include ferrule/plugin.h.
  *
- * "Float" is f32, f16 or bf16, "integer" is i32, i8 or u8, and "plain" is any of those six. Unless
- * an op says otherwise, its operands share one dtype and its results are PyTorch's. f16 and bf16
- * compute in f32 or better, and round once, to nearest even. Integer arithmetic wraps. Denormals
- * are kept. Attributes are rounded to f32 before they meet a float tensor.
+ * "Float" is f32, f16 or bf16, "integer" is i64, i32, i8 or u8, and "plain" is any of those seven.
+ * Unless an op says otherwise, its operands share one dtype and its results are PyTorch's. f16 and
+ * bf16 compute in f32 or better, and round once, to nearest even. Integer arithmetic wraps.
+ * Denormals are kept. Attributes are rounded to f32 before they meet a float tensor.
  *
  * Elementwise ops get inputs that are already broadcast to the output's shape. Their output may be
  * the very same view as an input. */
@@ -31,7 +31,7 @@
   X(eq, EQ, FerruleNoAttrs)                    /* a == b ? 1 : 0 */                                \
   X(where, WHERE, FerruleNoAttrs)              /* (c, a, b): c != 0 ? a : b; c of any plain type */\
   /* Any plain type to any other, and a GGUF block type to a float. Into an integer: toward zero,  \
-   * saturating, and 0 for NaN. i32 reaches f16 and bf16 by way of f32. */                         \
+   * saturating, and 0 for NaN. An integer reaches f16 and bf16 by way of f32. */                  \
   X(cast, CAST, FerruleNoAttrs)                                                                    \
   X(copy, COPY, FerruleNoAttrs)                /* any dtype, bit for bit */                        \
   X(fill, FILL, FerruleValueAttrs)             /* no input; for integers, value is in range */     \
@@ -109,7 +109,9 @@
   X(pack_bits, PACK_BITS, FerruleNoAttrs)         /* plain -> bits: 1 where x > 0 */               \
   X(unpack_bits, UNPACK_BITS, FerruleUnpackAttrs) /* bits -> floats */                             \
   /* A whole training step for the weight of a linear on bits; see FerruleAdamAttrs. */            \
-  X(binary_adam_step, BINARY_ADAM_STEP, FerruleAdamAttrs)
+  X(binary_adam_step, BINARY_ADAM_STEP, FerruleAdamAttrs)                                          \
+  /* Since ABI 1.1 */                                                                              \
+  X(argsort, ARGSORT, FerruleSortAttrs)
 /* clang-format on */
 
 typedef struct FerruleNoAttrs {
@@ -262,7 +264,10 @@ typedef struct FerruleRopeAttrs {
  * All are finite floats; with f32 q, k and v may both be f16 or both bf16. Head h uses key head
  * h / (heads / kv_heads). If causal, query i stands at key keys - queries + i and sees no later
  * key; a window that is not 0 then limits it to the latest `window` keys, its own among them. Each
- * query sees at least one key. */
+ * query sees at least one key.
+ * Since 1.1, an optional fourth input is added to s: a mask [batch, heads, queries, keys] of q's
+ * dtype, which is often broadcast. It may hold -infinity, and a query that is left no key by that
+ * gives zeros. A plugin of 1.0 is never sent a mask; a later one declines it or applies it. */
 typedef struct FerruleAttentionAttrs {
   uint32_t struct_size;
   double scale;
@@ -270,6 +275,14 @@ typedef struct FerruleAttentionAttrs {
   int64_t window;
   double softcap;
 } FerruleAttentionAttrs;
+
+/* (plain x) -> i32 of x's shape: for each line along `dim`, the positions of its elements in sorted
+ * order. NaN is larger than any number, -0 equals +0, and equal elements keep their order. */
+typedef struct FerruleSortAttrs {
+  uint32_t struct_size;
+  int64_t dim;
+  int64_t descending;
+} FerruleSortAttrs;
 
 /* The values that the two states of a bit stand for. */
 typedef struct FerruleUnpackAttrs {

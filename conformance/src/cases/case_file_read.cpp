@@ -131,7 +131,7 @@ class CaseReader {
 
   std::string lacking() const {
     for (const TensorFile::Entry& entry : file_.entries()) {
-      if (!entry.dtype || to_string(*entry.dtype) != entry.stored_dtype) {
+      if (!entry.load_stored && (!entry.dtype || to_string(*entry.dtype) != entry.stored_dtype)) {
         return fmt::format("{} has the dtype {}, which Ferrule lacks", in_quotes(entry.name),
                            in_quotes(entry.stored_dtype));
       }
@@ -143,7 +143,7 @@ class CaseReader {
   Tensor take(const std::string& name) {
     if (!file_.contains(name)) return {};
     taken_.insert(name);
-    return file_.tensor(name);
+    return file_.stored_tensor(name);
   }
 
   Expectation within_tolerance(const Tensor& values) const {

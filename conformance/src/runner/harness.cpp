@@ -108,8 +108,8 @@ Verdict Harness::check_support() {
     return declined("an attribute is newer than the backend");
   }
   Frame frame(sample_, instance_->memory_kind());
-  if (!detail::plugin_knows_dtypes(frame.call, backend.descriptor().abi_minor)) {
-    return declined("a dtype is newer than the backend");
+  if (!detail::plugin_knows_operands(frame.call, backend.descriptor().abi_minor)) {
+    return declined("a dtype or an input is newer than the backend");
   }
   bench_.trace.forget_regions();
   bench_.trace.enter_backend("in the support query, whose buffers are null");

@@ -82,7 +82,8 @@ std::string grids(const std::vector<Row>& rows) {
   Names known;
   for (int32_t id = 0; id < FERRULE_DTYPE_COUNT; ++id) {
     known.push_back(to_string(static_cast<DType>(id)));
-    (id < FERRULE_Q4_0 ? plain : quantized[detail::since_minor(id)]).push_back(known.back());
+    (id < FERRULE_Q4_0 || id > FERRULE_NVFP4 ? plain : quantized[detail::since_minor(id)])
+        .push_back(known.back());
   }
   for (const Row& row : rows) {
     for (const auto& [dtype, tally] : row.by_dtype) {

@@ -152,6 +152,17 @@ void add_elementwise(Suite& suite, const Elementwise& op) {
     add_listed(suite, op, dtype, {op.prefix + "special_short", {7}}, list);
     add_listed(suite, op, dtype, {op.prefix + "special_strided", {69}, Layout::strided}, list);
     if (is_float(dtype)) add_sweep(suite, op, dtype);
+    if (dtype != DType::i64) continue;
+    suite.add(dtype, op.prefix + "wide", [=](Generator& generator) {
+      const Tensor first = wide_integers(generator, 0);
+      Sample sample{.attrs = op.attrs,
+                    .inputs = {first},
+                    .result = {first.shape(), op.result.value_or(dtype)}};
+      while (sample.inputs.size() < op.inputs) {
+        sample.inputs.push_back(wide_integers(generator, std::ssize(sample.inputs) + 1));
+      }
+      return sample;
+    });
   }
   add_elementwise_values(suite, op);
 }

@@ -136,7 +136,7 @@ Values special_values(DType dtype) {
   if (is_integer(dtype)) {
     const auto [low, high] = limits_of(dtype);
     Values values{low, high, 0, -1, 1, low + 1, high - 1, 2, -2, 7, -7, 127, 128};
-    values.insert(values.end(), {0x1p24 + 1, -0x1p24 - 1, 46341, 65536});
+    values.insert(values.end(), {0x1p24 + 1, -0x1p24 - 1, 46341, 65536, 0x1p31, -0x1p32});
     std::erase_if(values, [limits = limits_of(dtype)](double value) {
       return value < limits.low || value > limits.high;
     });
@@ -164,8 +164,8 @@ Values around(const Values& values, DType dtype) {
 }
 
 Values values_of(const Tensor& tensor) {
-  if (is_integer(tensor.dtype())) {
-    const auto integers = tensor.cast(DType::i32).to_vector<int32_t>();
+  if (is_integer(tensor.dtype()) || tensor.dtype() == DType::bool_) {
+    const auto integers = tensor.cast(DType::i64).to_vector<int64_t>();
     return {integers.begin(), integers.end()};
   }
   const std::vector<float> floats =
@@ -180,10 +180,10 @@ Tensor tensor_of(const Context& context, const TensorSpec& spec, const Values& v
     return context.from_data(spec.shape, std::vector<float>(values.begin(), values.begin() + count))
         .cast(spec.dtype);
   }
-  const Range limits = limits_of(spec.dtype);
-  std::vector<int32_t> integers(count);
+  std::vector<int64_t> integers(count);
   for (int64_t i = 0; i < count; ++i) {
-    integers[i] = static_cast<int32_t>(std::clamp(values[i], limits.low, limits.high));
+    integers[i] =
+        values[i] >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(values[i], -0x1p63));
   }
   return context.from_data(spec.shape, integers).cast(spec.dtype);
 }

@@ -6,7 +6,7 @@
 
 namespace ferrule::conformance {
 
-/// Row-major elements. A double holds every value of every plain dtype.
+/// Row-major elements. A double holds every value of every plain dtype, but rounds a large i64.
 using Values = std::vector<double>;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();

@@ -64,6 +64,10 @@ void add_along_lines(Suite& suite, const AlongLines& op) {
   for (const DType dtype : op.dtypes) {
     add_forms(suite, op, dtype);
     add_specials(suite, op, dtype, 69);
+    if (dtype != DType::i64) continue;
+    suite.add(dtype, "wide", [=](Generator& generator) {
+      return Sample{.attrs = op.attrs(1), .inputs = {wide_integers(generator, 0).reshape({-1, 3})}};
+    });
   }
   add_specials(suite, op, DType::f32, 3);
   for (const ModelShape& model : kModelShapes) {

@@ -69,6 +69,17 @@ void Suite::add_differentiable(const std::string& label, Make make) {
   });
 }
 
+Tensor wide_integers(Generator& generator, int64_t shift) {
+  constexpr int64_t kHalfway = (int64_t{1} << 60) + (int64_t{1} << 36);  // between two f32
+  std::vector<int64_t> values;
+  for (const int64_t middle : {int64_t{1} << 53, -(int64_t{1} << 62), kHalfway, INT64_MAX - 1,
+                               INT64_MIN + 1, int64_t{1} << 32}) {
+    for (int64_t index = 0; index < 3; ++index)
+      values.push_back(middle - 1 + (2 * index + shift * index) % 3);
+  }
+  return generator.tensor({}, {0}).context().from_data({std::ssize(values)}, values);
+}
+
 std::string numbered(std::string_view name, int64_t number) {
   return std::string(name) + "_" + std::to_string(number);
 }

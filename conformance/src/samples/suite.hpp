@@ -7,12 +7,12 @@ namespace ferrule::conformance {
 
 using DTypes = std::span<const DType>;
 inline constexpr std::array kFloats{DType::f32, DType::f16, DType::bf16};
-inline constexpr std::array kIntegers{DType::i32, DType::i8, DType::u8};
-inline constexpr std::array kPlain{DType::f32, DType::f16, DType::bf16,
-                                   DType::i32, DType::i8,  DType::u8};
+inline constexpr std::array kIntegers{DType::i32, DType::i8, DType::u8, DType::i64};
+inline constexpr std::array kPlain{DType::f32, DType::f16, DType::bf16, DType::i32,
+                                   DType::i8,  DType::u8,  DType::i64};
 /// GGUF's block types.
 inline constexpr auto kQuantized = [] {
-  std::array<DType, FERRULE_DTYPE_COUNT - FERRULE_Q4_0> dtypes{};
+  std::array<DType, FERRULE_NVFP4 + 1 - FERRULE_Q4_0> dtypes{};
   for (size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = static_cast<DType>(FERRULE_Q4_0 + i);
   return dtypes;
 }();
@@ -38,6 +38,8 @@ std::vector<Form> layout_forms(const Shape& shape);
 /// The layouts, ranks 0 to 8, empty shapes, tails, whole tiles, sizes that are split over threads,
 /// real sizes, and the typical calls.
 std::vector<Form> standard_forms(DType dtype);
+/// i64 values that no double holds, in runs of three neighbours. Each `shift` pairs them anew.
+Tensor wide_integers(Generator& generator, int64_t shift);
 /// "name_number"
 std::string numbered(std::string_view name, int64_t number);
 

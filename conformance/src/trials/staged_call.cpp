@@ -17,7 +17,7 @@ bool may_be_asked(const Instance& instance, const Sample& sample, const FerruleC
   const int minor = instance.backend().descriptor().abi_minor;
   return instance.backend().kernel(call.op) != nullptr &&
          detail::plugin_knows(sample.op->attributes, sample.attrs, minor) &&
-         detail::plugin_knows_dtypes(call, minor);
+         detail::plugin_knows_operands(call, minor);
 }
 
 StagedCall::StagedCall(const Context& reference, Trace& trace, const Instance& instance,

@@ -88,7 +88,12 @@ class Context {
   /// Copies row-major values.
   template <Element T = float>
   Tensor from_data(const Shape& shape, const std::vector<T>& values) const {
-    return from_data(shape, dtype_of<T>(), std::as_bytes(std::span(values)));
+    if constexpr (std::same_as<T, bool>) {
+      const std::vector<uint8_t> bytes(values.begin(), values.end());
+      return from_data(shape, DType::bool_, std::as_bytes(std::span(bytes)));
+    } else {
+      return from_data(shape, dtype_of<T>(), std::as_bytes(std::span(values)));
+    }
   }
   Tensor from_data(const Shape& shape, DType dtype, std::span<const std::byte> bytes) const;
   /// Uses the caller's memory, which must outlive the tensor and its views, or belong to `owner`.

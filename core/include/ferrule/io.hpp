@@ -30,13 +30,15 @@ class TensorFile {
   struct Entry {
     std::string name;
     Shape shape;
-    /// What the file holds: a Ferrule dtype's name, or one such as "i64" that Ferrule lacks.
+    /// What the file holds: a Ferrule dtype's name, or one such as "f64" that Ferrule lacks.
     std::string stored_dtype;
     uint64_t stored_bytes = 0;
     /// What tensor() gives, or nothing if it cannot read this entry.
     std::optional<DType> dtype;
     /// Called by tensor(), if there is a dtype.
     std::function<Tensor()> load;
+    /// Called by stored_tensor() in its place, if it is set.
+    std::function<Tensor()> load_stored;
   };
 
   /// For the readers of each format. A repeated name is an error.
@@ -50,9 +52,11 @@ class TensorFile {
   const Entry& entry(std::string_view name) const;
 
   /// A view of the mapped file, which may outlive this object. Its first write makes a private
-  /// copy. A dtype that Ferrule lacks is converted now: f64 rounds to f32, bool becomes u8, and
-  /// other integers become i32 if every value fits. Anything else is an error.
+  /// copy. Some dtypes are converted now: f64 rounds to f32, bool becomes u8, and integers other
+  /// than i8 and u8 become i32 if every value fits. One that Ferrule cannot convert is an error.
   Tensor tensor(std::string_view name) const;
+  /// The same, but i64 and bool stay as they are.
+  Tensor stored_tensor(std::string_view name) const;
 
  private:
   std::string path_;

@@ -42,7 +42,14 @@ class Layer {
   explicit Layer(const std::shared_ptr<M>& module)
       : Layer(module, nothing_to_build(module.get())) {}
 
+  /// The module's first output.
   Tensor operator()(const Tensor& x) const;
+  template <std::convertible_to<const Tensor&>... More>
+  Tensor operator()(const Tensor& x, const Tensor& second, const More&... more) const {
+    return call({x, second, more...}).front();
+  }
+  /// All of its outputs, of which there is at least one.
+  std::vector<Tensor> call(const std::vector<Tensor>& inputs) const;
   /// Infers every size and declares every parameter, without running or allocating anything.
   Layer build(const Context& context, const Input& sample) const;
 
@@ -120,11 +127,14 @@ class Module {
   bool training() const { return training_; }
 
  protected:
-  /// Called once, before the first forward(). Use the shape, dtype and context of x alone.
+  /// Called once, with the first input, before the first forward(). Use the shape, dtype and
+  /// context of x alone.
   virtual void build(const Tensor& /*x*/) {}
   /// Layer::build calls this with tensors that hold no values. A module that is used through its
   /// own methods alone need not override it.
   virtual Tensor forward(const Tensor& x);
+  /// Override this in its place to take or to give several tensors.
+  virtual std::vector<Tensor> forward_all(const std::vector<Tensor>& inputs);
 
   /// For a method other than forward(): calls build(x), unless that has been done.
   void build_once(const Tensor& x);
@@ -166,6 +176,9 @@ Layer make(Arguments&&... arguments) {
 /// Layer::build for a module's own methods: ops within `calls` give shapes but no values, so the
 /// layers that they reach are built and nothing is allocated. Pass them Context::zeros.
 void infer_shapes(const std::function<void()>& calls);
+/// Ops within `calls` give values even while shapes are being inferred, as arithmetic on shapes
+/// must.
+void compute_values(const std::function<void()>& calls);
 
 // Wiring. A child without a name goes by its position.
 
@@ -254,7 +267,20 @@ struct MultiHeadAttentionOptions {
 };
 /// Self-attention over [batch, tokens, features]. Parameters: in_proj_weight and in_proj_bias,
 /// whose rows are the queries', the keys' and the values', and out_proj.weight and out_proj.bias.
+/// `layer(x, memory)` takes its keys and values from another sequence with the same features, and
+/// `layer(x, memory, mask)` has a mask as in AttentionOptions.
 Layer multi_head_attention(int64_t heads, const MultiHeadAttentionOptions& options = {});
+
+struct RecurrentOptions {
+  int64_t layers = 1;
+  bool bidirectional = false;
+  bool bias = true;
+};
+/// Maps [batch, steps, inputs] to [batch, steps, directions * features]. `call({x, h, c})` gives
+/// {y, h, c}, where each state is [layers * directions, batch, features], and zeros if not given.
+Layer lstm(int64_t features, const RecurrentOptions& options = {});
+/// The same with one state: `call({x, h})` gives {y, h}.
+Layer gru(int64_t features, const RecurrentOptions& options = {});
 
 // Normalization. With `affine`, a weight starts at 1 and a bias at 0.
 
@@ -284,11 +310,25 @@ struct BatchNormOptions {
 /// buffers running_mean and running_var; in eval mode it uses those buffers.
 Layer batch_norm(const BatchNormOptions& options = {});
 
+struct GroupNormOptions {
+  double eps = 1e-5;
+  bool affine = true;
+};
+Layer group_norm(int64_t groups, const GroupNormOptions& options = {});
+
+struct InstanceNormOptions {
+  double eps = 1e-5;
+  bool affine = false;
+};
+Layer instance_norm(const InstanceNormOptions& options = {});
+
 /// Draws a new mask at each call and each replay. In eval mode it returns its input.
 Layer dropout(double p = 0.5);
 
 // Shapes
 
+Layer max_pool1d(const Extents& kernel, const PoolOptions& options = {});
+Layer avg_pool1d(const Extents& kernel, const PoolOptions& options = {});
 Layer max_pool2d(const Extents& kernel, const PoolOptions& options = {});
 Layer avg_pool2d(const Extents& kernel, const PoolOptions& options = {});
 /// Averages [batch, channels, ...] down to [batch, channels].

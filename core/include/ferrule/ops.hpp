@@ -80,6 +80,51 @@ inline Tensor operator-(const Operand& a, const Operand& b) { return sub(a, b); 
 inline Tensor operator*(const Operand& a, const Operand& b) { return mul(a, b); }
 inline Tensor operator/(const Operand& a, const Operand& b) { return div(a, b); }
 
+// Compound assignment. As in PyTorch it writes x itself, so every view and copy of that handle
+// changes, and the result must have x's shape and dtype.
+
+Tensor operator+=(const Tensor& x, const Operand& other);
+Tensor operator-=(const Tensor& x, const Operand& other);
+Tensor operator*=(const Tensor& x, const Operand& other);
+Tensor operator/=(const Tensor& x, const Operand& other);
+
+// Comparisons. They give bool, and the operators `==`, `!=`, `<`, `<=`, `>` and `>=` stand for
+// them. NaN is unequal to everything, and neither less nor greater.
+
+Tensor equal(const Operand& a, const Operand& b);
+Tensor not_equal(const Operand& a, const Operand& b);
+Tensor less(const Operand& a, const Operand& b);
+Tensor less_equal(const Operand& a, const Operand& b);
+Tensor greater(const Operand& a, const Operand& b);
+Tensor greater_equal(const Operand& a, const Operand& b);
+Tensor isnan(const Tensor& x);
+Tensor isinf(const Tensor& x);
+
+inline Tensor operator==(const Operand& a, const Operand& b) { return equal(a, b); }
+inline Tensor operator!=(const Operand& a, const Operand& b) { return not_equal(a, b); }
+inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
+inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
+
+// Logic. An operand of any dtype is true where it is not zero, and the result is bool.
+
+Tensor logical_not(const Tensor& x);
+Tensor logical_and(const Tensor& a, const Tensor& b);
+Tensor logical_or(const Tensor& a, const Tensor& b);
+Tensor logical_xor(const Tensor& a, const Tensor& b);
+/// No dims means all of them.
+Tensor any(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+Tensor all(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+
+// Rounding. Integers stay as they are, and the gradient is zero.
+
+Tensor floor(const Tensor& x);
+Tensor ceil(const Tensor& x);
+Tensor trunc(const Tensor& x);
+/// Halves go to the even neighbour.
+Tensor round(const Tensor& x);
+
 // Math
 
 Tensor sqrt(const Tensor& x);
@@ -123,13 +168,34 @@ struct VarOptions {
   double correction = 1;
 };
 
-/// The sum of an 8-bit tensor is i32.
+/// The sum of bool or of an 8-bit tensor is i32.
 Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 Tensor var(const Tensor& x, const Dims& dims = {}, const VarOptions& options = {});
 Tensor amax(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 /// The i32 index of the first largest element along `dim`.
 Tensor argmax(const Tensor& x, int64_t dim, bool keepdim = false);
+Tensor amin(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+Tensor argmin(const Tensor& x, int64_t dim, bool keepdim = false);
+/// The dtype is that of `sum`, here and in the two running totals.
+Tensor prod(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+Tensor cumsum(const Tensor& x, int64_t dim);
+Tensor cumprod(const Tensor& x, int64_t dim);
+Tensor logsumexp(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+
+// Sorting. Equal elements keep their order, NaN is the largest, and indices are i32.
+
+struct Sorted {
+  Tensor values;
+  Tensor indices;
+};
+
+Tensor argsort(const Tensor& x, int64_t dim = -1, bool descending = false);
+Sorted sort(const Tensor& x, int64_t dim = -1, bool descending = false);
+/// The k largest along `dim`, or the smallest, in order.
+Sorted topk(const Tensor& x, int64_t k, int64_t dim = -1, bool largest = true);
+/// [count, rank]: the position of each element that is not zero. It reads x, and so waits for it.
+Tensor nonzero(const Tensor& x);
 
 // Products
 
@@ -189,13 +255,15 @@ struct PoolOptions {
   /// The kernel's size if not given.
   std::optional<Extents> stride;
   Extents padding = 0;
-  /// For max_pool2d alone.
+  /// For max pooling alone.
   Extents dilation = 1;
   bool ceil_mode = false;
-  /// For avg_pool2d alone.
+  /// For average pooling alone.
   bool count_include_pad = true;
 };
 
+Tensor max_pool1d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
+Tensor avg_pool1d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
 Tensor max_pool2d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
 Tensor avg_pool2d(const Tensor& x, const Extents& kernel, const PoolOptions& options = {});
 
@@ -211,6 +279,17 @@ Tensor upsample2d(const Tensor& x, const std::array<double, 2>& scale_factor,
                   const UpsampleOptions& options = {});
 /// Pads the last two dimensions by {left, right, top, bottom}. A negative amount crops.
 Tensor pad2d(const Tensor& x, const Extents& pad, double value = 0);
+
+/// `edge` and `wrap` are PyTorch's "replicate" and "circular".
+enum class PadMode { constant, reflect, edge, wrap };
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  double value = 0;
+};
+
+/// A pair of amounts, before and after, for each padded dimension, starting from the last. A
+/// negative amount crops.
+Tensor pad(const Tensor& x, const std::vector<int64_t>& amounts, const PadOptions& options = {});
 
 // Views share their input's storage. They cut bits and quantized rows at block boundaries only.
 
@@ -234,18 +313,27 @@ Tensor unfold(const Tensor& x, int64_t dim, int64_t size, int64_t step);
 
 // Movement
 
-/// Into integers: toward zero and saturating. Returns x itself if it has that dtype.
+/// Into integers: toward zero and saturating. Into bool: whether it is not zero. Returns x itself
+/// if it has that dtype.
 Tensor cast(const Tensor& x, DType dtype);
 /// A contiguous copy.
 Tensor copy(const Tensor& x);
 /// x itself if it is contiguous, and otherwise a copy.
 Tensor contiguous(const Tensor& x);
 void fill_in_place(const Tensor& x, double value);
+/// From `start` up to `stop`, without it.
+Tensor arange(const Context& context, double start, double stop, double step = 1,
+              DType dtype = DType::f32);
 Tensor concat(const std::vector<Tensor>& parts, int64_t dim = 0);
+/// Joins tensors of one shape along a new dimension.
+Tensor stack(const std::vector<Tensor>& parts, int64_t dim = 0);
+/// Repeats x, with a count for each of the last dimensions.
+Tensor tile(const Tensor& x, const Dims& counts);
+Tensor flip(const Tensor& x, const Dims& dims);
 /// A copy of x with `source`, of the same rank, written at `start`. Missing starts are 0.
 Tensor slice_write(const Tensor& x, const Tensor& source, const Dims& start = {});
 void slice_write_in_place(const Tensor& x, const Tensor& source, const Dims& start = {});
-/// Indices are i32, and one out of range is an error.
+/// Indices are i32 or i64, and one out of range is an error.
 Tensor gather(const Tensor& x, const Tensor& index, int64_t dim);
 /// The slices at a list of indices. The rows of a quantized tensor stay quantized.
 Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim = 0);
@@ -253,6 +341,8 @@ Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim = 0);
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& values, int64_t dim);
 /// Zeros each matrix above a diagonal; 0 is the main one.
 Tensor tril(const Tensor& x, int64_t diagonal = 0);
+/// Zeros each matrix below a diagonal.
+Tensor triu(const Tensor& x, int64_t diagonal = 0);
 
 // Normalization. The weight and the bias are optional.
 
@@ -265,6 +355,13 @@ Tensor rms_norm(const Tensor& x, const Tensor& weight = {}, double eps = 0x1p-23
 Tensor batch_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
                   const Tensor& given_mean = {}, const Tensor& given_variance = {},
                   double eps = 1e-5);
+/// For each sample of [batch, channels, ...], over each group of channels. The weight and the bias
+/// are [channels].
+Tensor group_norm(const Tensor& x, int64_t groups, const Tensor& weight = {},
+                  const Tensor& bias = {}, double eps = 1e-5);
+/// The same, with a group for each channel.
+Tensor instance_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {},
+                     double eps = 1e-5);
 /// Zeros each element with probability p, and divides the rest by 1 - p. Without a key from
 /// random_key, it draws with the context's next seed.
 Tensor dropout(const Tensor& x, double p, const Tensor& key = {});
@@ -289,6 +386,9 @@ struct AttentionOptions {
   int64_t window = 0;
   /// Limits each score s to softcap * tanh(s / softcap). 0: no limit.
   double softcap = 0;
+  /// Broadcast to [batch, heads, queries, keys]. A bool one is true where a query may see a key,
+  /// and a float one is added to the scores. A query that may see no key gives zeros.
+  Tensor mask;
 };
 
 /// Groups of query heads may share a key and value head. With f32 queries, the keys and values may
@@ -306,8 +406,28 @@ Tensor random(const Tensor& key, const Shape& shape, const Distribution& distrib
 
 // Training
 
-/// The mean loss of logits [batch, classes, ...] against i32 labels [batch, ...].
+struct CrossEntropyOptions {
+  /// [classes]
+  Tensor weight;
+  double label_smoothing = 0;
+};
+
+struct BinaryCrossEntropyOptions {
+  /// Both are broadcast to the logits.
+  Tensor weight;
+  Tensor pos_weight;
+};
+
+/// The mean loss of logits [batch, classes, ...] against i32 or i64 labels [batch, ...], of which
+/// -100 is left out, or against probabilities that have the logits' shape.
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels);
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
+                     const CrossEntropyOptions& options);
+/// The mean loss of probabilities. Each logarithm is at least -100.
+Tensor binary_cross_entropy(const Tensor& prediction, const Tensor& target,
+                            const Tensor& weight = {});
+Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
+                                        const BinaryCrossEntropyOptions& options = {});
 Tensor mse_loss(const Tensor& prediction, const Tensor& target);
 /// sign(x) * mean(|x|). Its gradient is straight-through: upstream where |x| <= 1, and 0 elsewhere.
 Tensor binarize(const Tensor& x);

@@ -15,7 +15,7 @@
 #pragma GCC visibility push(default)
 namespace ferrule {
 
-/// f32, f16, bf16, i32, i8, u8, bits, and from q4_0 on, the GGUF block types.
+/// f32, f16, bf16, i64, i32, i8, u8, bool_, bits, and from q4_0 to nvfp4, the GGUF block types.
 enum class DType : int32_t {
 #define FERRULE_ENUMERATOR_(name, NAME, elements, bytes, alignment) name = FERRULE_##NAME,
   FERRULE_DTYPES(FERRULE_ENUMERATOR_)
@@ -26,9 +26,9 @@ constexpr bool is_float(DType dtype) {
   return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
 }
 constexpr bool is_integer(DType dtype) {
-  return dtype == DType::i32 || dtype == DType::i8 || dtype == DType::u8;
+  return dtype == DType::i32 || dtype == DType::i8 || dtype == DType::u8 || dtype == DType::i64;
 }
-/// A block is the unit that strides count: one element for floats and integers.
+/// A block is the unit that strides count: one element for floats, integers and bool.
 inline int64_t block_elements(DType dtype) {
   return ferrule_block_elements(static_cast<int32_t>(dtype));
 }

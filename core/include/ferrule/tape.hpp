@@ -94,6 +94,20 @@ class Tape {
     Pause& operator=(const Pause&) = delete;
   };
 
+  /// Trades time for memory: of the values that its scope computes from sources, this thread's
+  /// tapes keep none, and backward computes those that it needs again, one scope at a time. It
+  /// repeats ops and not C++, so random masks stay the same and no side effect happens twice.
+  class Checkpoint {
+   public:
+    Checkpoint();
+    ~Checkpoint();
+    Checkpoint(const Checkpoint&) = delete;
+    Checkpoint& operator=(const Checkpoint&) = delete;
+
+   private:
+    uint64_t outer_;
+  };
+
  private:
   detail::Handle<detail::Recording> recording_;
 };

@@ -21,17 +21,20 @@ class Context;
 /// The C++ types that tensors are made from and read into.
 template <class T>
 concept Element = std::same_as<T, float> || std::same_as<T, int32_t> || std::same_as<T, int8_t> ||
-                  std::same_as<T, uint8_t>;
+                  std::same_as<T, uint8_t> || std::same_as<T, int64_t> || std::same_as<T, bool>;
 
 template <Element T>
 constexpr DType dtype_of() {
   if constexpr (std::same_as<T, float>) return DType::f32;
   if constexpr (std::same_as<T, int32_t>) return DType::i32;
+  if constexpr (std::same_as<T, int64_t>) return DType::i64;
+  if constexpr (std::same_as<T, bool>) return DType::bool_;
   return std::same_as<T, int8_t> ? DType::i8 : DType::u8;
 }
 
 /// A strided view of storage, and a cheap handle: copies are the same tensor. Make one with a
-/// Context. Ops return new tensors; only those named `_in_place` and the writers below change one.
+/// Context. Ops return new tensors; only those named `_in_place`, compound assignments and the
+/// writers below change one.
 class Tensor {
  public:
   /// An undefined tensor, which stands for an absent optional input.
@@ -56,9 +59,14 @@ class Tensor {
   /// quantized tensors too.
   template <Element T = float>
   std::vector<T> to_vector() const {
-    std::vector<T> values(element_count());
+    // A vector of bool has no bytes to write to.
+    std::vector<std::conditional_t<std::same_as<T, bool>, uint8_t, T>> values(element_count());
     read_as(dtype_of<T>(), std::as_writable_bytes(std::span(values)));
-    return values;
+    if constexpr (std::same_as<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
   }
   /// The value of a tensor with one element.
   template <Element T = float>

@@ -27,7 +27,7 @@ class KernelCall {
   /// Asks the backend. If it accepts, it may raise `workspace_bytes` from 0.
   bool query(uint64_t& workspace_bytes) const {
     const Backend& backend = *link_.backend;
-    if (!plugin_knows_dtypes(link_.frame.call, backend.descriptor().abi_minor)) return false;
+    if (!plugin_knows_operands(link_.frame.call, backend.descriptor().abi_minor)) return false;
     const FerruleStatus status =
         backend.descriptor().supports(backend.context(), &link_.frame.call, &workspace_bytes);
     if (status != FERRULE_OK && status != FERRULE_UNSUPPORTED) fail(status);

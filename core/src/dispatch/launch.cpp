@@ -230,10 +230,12 @@ bool try_in_place(const Launch& launch) {
 std::string reason_to_pass(const Backend& backend, const Launch& launch) {
   if (backend.kernel(launch.op.slot) == nullptr) return "lacks this op";
   const FerrulePlugin& plugin = backend.descriptor();
-  for (const Tensor& input : launch.inputs) {
-    if (since_minor(static_cast<int32_t>(input.dtype())) > plugin.abi_minor) {
+  std::vector<DType> dtypes{launch.result.dtype};
+  for (const Tensor& input : launch.inputs) dtypes.push_back(input.dtype());
+  for (const DType dtype : dtypes) {
+    if (since_minor(static_cast<int32_t>(dtype)) > plugin.abi_minor) {
       return fmt::format("was built on ABI {}.{}, which lacks {}", plugin.abi_major,
-                         plugin.abi_minor, input.dtype());
+                         plugin.abi_minor, dtype);
     }
   }
   return "declines this call";

@@ -55,6 +55,9 @@ struct OpDefinition {
   std::array<uint8_t, 5> saves{};
   /// The gradient of one float input, or an undefined tensor if it has none.
   Tensor (*gradient)(const Backward& backward, size_t input) = nullptr;
+  /// In place of `gradient`, where the inputs' gradients share most of their work: one for each
+  /// input, which may be undefined unless it is wanted.
+  std::vector<Tensor> (*gradients)(const Backward& backward) = nullptr;
   /// In place of `gradient`, for a view whose elements are apart: the same view of `whole`, to
   /// which the upstream gradient is added. Backward through many slices then takes linear time.
   Tensor (*gradient_region)(const Backward& backward, const Tensor& whole) = nullptr;
@@ -63,7 +66,9 @@ struct OpDefinition {
   /// Null: one for each element of the first input or the output, whichever is larger.
   double (*flops)(const FerruleCall& call) = nullptr;
 
-  bool has_gradient() const { return gradient != nullptr || gradient_region != nullptr; }
+  bool has_gradient() const {
+    return gradient != nullptr || gradients != nullptr || gradient_region != nullptr;
+  }
 };
 
 inline uint32_t OpCall::updated_inputs() const {
@@ -104,6 +109,8 @@ class Backward {
   virtual const Attributes& attrs() const = 0;
   virtual size_t input_count() const = 0;
   virtual const TensorSpec& input_spec(size_t index) const = 0;
+  /// Whether a gradient flows to this input.
+  virtual bool wants(size_t index) const = 0;
   /// These two give only what the definition `saves`.
   virtual const Tensor& input(size_t index) const = 0;
   virtual const Tensor& output() const = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 #include "support/thread_local.hpp"
@@ -18,6 +19,8 @@ struct ThreadState {
   int unrecorded_depth = 0;
   bool shapes_only = false;
   CustomForward* custom_forward = nullptr;
+  /// The number of the outermost Tape::Checkpoint, or 0.
+  uint64_t checkpoint = 0;
 
   bool makes_constants() const {
     return pause_depth > unrecorded_depth || custom_forward != nullptr;

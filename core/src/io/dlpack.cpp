@@ -14,18 +14,23 @@ constexpr const char* kExport = "to_dlpack";
 
 struct SharedType {
   DType dtype;
-  DLDataTypeCode code;
+  uint8_t code;
 
   uint8_t bits() const { return static_cast<uint8_t>(8 * block_bytes(dtype)); }
 };
 
-constexpr std::array<SharedType, 6> kSharedTypes{{
+/// kDLBool, which headers before 0.8 lack.
+constexpr uint8_t kBoolCode = 6;
+
+constexpr std::array<SharedType, 8> kSharedTypes{{
     {DType::f32, kDLFloat},
     {DType::f16, kDLFloat},
     {DType::bf16, kDLBfloat},
     {DType::i32, kDLInt},
     {DType::i8, kDLInt},
     {DType::u8, kDLUInt},
+    {DType::i64, kDLInt},
+    {DType::bool_, kBoolCode},
 }};
 
 DType imported_dtype(DLDataType type) {
@@ -39,8 +44,8 @@ DType imported_dtype(DLDataType type) {
   const std::string name = type.code < kKinds.size()
                                ? fmt::format("{}{}", kKinds[type.code], type.bits)
                                : fmt::format("code {}", type.code);
-  refuse("{}: its dtype is {}{}; convert it to f32, f16, bf16, i32, i8 or u8 first", kImport, name,
-         type.lanes == 1 ? "" : fmt::format(" in {} lanes", type.lanes));
+  refuse("{}: its dtype is {}{}; convert it to f32, f16, bf16, i64, i32, i8, u8 or bool first",
+         kImport, name, type.lanes == 1 ? "" : fmt::format(" in {} lanes", type.lanes));
 }
 
 Shape imported_shape(const DLTensor& source) {
@@ -148,7 +153,7 @@ DLManagedTensor* to_dlpack(const Tensor& tensor) {
                                 : const_cast<void*>(tensor.data()),
                     .device = {kDLCPU, 0},
                     .ndim = tensor.rank(),
-                    .dtype = {static_cast<uint8_t>(type->code), type->bits(), 1},
+                    .dtype = {type->code, type->bits(), 1},
                     .shape = exported->shape.data(),
                     .strides = exported->strides.data(),
                     .byte_offset = 0},

@@ -65,8 +65,9 @@ TensorFile open_npy(const Context& context, const std::string& path) {
   }
   bind_entry(entry, type, context, file, header.data_start,
              header.descriptor.starts_with('>') ? std::endian::big : std::endian::little);
-  if (header.fortran_order && entry.dtype) {
-    entry.load = [load = entry.load] { return in_fortran_order(load()); };
+  for (std::function<Tensor()>* load : {&entry.load, &entry.load_stored}) {
+    if (header.fortran_order && *load)
+      *load = [plain = *load] { return in_fortran_order(plain()); };
   }
   return {path, {std::move(entry)}, {}};
 }

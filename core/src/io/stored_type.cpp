@@ -48,12 +48,12 @@ constexpr std::array kStoredTypes{
     StoredType{"i8", 8, DType::i8},
     StoredType{"u8", 8, DType::u8},
     StoredType{"f64", 64, DType::f32, convert<double, float>},
-    StoredType{"i64", 64, DType::i32, convert<int64_t, int32_t>},
+    StoredType{"i64", 64, DType::i32, convert<int64_t, int32_t>, DType::i64},
     StoredType{"u64", 64, DType::i32, convert<uint64_t, int32_t>},
     StoredType{"u32", 32, DType::i32, convert<uint32_t, int32_t>},
     StoredType{"i16", 16, DType::i32, convert<int16_t, int32_t>},
     StoredType{"u16", 16, DType::i32, convert<uint16_t, int32_t>},
-    StoredType{"bool", 8, DType::u8, convert<uint8_t, bool>},
+    StoredType{"bool", 8, DType::u8, convert<uint8_t, bool>, DType::bool_},
     StoredType{"c64", 64},
     StoredType{"c128", 128},
     StoredType{"f8_e4m3", 8},
@@ -63,6 +63,26 @@ constexpr std::array kStoredTypes{
     StoredType{"f6_e3m2", 6},
     StoredType{"f4", 4},
 };
+
+std::function<Tensor()> loader(const TensorFile::Entry& entry, const StoredType& type, DType dtype,
+                               const Context& context, const std::shared_ptr<MappedFile>& file,
+                               uint64_t offset, std::endian order) {
+  const TensorSpec spec{entry.shape, dtype};
+  const bool swaps = order != std::endian::native && type.bits > 8;
+  // A bool is converted even to itself, since a file may hold any byte.
+  const bool converts = type.convert != nullptr && dtype != DType::i64;
+  if (!converts && !swaps) return [=] { return file->tensor(context, spec.shape, dtype, offset); };
+  return [=, name = entry.name, size = entry.stored_bytes] {
+    std::span<const std::byte> stored = file->bytes().subspan(offset, size);
+    std::vector<std::byte> swapped;
+    if (swaps) stored = swapped = swap_bytes(stored, type.bits / 8);
+    if (!converts) return context.from_data(spec.shape, spec.dtype, stored);
+    std::vector<std::byte> converted(byte_size(spec.shape, spec.dtype));
+    type.convert(fmt::format("{}: {} tensor {}", file->path(), type.name, in_quotes(name)), stored,
+                 converted);
+    return context.from_data(spec.shape, spec.dtype, converted);
+  };
+}
 
 }  // namespace
 
@@ -75,23 +95,10 @@ void bind_entry(TensorFile::Entry& entry, const StoredType& type, const Context&
                 const std::shared_ptr<MappedFile>& file, uint64_t offset, std::endian order) {
   entry.stored_dtype = type.name;
   entry.dtype = type.dtype;
-  if (!type.dtype) return;
-  const TensorSpec spec{entry.shape, *type.dtype};
-  const bool swaps = order != std::endian::native && type.bits > 8;
-  if (type.convert == nullptr && !swaps) {
-    entry.load = [=] { return file->tensor(context, spec.shape, spec.dtype, offset); };
-    return;
+  if (type.dtype) entry.load = loader(entry, type, *type.dtype, context, file, offset, order);
+  if (type.stored_dtype) {
+    entry.load_stored = loader(entry, type, *type.stored_dtype, context, file, offset, order);
   }
-  entry.load = [=, name = entry.name, size = entry.stored_bytes] {
-    std::span<const std::byte> stored = file->bytes().subspan(offset, size);
-    std::vector<std::byte> swapped;
-    if (swaps) stored = swapped = swap_bytes(stored, type.bits / 8);
-    if (type.convert == nullptr) return context.from_data(spec.shape, spec.dtype, stored);
-    std::vector<std::byte> converted(byte_size(spec.shape, spec.dtype));
-    type.convert(fmt::format("{}: {} tensor {}", file->path(), type.name, in_quotes(name)), stored,
-                 converted);
-    return context.from_data(spec.shape, spec.dtype, converted);
-  };
 }
 
 }  // namespace ferrule::detail

@@ -23,6 +23,8 @@ struct StoredType {
   std::optional<DType> dtype;
   /// Null if the bytes are used as they are.
   Convert convert = nullptr;
+  /// What TensorFile::stored_tensor gives, if that is not `dtype`.
+  std::optional<DType> stored_dtype;
 };
 
 /// Null for an unknown name.

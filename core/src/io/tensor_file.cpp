@@ -31,4 +31,9 @@ Tensor TensorFile::tensor(std::string_view name) const {
   return found.load();
 }
 
+Tensor TensorFile::stored_tensor(std::string_view name) const {
+  const Entry& found = entry(name);
+  return found.load_stored ? found.load_stored() : tensor(name);
+}
+
 }  // namespace ferrule

@@ -43,11 +43,13 @@ std::vector<Target> group_ties(std::string_view action,
 }
 
 /// Floats, and the block types that stand for floats.
-bool holds_reals(DType dtype) { return !is_integer(dtype) && dtype != DType::bits; }
+bool holds_reals(DType dtype) {
+  return !is_integer(dtype) && dtype != DType::bits && dtype != DType::bool_;
+}
 
 bool fits(const TensorFile::Entry& entry, const Tensor& value) {
   return entry.shape == value.shape() && entry.dtype &&
-         (*entry.dtype == value.dtype() ||
+         (*entry.dtype == value.dtype() || entry.stored_dtype == to_string(value.dtype()) ||
           (holds_reals(*entry.dtype) && holds_reals(value.dtype())));
 }
 
@@ -174,9 +176,12 @@ class Mapper {
   }
 
   Tensor new_value(const Target& target) const {
-    const Tensor stored = target.sources.front().tensor();
     const Context context = target.parameter.value().context();
     const DType current = target.parameter.value().dtype();
+    const Source& source = target.sources.front();
+    const Tensor stored = source.entry->stored_dtype == to_string(current)
+                              ? source.file->stored_tensor(source.entry->name)
+                              : source.tensor();
     // Nothing can be converted to a block type.
     const bool converts = is_float(current) && !options_.keep_stored_dtypes;
     const DType dtype = converts ? current : stored.dtype();

@@ -39,16 +39,33 @@ class MultiHeadAttention final : public Module {
                     dense(features, {.bias = options_.bias, .bias_initializer = init::zeros()}));
   }
 
-  Tensor forward(const Tensor& x) override {
+  /// Some of the projection's heads, as [batch, heads, tokens, head size].
+  Tensor project(const Tensor& x, int64_t first, int64_t count) const {
     require_tokens(x);
-    const int64_t all_heads = heads_ + 2 * key_heads_;
-    const Tensor heads = linear(x, weight_, bias_)
-                             .reshape({x.shape(0), x.shape(1), all_heads, x.shape(2) / heads_})
-                             .transpose(1, 2);
+    const int64_t size = weight_.value().shape(1) / heads_;
+    const auto rows = [&](const Tensor& whole) {
+      if (!whole.defined() || count * size == whole.shape(0)) return whole;
+      return whole.slice(0, first * size, (first + count) * size);
+    };
+    return linear(x, rows(weight_), rows(bias_))
+        .reshape({x.shape(0), x.shape(1), count, size})
+        .transpose(1, 2);
+  }
+
+  std::vector<Tensor> forward_all(const std::vector<Tensor>& inputs) override {
+    if (inputs.empty() || inputs.size() > 3) {
+      refuse("{}: it takes x, a memory and a mask, but got {} tensors", kind(), inputs.size());
+    }
+    const Tensor& x = inputs[0];
+    const bool has_memory = inputs.size() > 1 && !detail::same_tensor(inputs[1], x);
+    const Tensor own = project(x, 0, heads_ + (has_memory ? 0 : 2 * key_heads_));
+    const Tensor seen = has_memory ? project(inputs[1], heads_, 2 * key_heads_) : own;
+    const int64_t first_value = seen.shape(1) - key_heads_;
     const Tensor mixed =
-        attention(heads.slice(1, 0, heads_), heads.slice(1, heads_, heads_ + key_heads_),
-                  heads.slice(1, heads_ + key_heads_, all_heads), {.causal = options_.causal});
-    return output_(mixed.transpose(1, 2).reshape(x.shape()));
+        attention(own.slice(1, 0, heads_), seen.slice(1, first_value - key_heads_, first_value),
+                  seen.slice(1, first_value, seen.shape(1)),
+                  {.causal = options_.causal, .mask = inputs.size() > 2 ? inputs[2] : Tensor()});
+    return {output_(mixed.transpose(1, 2).reshape(x.shape()))};
   }
 
   int64_t heads_;

@@ -36,6 +36,14 @@ Tensor reshape_samples(const Tensor& x, const Shape& sample) {
 
 }  // namespace
 
+Layer max_pool1d(const Extents& kernel, const PoolOptions& options) {
+  return calling("max_pool1d", ferrule::max_pool1d, kernel, options);
+}
+
+Layer avg_pool1d(const Extents& kernel, const PoolOptions& options) {
+  return calling("avg_pool1d", ferrule::avg_pool1d, kernel, options);
+}
+
 Layer max_pool2d(const Extents& kernel, const PoolOptions& options) {
   return calling("max_pool2d", ferrule::max_pool2d, kernel, options);
 }

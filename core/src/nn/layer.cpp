@@ -22,14 +22,17 @@ Layer::Layer(std::shared_ptr<Module> module, bool built)
   if (built) module_->mark_built();
 }
 
-Tensor Layer::operator()(const Tensor& x) const {
-  module_->build_once(x);
-  Tensor output = module_->forward(x);
+Tensor Layer::operator()(const Tensor& x) const { return call({x}).front(); }
+
+std::vector<Tensor> Layer::call(const std::vector<Tensor>& inputs) const {
+  module_->build_once(inputs.empty() ? Tensor() : inputs.front());
+  std::vector<Tensor> outputs = module_->forward_all(inputs);
+  if (outputs.empty()) refuse("{}: its forward_all() returned no tensor", module_->kind_);
   // Later calls write nothing here, so threads may share a built network.
-  if (output.defined() && (!*output_shape_ || detail::thread_state.shapes_only)) {
-    *output_shape_ = output.shape();
+  if (outputs.front().defined() && (!*output_shape_ || detail::thread_state.shapes_only)) {
+    *output_shape_ = outputs.front().shape();
   }
-  return output;
+  return outputs;
 }
 
 Layer Layer::build(const Context& context, const Input& sample) const {

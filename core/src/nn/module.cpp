@@ -18,6 +18,16 @@ void infer_shapes(const std::function<void()>& calls) {
   calls();
 }
 
+void compute_values(const std::function<void()>& calls) {
+  const detail::ShapesOnly shapes_only(false);
+  calls();
+}
+
+std::vector<Tensor> Module::forward_all(const std::vector<Tensor>& inputs) {
+  if (inputs.size() != 1) refuse("{}: it takes one tensor, but got {}", kind_, inputs.size());
+  return {forward(inputs.front())};
+}
+
 Tensor Module::forward(const Tensor& /*x*/) {
   refuse("{}: it has no forward(); reach its own methods through Layer::as", kind_);
 }
@@ -25,7 +35,7 @@ Tensor Module::forward(const Tensor& /*x*/) {
 void Module::build_once(const Tensor& x) {
   if (built_) return;
   // What build() computes is kept, so it must be real even while shapes are being inferred.
-  const detail::ShapesOnly compute_values(false);
+  const detail::ShapesOnly shapes_only(false);
   const detail::Unrecorded unrecorded;
   const size_t parameter_count = parameters_.size();
   const auto child_count = std::ssize(children_);

@@ -115,6 +115,31 @@ class BatchNorm final : public Module {
   Parameter running_var_;
 };
 
+class GroupNorm final : public Module {
+ public:
+  /// Without `groups`, each channel is one.
+  GroupNorm(const char* kind, std::optional<int64_t> groups, const GroupNormOptions& options)
+      : Module(kind), groups_(groups), eps_(options.eps) {
+    if (!options.affine) mark_built();
+  }
+
+ private:
+  void build(const Tensor& x) override {
+    if (x.rank() < 2) refuse("{}: the input needs a batch and channels, but is {}", kind(), x);
+    weight_ = parameter("weight", x.context(), {x.shape(1)}, init::constant(1));
+    bias_ = parameter("bias", x.context(), {x.shape(1)}, init::zeros());
+  }
+  Tensor forward(const Tensor& x) override {
+    return groups_ ? ferrule::group_norm(x, *groups_, weight_, bias_, eps_)
+                   : ferrule::instance_norm(x, weight_, bias_, eps_);
+  }
+
+  std::optional<int64_t> groups_;
+  double eps_;
+  Parameter weight_;
+  Parameter bias_;
+};
+
 class Dropout final : public Module {
  public:
   explicit Dropout(double p) : Module("dropout"), p_(p) { require_share("dropout", "p", p); }
@@ -151,5 +176,14 @@ Layer layer_norm(const LayerNormOptions& options) { return make<LayerNorm>(optio
 Layer rms_norm(const RmsNormOptions& options) { return make<RmsNorm>(options); }
 Layer batch_norm(const BatchNormOptions& options) { return make<BatchNorm>(options); }
 Layer dropout(double p) { return make<Dropout>(p); }
+
+Layer group_norm(int64_t groups, const GroupNormOptions& options) {
+  return make<GroupNorm>("group_norm", groups, options);
+}
+
+Layer instance_norm(const InstanceNormOptions& options) {
+  return make<GroupNorm>("instance_norm", std::nullopt,
+                         GroupNormOptions{.eps = options.eps, .affine = options.affine});
+}
 
 }  // namespace ferrule::nn

@@ -55,6 +55,14 @@ bool becomes_f32(const Tensor& x, const Operand& other) {
   return run_with_number(op, *x, number.number(), number_input);
 }
 
+Tensor assigned(std::string_view op, const Tensor& x, const Tensor& result) {
+  if (spec_of(result) != spec_of(x)) {
+    refuse("{}: its result, {}, cannot be written over {}", op, result, x);
+  }
+  slice_write_in_place(x, result);
+  return x;
+}
+
 }  // namespace
 
 constexpr OpDefinition neg_op{
@@ -136,8 +144,22 @@ Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
     return where(condition, a, cast(*b.tensor(), DType::f32));
   const Tensor* given = a.tensor() != nullptr ? a.tensor() : b.tensor();
   const DType dtype = given != nullptr ? given->dtype() : DType::f32;
-  return run(where_op, {condition, as_tensor("where", a, condition.context(), dtype),
-                        as_tensor("where", b, condition.context(), dtype)});
+  const Tensor first = as_tensor("where", a, condition.context(), dtype);
+  const Tensor second = as_tensor("where", b, condition.context(), dtype);
+  require_same_dtype("where", first, second);
+  return keeping_bool(first, [&](const Tensor& chosen) {
+    return run(where_op, {numeric(condition), chosen, numeric(second)});
+  });
 }
+
+Tensor operator+=(const Tensor& x, const Operand& other) { return assigned("+=", x, x + other); }
+Tensor operator-=(const Tensor& x, const Operand& other) { return assigned("-=", x, x - other); }
+
+// The other factor's gradient needs the old x.
+Tensor operator*=(const Tensor& x, const Operand& other) {
+  return assigned("*=", x, (other.tensor() != nullptr ? copy(x) : x) * other);
+}
+
+Tensor operator/=(const Tensor& x, const Operand& other) { return assigned("/=", x, x / other); }
 
 }  // namespace ferrule

@@ -40,7 +40,7 @@ void require_same_dtype(std::string_view op, const Tensor& a, const Tensor& b) {
 
 void require_indices(std::string_view op, const Tensor& index) {
   if (index.dtype() != DType::i32)
-    refuse("{}: indices must be i32, but got {}; cast them", op, index);
+    refuse("{}: indices must be i32 or i64, but got {}; cast them", op, index);
 }
 
 int64_t checked_dim(const OpCall& call) {
@@ -144,6 +144,15 @@ Tensor scalar(const Context& context, double value, DType dtype) {
 
 Tensor widened(const Tensor& x) {
   return x.defined() && is_float(x.dtype()) ? cast(x, DType::f32) : x;
+}
+
+Tensor narrowed(const Tensor& index) {
+  return index.dtype() == DType::i64 ? cast(index, DType::i32) : index;
+}
+
+Tensor summable(const Tensor& x) {
+  const bool is_byte = block_elements(x.dtype()) == 1 && block_bytes(x.dtype()) == 1;
+  return is_byte ? cast(x, DType::i32) : x;
 }
 
 Tensor sum_to_shape(const Tensor& gradient, const Shape& shape) {

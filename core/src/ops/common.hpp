@@ -76,6 +76,19 @@ Tensor table(const Context& context, const std::vector<T>& values) {
 }
 /// f16 and bf16 become f32, so that a composed op rounds once. Other dtypes stay.
 Tensor widened(const Tensor& x);
+/// bool as u8, which is how every kernel computes on it. Other dtypes stay.
+Tensor numeric(const Tensor& x);
+/// The way back, for u8 that is 0 or 1.
+Tensor as_bool(const Tensor& x);
+/// `function(numeric(x))`, for one whose result holds elements of x or zeros.
+template <class Function>
+Tensor keeping_bool(const Tensor& x, const Function& function) {
+  return x.dtype() == DType::bool_ ? as_bool(function(numeric(x))) : function(x);
+}
+/// i64 as i32. One that does not fit saturates, and so stays out of range.
+Tensor narrowed(const Tensor& index);
+/// 8-bit integers and bool become i32, so that their sums and products do not wrap.
+Tensor summable(const Tensor& x);
 /// Undoes a broadcast in a gradient.
 Tensor sum_to_shape(const Tensor& gradient, const Shape& shape);
 /// `upstream` where min <= x <= max, and 0 elsewhere.

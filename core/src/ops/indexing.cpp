@@ -23,6 +23,13 @@ Tensor scattered(const Backward& b, const Tensor& index) {
   return run(scatter_add_op, {zeros, index, b.upstream()}, b.attrs());
 }
 
+/// How far each element of x's matrices is below the main diagonal.
+Tensor distances_below(std::string_view op, const Tensor& x) {
+  if (x.dtype() != DType::bool_) require_plain(op, x);
+  if (x.rank() < 2) refuse("{}: it needs a matrix, but got {}", op, x);
+  return row_less_column(x.context(), x.shape(-2), x.shape(-1));
+}
+
 }  // namespace
 
 constexpr OpDefinition gather_op{
@@ -109,24 +116,27 @@ Tensor gather(const Tensor& x, const Tensor& index, int64_t dim) {
       source = slice(source, other, 0, index.shape(other));
     }
   }
-  return run(gather_op, {source, index}, FerruleDimAttrs{.dim = dim});
+  return keeping_bool(source, [&](const Tensor& values) {
+    return run(gather_op, {values, narrowed(index)}, FerruleDimAttrs{.dim = dim});
+  });
 }
 
 Tensor index_select(const Tensor& x, const Tensor& index, int64_t dim) {
   if (x.rank() == 0 && index.element_count() == 1) return gather(x, reshape(index, {}), dim);
-  return run(index_select_op, {x, index.rank() == 0 ? reshape(index, {1}) : index},
+  return run(index_select_op, {x, narrowed(index.rank() == 0 ? reshape(index, {1}) : index)},
              FerruleDimAttrs{.dim = wrap_dim("index_select", dim, x)});
 }
 
 Tensor tril(const Tensor& x, int64_t diagonal) {
-  require_plain("tril", x);
-  if (x.rank() < 2) refuse("tril: it needs a matrix, but got {}", x);
-  const Tensor below = row_less_column(x.context(), x.shape(-2), x.shape(-1));
-  return where(ge(below, -static_cast<double>(diagonal)), x, 0);
+  return where(ge(distances_below("tril", x), -static_cast<double>(diagonal)), x, 0);
+}
+
+Tensor triu(const Tensor& x, int64_t diagonal) {
+  return where(lt(distances_below("triu", x), 1 - static_cast<double>(diagonal)), x, 0);
 }
 
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& values, int64_t dim) {
-  return run(scatter_add_op, {x, index, values},
+  return run(scatter_add_op, {x, narrowed(index), values},
              FerruleDimAttrs{.dim = wrap_dim("scatter_add", dim, x)});
 }
 

@@ -21,6 +21,10 @@ void check_fill(const OpCall& call, DType dtype) {
   if (!is_integer(dtype)) refuse("fill: {} cannot be filled with a number", dtype);
   const double count = std::exp2(8 * block_bytes(dtype));
   const double lowest = dtype == DType::u8 ? 0 : -count / 2;
+  if (dtype == DType::i64 && std::abs(value) >= 0x1p53) {
+    refuse("fill: a number as large as {} may have been rounded; make the i64 with from_data",
+           value);
+  }
   if (value != std::trunc(value) || value < lowest || value >= lowest + count) {
     refuse("fill: {} is not a value of {}; cast the tensor to a float first", value, dtype);
   }
@@ -176,6 +180,9 @@ constexpr OpDefinition cast_op{
           const DType target = requested(call).dtype;
           const bool decodes = is_float(target) && x.dtype() != DType::bits;
           const bool converts = block_elements(x.dtype()) == 1 && block_elements(target) == 1;
+          if (x.dtype() == DType::bool_ || target == DType::bool_) {
+            refuse("cast: a kernel takes bool as u8");
+          }
           if (!decodes && !converts) refuse("cast: {} cannot be cast to {}", x, target);
           return TensorSpec{x.shape(), target};
         },
@@ -207,6 +214,9 @@ constexpr OpDefinition fill_op{
 };
 
 Tensor filled(const Context& context, const TensorSpec& spec, double value) {
+  if (spec.dtype == DType::bool_) {
+    return as_bool(filled(context, {spec.shape, DType::u8}, value != 0 ? 1 : 0));
+  }
   return run({fill_op, {}, FerruleValueAttrs{.value = value}, &spec, &context});
 }
 
@@ -222,6 +232,12 @@ Tensor Tensor::to(const Context& target) const {
 Tensor cast(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   if (block_elements(dtype) != 1) refuse("cast: {} cannot be cast to {}", x, dtype);
+  if (x.dtype() == DType::bool_)
+    return dtype == DType::u8 ? copy(numeric(x)) : cast(numeric(x), dtype);
+  if (dtype == DType::bool_) {
+    require_plain("cast", x);
+    return where(x, scalar(x.context(), 1, dtype), scalar(x.context(), 0, dtype));
+  }
   return run(cast_op, {x}, no_attributes(), {x.shape(), dtype});
 }
 
@@ -229,7 +245,8 @@ Tensor copy(const Tensor& x) { return run(copy_op, {x}); }
 Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : copy(x); }
 
 void fill_in_place(const Tensor& x, double value) {
-  run(kFillInPlace, {x}, FerruleValueAttrs{.value = value});
+  if (x.dtype() == DType::bool_) value = value != 0 ? 1 : 0;
+  run(kFillInPlace, {numeric(x)}, FerruleValueAttrs{.value = value});
 }
 
 Tensor concat(const std::vector<Tensor>& parts, int64_t dim) {

@@ -86,6 +86,18 @@ Tensor run_norm(const OpDefinition& op, const Tensor& x, Tensor weight, const Te
   return reshape(run({op, inputs, attrs}), x.shape());
 }
 
+/// f32 values [channels], in a shape that broadcasts along dimension 1 of x.
+Tensor per_channel(std::string_view op, std::string_view role, const Tensor& values,
+                   const Tensor& x) {
+  require_same_dtype(op, x, values);
+  if (values.shape() != Shape{x.shape(1)}) {
+    refuse("{}: {} is {} but the input has {} channels", op, role, values, x.shape(1));
+  }
+  Shape shape;
+  for (int dim = 0; dim < x.rank(); ++dim) shape.push_back(dim == 1 ? x.shape(1) : 1);
+  return reshape(widened(values), shape);
+}
+
 }  // namespace
 
 constexpr OpDefinition layer_norm_op = norm<true>("layer_norm", FERRULE_OP_LAYER_NORM);
@@ -111,30 +123,44 @@ Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
   if (given_mean.defined() != given_variance.defined()) {
     refuse("batch_norm: give both a mean and a variance, or neither");
   }
-  Dims others;
-  Shape channel_shape;
-  for (int dim = 0; dim < x.rank(); ++dim) {
-    if (dim != 1) others.push_back(dim);
-    channel_shape.push_back(dim == 1 ? x.shape(1) : 1);
-  }
-  const auto per_channel = [&](std::string_view role, const Tensor& values) {
-    require_same_dtype("batch_norm", x, values);
-    if (values.shape() != Shape{x.shape(1)}) {
-      refuse("batch_norm: {} is {} but the input has {} channels", role, values, x.shape(1));
-    }
-    return reshape(widened(values), channel_shape);
+  Dims others{0};
+  for (int dim = 2; dim < x.rank(); ++dim) others.push_back(dim);
+  const auto spread = [&](std::string_view role, const Tensor& values) {
+    return per_channel("batch_norm", role, values, x);
   };
 
   const Tensor wide = widened(x);
   const bool given = given_mean.defined();
   const Tensor centered =
-      wide - (given ? per_channel("the mean", given_mean) : mean(wide, others, true));
+      wide - (given ? spread("the mean", given_mean) : mean(wide, others, true));
   const Tensor variance =
-      given ? per_channel("the variance", given_variance) : mean(centered * centered, others, true);
+      given ? spread("the variance", given_variance) : mean(centered * centered, others, true);
   Tensor factor = rsqrt(variance + eps);
-  if (weight.defined()) factor = factor * per_channel("the weight", weight);
+  if (weight.defined()) factor = factor * spread("the weight", weight);
   const Tensor y = centered * factor;
-  return cast(bias.defined() ? y + per_channel("the bias", bias) : y, x.dtype());
+  return cast(bias.defined() ? y + spread("the bias", bias) : y, x.dtype());
+}
+
+Tensor group_norm(const Tensor& x, int64_t groups, const Tensor& weight, const Tensor& bias,
+                  double eps) {
+  require_float("group_norm", x);
+  check_eps("group_norm", eps);
+  if (x.rank() < 2 || groups < 1 || x.shape(1) % groups != 0) {
+    refuse("group_norm: {} is not [batch, channels, ...] with channels in {} groups", x, groups);
+  }
+  const int64_t size = Shape(std::span(x.shape().begin() + 1, x.shape().end())).element_count();
+  const Tensor rows = reshape(widened(x), {x.shape(0), groups, size / groups});
+  Tensor y = reshape(layer_norm(rows, {}, {}, eps), x.shape());
+  if (weight.defined()) y = y * per_channel("group_norm", "the weight", weight, x);
+  if (bias.defined()) y = y + per_channel("group_norm", "the bias", bias, x);
+  return cast(y, x.dtype());
+}
+
+Tensor instance_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
+  if (x.rank() < 3) {
+    refuse("instance_norm: the input needs a batch, channels and positions, but is {}", x);
+  }
+  return composed("instance_norm", [&] { return group_norm(x, x.shape(1), weight, bias, eps); });
 }
 
 Tensor dropout(const Tensor& x, double p, const Tensor& key) {

@@ -73,6 +73,21 @@ Tensor pool(const OpDefinition& op, const Tensor& x, const Extents& size,
                               .count_include_pad = options.count_include_pad ? 1 : 0});
 }
 
+Tensor pool_lines(std::string_view name, const OpDefinition& op, const Tensor& x,
+                  const Extents& size, PoolOptions options) {
+  if (x.rank() != 2 && x.rank() != 3) {
+    refuse("{}: the input must be [batch, channels, length], not {}", name, x.shape());
+  }
+  const auto planar = [&](std::string_view role, const Extents& given, int64_t neutral) {
+    return Extents{neutral, expand(name, role, given, 1, neutral)[0]};
+  };
+  const Extents kernel = planar("kernel_size", size, 1);
+  options.stride = planar("stride", options.stride.value_or(size), 1);
+  options.padding = planar("padding", options.padding, 0);
+  options.dilation = planar("dilation", options.dilation, 1);
+  return composed(name, [&] { return squeeze(pool(op, unsqueeze(x, -2), kernel, options), -2); });
+}
+
 }  // namespace
 
 constexpr OpDefinition max_pool2d_op{
@@ -114,6 +129,14 @@ constexpr OpDefinition avg_pool2d_grad_op{
 };
 
 }  // namespace detail
+
+Tensor max_pool1d(const Tensor& x, const Extents& kernel, const PoolOptions& options) {
+  return detail::pool_lines("max_pool1d", detail::max_pool2d_op, x, kernel, options);
+}
+
+Tensor avg_pool1d(const Tensor& x, const Extents& kernel, const PoolOptions& options) {
+  return detail::pool_lines("avg_pool1d", detail::avg_pool2d_op, x, kernel, options);
+}
 
 Tensor max_pool2d(const Tensor& x, const Extents& kernel, const PoolOptions& options) {
   return detail::pool(detail::max_pool2d_op, x, kernel, options);

@@ -39,7 +39,8 @@ TensorSpec infer_linear(const OpCall& call) {
   const DType dtype = multiplies_bits ? DType::f32 : x.dtype();
   require_rank("linear", "the input", x, 2);
   require_rank("linear", "the weight", weight, 2);
-  if (is_integer(weight.dtype()) || dtype != DType::f32) require_same_dtype("linear", x, weight);
+  if (is_integer(weight.dtype()) || weight.dtype() == DType::bool_ || dtype != DType::f32)
+    require_same_dtype("linear", x, weight);
   if (x.shape(1) != weight.shape(1)) {
     refuse("linear: input has {} features but weight {} expects {}", x.shape(1), weight.shape(),
            weight.shape(1));
@@ -55,8 +56,32 @@ TensorSpec infer_linear(const OpCall& call) {
   return {{x.shape(0), weight.shape(0)}, dtype};
 }
 
-Tensor decoded_weight(const Tensor& weight, DType dtype) {
-  return weight.dtype() == DType::bits ? unpack_bits(weight, -1, 1, dtype) : cast(weight, dtype);
+/// x [m, n] * weight [n, k], or x [m, k] * weight^T, in x's dtype. A weight of another dtype is
+/// decoded a tile at a time, since the whole may be many times larger than its file.
+Tensor times_weight(const Tensor& x, const Tensor& weight, bool transposed) {
+  // Each is a multiple of every block's length.
+  constexpr int64_t kTileDepth = 2048;
+  constexpr int64_t kTileWidth = 768;
+  const auto product = [&](const Tensor& left, const Tensor& stored) {
+    const Tensor right = stored.dtype() == DType::bits ? unpack_bits(stored, -1, 1, x.dtype())
+                                                       : cast(stored, x.dtype());
+    return matmul(left, transposed ? transpose(right) : right);
+  };
+  if (weight.dtype() == x.dtype() || weight.element_count() <= kTileDepth * kTileWidth) {
+    return product(x, weight);
+  }
+  const int depth_dim = transposed ? 1 : 0;
+  const std::vector<Tensor> lefts = split(x, kTileDepth, 1);
+  std::vector<Tensor> strips;
+  for (const Tensor& strip : split(weight, kTileWidth, 1 - depth_dim)) {
+    const std::vector<Tensor> tiles = split(strip, kTileDepth, depth_dim);
+    Tensor total = widened(product(lefts[0], tiles[0]));
+    for (size_t next = 1; next < tiles.size(); ++next) {
+      accumulate(total, widened(product(lefts[next], tiles[next])));
+    }
+    strips.push_back(cast(total, x.dtype()));
+  }
+  return strips.size() == 1 ? strips[0] : concat(strips, 1);
 }
 
 }  // namespace
@@ -85,15 +110,15 @@ constexpr OpDefinition linear_op{
     .gradient =
         [](const Backward& b, size_t input) {
           const Tensor& upstream = b.upstream();
-          if (input == 0) return matmul(upstream, decoded_weight(b.input(1), upstream.dtype()));
+          if (input == 0) return times_weight(upstream, b.input(1), false);
           if (input == 2) return sum(upstream, {0});
           return cast(matmul(transpose(upstream), b.input(0)), b.input_spec(1).dtype);
         },
     .compose =
         [](const OpCall& call, const TensorSpec& result) {
           const Tensor& x = call.inputs[0];
-          Tensor y = matmul(x.dtype() == DType::bits ? unpack_bits(x) : widened(x),
-                            transpose(decoded_weight(call.inputs[1], DType::f32)));
+          Tensor y = times_weight(x.dtype() == DType::bits ? unpack_bits(x) : widened(x),
+                                  call.inputs[1], true);
           if (call.inputs.size() == 3) y = y + widened(call.inputs[2]);
           return cast(y, result.dtype);
         },

@@ -57,6 +57,28 @@ Tensor reduce(const OpDefinition& op, const Tensor& x, const Dims& dims, bool ke
                  reduced_shape(x.shape(), mask, keepdim));
 }
 
+/// Reverses the order of values, and is its own inverse. Negating the lowest integer would wrap.
+Tensor mirrored(const Tensor& x) {
+  if (x.dtype() == DType::bool_) return logical_not(x);
+  if (!is_integer(x.dtype())) return -x;
+  return (x.dtype() == DType::u8 ? UINT8_MAX : -1) - x;
+}
+
+/// Running totals in log2(n) passes, each of which joins totals that lie `reach` apart.
+Tensor scanned(std::string_view op, Tensor (*join)(const Operand&, const Operand&), const Tensor& x,
+               int64_t dim) {
+  Tensor y = widened(summable(x));
+  require_plain(op, y);
+  dim = wrap_dim(op, dim, x, std::max(x.rank(), 1));
+  const int64_t extent = x.rank() == 0 ? 1 : x.shape(dim);
+  for (int64_t reach = 1; reach < extent; reach *= 2) {
+    const Tensor joined = join(slice(y, dim, 0, extent - reach), slice(y, dim, reach, extent));
+    y = concat({slice(y, dim, 0, reach), joined}, dim);
+  }
+  if (same_tensor(y, x)) return copy(x);
+  return is_float(x.dtype()) ? cast(y, x.dtype()) : y;
+}
+
 }  // namespace
 
 constexpr OpDefinition sum_op{
@@ -124,8 +146,7 @@ constexpr OpDefinition argmax_op{
 using namespace detail;
 
 Tensor sum(const Tensor& x, const Dims& dims, bool keepdim) {
-  const bool would_wrap = x.dtype() == DType::u8 || x.dtype() == DType::i8;
-  return reduce(sum_op, would_wrap ? cast(x, DType::i32) : x, dims, keepdim);
+  return reduce(sum_op, summable(x), dims, keepdim);
 }
 
 Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {
@@ -133,8 +154,50 @@ Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {
 }
 
 Tensor amax(const Tensor& x, const Dims& dims, bool keepdim) {
-  return reduce(amax_op, x, dims, keepdim);
+  return keeping_bool(x, [&](const Tensor& y) { return reduce(amax_op, y, dims, keepdim); });
 }
+
+Tensor amin(const Tensor& x, const Dims& dims, bool keepdim) {
+  return composed("amin", [&] { return mirrored(amax(mirrored(x), dims, keepdim)); });
+}
+
+Tensor argmin(const Tensor& x, int64_t dim, bool keepdim) {
+  return composed("argmin", [&] { return argmax(mirrored(x), dim, keepdim); });
+}
+
+Tensor logsumexp(const Tensor& x, const Dims& dims, bool keepdim) {
+  require_float("logsumexp", x);
+  const int64_t mask = mask_of("logsumexp", x, dims);
+  const Tensor wide = widened(x);
+  Tensor peak = scalar(x.context(), 0, DType::f32);
+  if (reduced_count(x.shape(), mask) != 0) {
+    peak = amax(wide.detach(), dims, true);
+    peak = where(lt(abs(peak), kInfinity), peak, 0);
+  }
+  const Tensor result = log(sum(exp(wide - peak), dims, true)) + peak;
+  return cast(reshape(result, reduced_shape(x.shape(), mask, keepdim)), x.dtype());
+}
+
+// Halves are multiplied together, so the gradient is right where a factor is zero.
+Tensor prod(const Tensor& x, const Dims& dims, bool keepdim) {
+  Tensor y = widened(summable(x));
+  require_plain("prod", y);
+  const DType dtype = is_float(x.dtype()) ? x.dtype() : y.dtype();
+  const int64_t mask = mask_of("prod", x, dims);
+  const Shape shape = reduced_shape(x.shape(), mask, keepdim);
+  if (x.element_count() == 0) return filled(x.context(), {shape, dtype}, 1);
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    while (is_reduced(mask, dim) && y.shape(dim) > 1) {
+      const std::vector<Tensor> parts = split(y, y.shape(dim) / 2, dim);
+      y = parts[0] * parts[1];
+      if (parts.size() > 2) y = concat({y, parts[2]}, dim);
+    }
+  }
+  return cast(reshape(same_tensor(y, x) ? copy(y) : y, shape), dtype);
+}
+
+Tensor cumsum(const Tensor& x, int64_t dim) { return scanned("cumsum", add, x, dim); }
+Tensor cumprod(const Tensor& x, int64_t dim) { return scanned("cumprod", mul, x, dim); }
 
 Tensor var(const Tensor& x, const Dims& dims, const VarOptions& options) {
   require_float("var", x);
@@ -149,7 +212,7 @@ Tensor var(const Tensor& x, const Dims& dims, const VarOptions& options) {
 Tensor argmax(const Tensor& x, int64_t dim, bool keepdim) {
   if (x.rank() == 0) return argmax(reshape(x, {1}), dim, false);
   const int64_t wrapped = wrap_dim("argmax", dim, x);
-  return reshape(run(argmax_op, {x}, FerruleDimAttrs{.dim = wrapped}),
+  return reshape(run(argmax_op, {numeric(x)}, FerruleDimAttrs{.dim = wrapped}),
                  reduced_shape(x.shape(), int64_t{1} << wrapped, keepdim));
 }
 

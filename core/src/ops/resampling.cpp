@@ -62,30 +62,6 @@ Tensor upsample2d(const Tensor& x, const std::array<double, 2>& scale_factor,
   return cast(resampled(wide, 2, scale_factor[0], options), x.dtype());
 }
 
-Tensor pad2d(const Tensor& x, const Extents& pad, double value) {
-  require_plain("pad2d", x);
-  if (x.rank() < 2) refuse("pad2d: it needs at least two dimensions, but got {}", x);
-  const Dims amounts = expand("pad2d", "pad", pad, 4, -kMaxExtent);
-  Tensor kept = x;
-  Dims before;
-  Dims after;
-  for (int dim = 0; dim < x.rank(); ++dim) {
-    const int pair = x.rank() - 1 - dim;
-    const int64_t first = pair < 2 ? amounts[2 * static_cast<size_t>(pair)] : 0;
-    const int64_t second = pair < 2 ? amounts[2 * static_cast<size_t>(pair) + 1] : 0;
-    const int64_t start = std::max<int64_t>(-first, 0);
-    const int64_t stop = x.shape(dim) + std::min<int64_t>(second, 0);
-    if (start > stop) refuse("pad2d: pad {} crops more than all of {}", amounts, x);
-    if (stop - start != x.shape(dim)) kept = slice(kept, dim, start, stop);
-    before.push_back(std::max<int64_t>(first, 0));
-    after.push_back(std::max<int64_t>(second, 0));
-  }
-  return composed("pad2d", [&] {
-    const Tensor y = padded(kept, before, after, value);
-    return same_tensor(y, kept) ? copy(y) : y;
-  });
-}
-
 Tensor im2col(const Tensor& x, const Extents& kernel, const WindowOptions& options) {
   if (x.rank() == 3) return squeeze(im2col(unsqueeze(x, 0), kernel, options), 0);
   require_rank("im2col", "the input", x, 4);

@@ -130,37 +130,4 @@ using namespace detail;
 
 Tensor binarize(const Tensor& x) { return run(binarize_op, {x}); }
 
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
-  require_float("cross_entropy", logits);
-  require_indices("cross_entropy", labels);
-  constexpr int kIgnoredLabel = -100;
-  const int classes = logits.rank() == 1 ? 0 : 1;
-  Shape expected;
-  for (int dim = 0; dim < logits.rank(); ++dim) {
-    if (dim != classes) expected.push_back(logits.shape(dim));
-  }
-  if (logits.rank() == 0 || labels.shape() != expected) {
-    refuse("cross_entropy: logits {} need labels of shape {}, but got {}", logits.shape(), expected,
-           labels.shape());
-  }
-  return composed("cross_entropy", [&] {
-    const Tensor log_probabilities = log_softmax(widened(logits), classes);
-    const Tensor index = unsqueeze(labels, classes);
-    const Tensor counts = 1 - eq(index, kIgnoredLabel);
-    const Tensor of_labels = where(counts, gather(log_probabilities, index * counts, classes), 0);
-    return cast(-sum(of_labels) / cast(sum(counts), DType::f32), logits.dtype());
-  });
-}
-
-Tensor mse_loss(const Tensor& prediction, const Tensor& target) {
-  require_float("mse_loss", prediction);
-  require_same_dtype("mse_loss", prediction, target);
-  // Broadcasting [n] against [n, 1] would give a plausible, wrong loss.
-  if (prediction.shape() != target.shape()) {
-    refuse("mse_loss: prediction {} and target {} differ in shape", prediction, target);
-  }
-  const Tensor difference = widened(prediction) - widened(target);
-  return cast(mean(difference * difference), prediction.dtype());
-}
-
 }  // namespace ferrule

@@ -174,6 +174,16 @@ constexpr OpDefinition kUnfold{
         },
 };
 
+constexpr OpDefinition kReinterpret{
+    .name = "reinterpret",
+    .infer = [](const OpCall& call) { return requested(call); },
+    .compose =
+        [](const OpCall& call, const TensorSpec& result) {
+          const TensorState& x = state_of(call.inputs[0]);
+          return Access::make_tensor(x.context, result, x.strides, x.storage, x.byte_offset);
+        },
+};
+
 Shape with_inferred_extent(const Tensor& x, const Shape& shape) {
   Shape known = shape;
   const auto* open = std::ranges::find(shape, -1);
@@ -208,6 +218,15 @@ constexpr OpDefinition detach_op{
           return strided_view(call.inputs[0], result.shape, call.inputs[0].strides());
         },
 };
+
+Tensor numeric(const Tensor& x) {
+  if (x.dtype() != DType::bool_) return x;
+  return run(kReinterpret, {x}, no_attributes(), {x.shape(), DType::u8});
+}
+
+Tensor as_bool(const Tensor& x) {
+  return run(kReinterpret, {x}, no_attributes(), {x.shape(), DType::bool_});
+}
 
 }  // namespace detail
 

@@ -16,7 +16,8 @@ class DeclineObserver final : public detail::LaunchObserver {
   explicit DeclineObserver(Context target) : target_(std::move(target)) {}
 
   void observe(const Launch& launch, const Attempt& attempt) override {
-    note(launch);
+    // What a program puts in its host_context is no work for the target.
+    if (!launch.context.holds_values()) note(launch);
     attempt();
   }
 

@@ -94,7 +94,9 @@ Tensor MappedFile::tensor(const Context& context, const Shape& shape, DType dtyp
     return view;
   }
   return deferred(context, {shape, dtype}, [=, file = shared_from_this()] {
-    return context.from_data(shape, dtype, region);
+    Tensor aligned = context.from_data(shape, dtype, region);
+    MappedRegion::release_pages(region);
+    return aligned;
   });
 }
 

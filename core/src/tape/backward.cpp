@@ -1,7 +1,7 @@
 #include "base/refuse.hpp"
 #include "dispatch/thread_state.hpp"
 #include "ops/common.hpp"
-#include "tape/recording.hpp"
+#include "tape/recomputation.hpp"
 
 namespace ferrule {
 namespace detail {
@@ -9,8 +9,9 @@ namespace {
 
 class NodeBackward final : public Backward {
  public:
-  NodeBackward(const Node& node, const std::vector<Value>& values, Tensor upstream)
-      : node_(node), values_(values), upstream_(std::move(upstream)) {}
+  NodeBackward(const Node& node, const std::vector<Value>& values, const Recomputation& recomputed,
+               Tensor upstream)
+      : node_(node), values_(values), recomputed_(recomputed), upstream_(std::move(upstream)) {}
 
   const Tensor& upstream() const override { return upstream_; }
   const Attributes& attrs() const override { return node_.attrs; }
@@ -18,15 +19,17 @@ class NodeBackward final : public Backward {
   const TensorSpec& input_spec(size_t index) const override {
     return values_[node_.inputs[index]].spec;
   }
+  bool wants(size_t index) const override { return values_[node_.inputs[index]].tracked; }
   const Tensor& input(size_t index) const override { return saved(index); }
   const Tensor& output() const override { return saved(node_.inputs.size()); }
 
   /// One for each input; undefined where none flows.
   std::vector<Tensor> gradients() const {
     if (node_.custom_backward) return custom_gradients();
+    if (node_.op->gradients != nullptr) return node_.op->gradients(*this);
     std::vector<Tensor> result(node_.inputs.size());
     for (size_t index = 0; index < result.size(); ++index) {
-      if (!values_[node_.inputs[index]].tracked) continue;
+      if (!wants(index)) continue;
       result[index] = node_.op->gradient(*this, index);
       if (result[index].defined() && node_.op->elementwise) {
         result[index] = sum_to_shape(result[index], input_spec(index).shape);
@@ -37,15 +40,13 @@ class NodeBackward final : public Backward {
 
  private:
   const Tensor& saved(size_t index) const {
-    if (index >= node_.saved.size() || !node_.saved[index].tensor.defined()) {
+    if (index < node_.saved.size() && node_.saved[index].tensor.defined()) {
+      return node_.unchanged(index);
+    }
+    if (node_.checkpoint == 0) {
       throw Error(fmt::format("{}: its gradient reads a value that it does not save", name()));
     }
-    const Saved& kept = node_.saved[index];
-    if (kept.has_changed()) {
-      refuse("gradients: {} needs {}, which has been changed in place since; change a copy", name(),
-             kept.tensor);
-    }
-    return kept.tensor;
+    return recomputed_.value(index < node_.inputs.size() ? node_.inputs[index] : node_.output);
   }
 
   // The last input is the forward function's result, which stands outside the user's list.
@@ -71,6 +72,7 @@ class NodeBackward final : public Backward {
 
   const Node& node_;
   const std::vector<Value>& values_;
+  const Recomputation& recomputed_;
   Tensor upstream_;
 };
 
@@ -156,6 +158,7 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
   const Pause pause;
   const std::vector<detail::Value>& values = recording_->values();
   detail::Flow flowing(values);
+  detail::Recomputation recomputed(*recording_);
   flowing.add(*root, detail::starting_gradient(loss, upstream));
 
   for (size_t position = recording_->nodes().size(); position-- > 0;) {
@@ -164,7 +167,8 @@ Gradients Tape::gradients(const Tensor& loss, const Tensor& upstream) const {
     Tensor gradient = std::exchange(flowing[node.output], Tensor());
     if (values[node.output].source.defined()) flowing[node.output] = gradient;
     if (!node.op->has_gradient()) continue;
-    const detail::NodeBackward backward(node, values, std::move(gradient));
+    if (node.checkpoint != 0) recomputed.reach(position);
+    const detail::NodeBackward backward(node, values, recomputed, std::move(gradient));
     if (node.op->gradient_region != nullptr) {
       flowing.add_to_region(node.inputs[0], *node.op, backward);
       continue;

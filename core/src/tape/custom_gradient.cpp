@@ -6,10 +6,8 @@
 
 namespace ferrule {
 namespace detail {
-namespace {
 
-// (inputs..., result) -> result. It joins a result to the inputs that its gradient goes to.
-constexpr OpDefinition kCustomGradient{
+constexpr OpDefinition custom_gradient_op{
     .name = "custom_gradient",
     .max_inputs = kAnyCount,
     .infer = [](const OpCall& call) { return spec_of(call.inputs.back()); },
@@ -18,8 +16,6 @@ constexpr OpDefinition kCustomGradient{
     },
     .compose = [](const OpCall& call, const TensorSpec&) { return call.inputs.back().detach(); },
 };
-
-}  // namespace
 
 void CustomForward::note_use(const Tensor& tensor) {
   const auto is_it = [&](const Tensor& input) { return same_tensor(input, tensor); };
@@ -57,7 +53,7 @@ Tensor custom_gradient(const std::vector<Tensor>& inputs, const ForwardFunction&
 
   operands = inputs;
   operands.push_back(result);
-  Tensor output = detail::run({detail::kCustomGradient, operands, detail::no_attributes()});
+  Tensor output = detail::run({detail::custom_gradient_op, operands, detail::no_attributes()});
   if (detail::thread_state.shapes_only) return output;
   for (detail::Recording* recording : detail::active_recordings()) {
     recording->override_gradient(backward, reads_values ? forward : nullptr, operands, output,

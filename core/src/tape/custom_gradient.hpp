@@ -5,6 +5,9 @@
 
 namespace ferrule::detail {
 
+/// (inputs..., result) -> result. It joins a result to the inputs that its gradient goes to.
+extern const OpDefinition custom_gradient_op;
+
 /// Watches the forward function of a custom_gradient, on its thread, for what tapes cannot see.
 class CustomForward {
  public:

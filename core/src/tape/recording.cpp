@@ -1,5 +1,6 @@
 #include "tape/recording.hpp"
 
+#include "base/refuse.hpp"
 #include "tape/custom_gradient.hpp"
 
 namespace ferrule::detail {
@@ -17,15 +18,29 @@ Saved save(const Tensor& tensor) {
           storage->is_exported() ? std::optional(checksum_of(tensor)) : std::nullopt};
 }
 
-uint8_t needed_by_gradients(const Node& node, const std::vector<Value>& values) {
+/// Whether a checkpoint may run the op again. One that writes in place would do so twice.
+bool can_repeat(const Node& node, const std::vector<Value>& values) {
+  return node.op->has_gradient() && !node.writes_in_place() && node.op != &custom_gradient_op &&
+         std::ranges::any_of(node.inputs, [&](size_t input) { return values[input].tracked; });
+}
+
+}  // namespace
+
+uint8_t Node::needed_by_gradients(const std::vector<Value>& values) const {
   uint8_t needed = 0;
-  for (size_t index = 0; index < std::min(node.inputs.size(), node.op->saves.size()); ++index) {
-    if (values[node.inputs[index]].tracked) needed |= node.op->saves[index];
+  for (size_t index = 0; index < std::min(inputs.size(), op->saves.size()); ++index) {
+    if (values[inputs[index]].tracked) needed |= op->saves[index];
   }
   return needed;
 }
 
-}  // namespace
+const Tensor& Node::unchanged(size_t index) const {
+  if (saved[index].has_changed()) {
+    refuse("gradients: {} needs {}, which has been changed in place since; change a copy", op->name,
+           saved[index].tensor);
+  }
+  return saved[index].tensor;
+}
 
 bool Saved::has_changed() const {
   if (state_of(tensor).storage != storage || storage->version() != version) return true;
@@ -153,7 +168,16 @@ size_t Recording::use(const Tensor& tensor) {
 Node Recording::prepare(const OpCall& call) {
   Node node{.op = &call.op, .attrs = call.attrs, .in_place = call.in_place};
   for (const Tensor& input : call.inputs) node.inputs.push_back(use(input));
-  const uint8_t needed = needed_by_gradients(node, values_);
+  if (thread_state.checkpoint != 0 && can_repeat(node, values_)) {
+    node.checkpoint = thread_state.checkpoint;
+    node.saved.resize(call.inputs.size() + 1);
+    for (size_t index = 0; index < call.inputs.size(); ++index) {
+      if (values_[node.inputs[index]].checkpoint == node.checkpoint) continue;
+      node.saved[index] = save(call.inputs[index]);
+    }
+    return node;
+  }
+  const uint8_t needed = node.needed_by_gradients(values_);
   if (needed == 0) return node;
   node.saved.resize(call.inputs.size() + 1);
   for (size_t index = 0; index < std::min(call.inputs.size(), call.op.saves.size()); ++index) {
@@ -173,7 +197,8 @@ void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
   }
   if (!tracked) {
     node.saved.clear();
-  } else if ((needed_by_gradients(node, values_) & kOutput) != 0) {
+    node.checkpoint = 0;
+  } else if (node.checkpoint == 0 && (node.needed_by_gradients(values_) & kOutput) != 0) {
     node.saved.back() = save(output);
   }
   for (size_t index = 0; index < std::min(call.inputs.size(), size_t{32}); ++index) {
@@ -187,7 +212,8 @@ void Recording::commit(Node node, const OpCall& call, const Tensor& output) {
                                 .context = output.context(),
                                 .tracked = tracked || overwrites_source,
                                 .untraceable = overwrites_source,
-                                .unrecorded = unrecorded})
+                                .unrecorded = unrecorded,
+                                .checkpoint = node.checkpoint})
                     .latest;
   nodes_.push_back(std::move(node));
 }

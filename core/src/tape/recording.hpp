@@ -24,6 +24,8 @@ struct Value {
   bool untraceable = false;
   /// The sources that it depends on by ops which this tape did not record.
   Handle<Lineage> unrecorded;
+  /// The Tape::Checkpoint whose ops can compute it again, or 0.
+  uint64_t checkpoint = 0;
 };
 
 struct Saved {
@@ -45,11 +47,18 @@ struct Node {
   size_t output = 0;
   /// One for each input and then the output, undefined unless backward needs it.
   std::vector<Saved> saved;
+  /// If not 0, the op may run again, so `saved` has every input that this checkpoint cannot
+  /// compute, and nothing else.
+  uint64_t checkpoint = 0;
   BackwardFunction custom_backward;
   /// Kept only if it reads values, so that its ops alone do not repeat it.
   ForwardFunction custom_forward;
 
   bool writes_in_place() const { return in_place || op->updates != 0; }
+  /// A mask of the inputs, and kOutput, that the wanted gradients read.
+  uint8_t needed_by_gradients(const std::vector<Value>& values) const;
+  /// Refuses a saved tensor that has changed since.
+  const Tensor& unchanged(size_t index) const;
 };
 
 /// The contents of a Tape.

@@ -20,6 +20,13 @@ std::vector<std::string> Tape::ops() const {
 Tape::Pause::Pause() { ++detail::thread_state.pause_depth; }
 Tape::Pause::~Pause() { --detail::thread_state.pause_depth; }
 
+Tape::Checkpoint::Checkpoint() : outer_(detail::thread_state.checkpoint) {
+  static std::atomic<uint64_t> latest{0};
+  if (outer_ == 0) detail::thread_state.checkpoint = ++latest;
+}
+
+Tape::Checkpoint::~Checkpoint() { detail::thread_state.checkpoint = outer_; }
+
 void Gradients::refuse_partial(const Tensor& source) {
   refuse(
       "gradients: the gradient of {} would be partial: the loss also depends on it through a value "

@@ -7,7 +7,8 @@
 
 namespace ferrule {
 
-#define FERRULE_NAME(name, NAME, elements, bytes, alignment) #name,
+#define FERRULE_NAME(name, NAME, elements, bytes, alignment) \
+  DType::name == DType::bool_ ? "bool" : #name,
 constexpr std::array<std::string_view, FERRULE_DTYPE_COUNT> kDTypeNames{
     FERRULE_DTYPES(FERRULE_NAME)};
 #undef FERRULE_NAME

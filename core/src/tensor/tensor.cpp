@@ -104,7 +104,8 @@ void Tensor::read_as(DType element, std::span<std::byte> destination) const {
   if (ferrule::byte_size(shape(), element) != destination.size()) {
     refuse("item: {} does not have exactly one element", *this);
   }
-  if (element != dtype() && (element != DType::f32 || is_integer(dtype()))) {
+  if (element != dtype() &&
+      (element != DType::f32 || is_integer(dtype()) || dtype() == DType::bool_)) {
     refuse("read: {} cannot be read as {}; cast it first", *this, element);
   }
   detail::note_host_read(*this);
@@ -156,6 +157,8 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   const bool more = tensor.element_count() > kPrintedValues;
   if (is_float(tensor.dtype())) {
     print_values(stream, shown.to_vector<float>(), more);
+  } else if (tensor.dtype() == DType::i64) {
+    print_values(stream, shown.to_vector<int64_t>(), more);
   } else {
     print_values(stream, shown.cast(DType::i32).to_vector<int32_t>(), more);
   }

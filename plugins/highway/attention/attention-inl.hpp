@@ -9,6 +9,7 @@ namespace {
 bool supports_attention(const FerruleContext& context, const FerruleCall& call,
                         uint64_t& workspace_bytes) {
   if (!supports_floats(context, call, workspace_bytes)) return false;
+  if (call.input_count > 3 && call.inputs[3].dtype != FERRULE_F32) return false;
   if (ferrule_element_count(call.outputs) == 0) return true;
   const Attention op(context, call);
   const int64_t threads = thread_count(context);

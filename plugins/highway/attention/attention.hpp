@@ -14,6 +14,7 @@ struct Attention {
         keys(context, call.inputs[1]),
         values(context, call.inputs[2]),
         output(context, call.outputs[0]),
+        mask(call.input_count > 3 ? &call.inputs[3] : nullptr),
         kv_heads(call.inputs[1].shape[1]),
         group(call.inputs[0].shape[1] / kv_heads),
         batch_heads(call.inputs[0].shape[0] * kv_heads),
@@ -30,6 +31,13 @@ struct Attention {
   /// A token of the keys or the values.
   char* token_of(const StagedRows& tensor, int64_t batch_head, int64_t token) const {
     return tensor.at(batch_head / kv_heads, batch_head % kv_heads, token);
+  }
+
+  /// A row of the mask, whose keys are mask->strides[3] apart.
+  const float* mask_of(int64_t batch_head, int64_t row) const {
+    const auto& strides = mask->strides;
+    return data_of<float>(*mask) + batch_head / kv_heads * strides[0] +
+           (batch_head % kv_heads * group + row % group) * strides[1] + row / group * strides[2];
   }
 
   Interval seen_by(int64_t row) const {
@@ -58,6 +66,7 @@ struct Attention {
   StagedRows keys;
   StagedRows values;
   StagedRows output;
+  const FerruleTensor* mask;  ///< Null, or f32.
   int64_t kv_heads;
   int64_t group;
   int64_t batch_heads;
@@ -65,6 +74,9 @@ struct Attention {
   int64_t key_count;
   int64_t rows;
 };
+
+/// What turns a row's weighted sum into its result. A mask may leave a row no weight at all.
+inline float normalizer(float total) { return total == 0 ? 0 : 1 / total; }
 
 /// Keys are taken this many at a time.
 constexpr int64_t kKeyBlock = 64;

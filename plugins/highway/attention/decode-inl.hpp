@@ -102,7 +102,8 @@ class DecodeAttention {
     const auto is_direct = [](const StagedRows& rows) {
       return rows.is_dense() && rows.length() % kLanes == 0;
     };
-    return op.rows <= std::max(kQuad, kLanes) && is_direct(op.keys) && is_direct(op.values);
+    return op.mask == nullptr && op.rows <= std::max(kQuad, kLanes) && is_direct(op.keys) &&
+           is_direct(op.values);
   }
 
   explicit DecodeAttention(const Attention& op)

@@ -76,7 +76,8 @@ class PrefillTile {
       const Tokens keys = widen(op_.keys, first, count);
       multiply_tile({keys.data, keys.stride, 1, count, op_.keys.length(), queries_, scores_});
       apply_softcap(op_, scores_, count * kTileRows);
-      mask(first, count);
+      if (op_.mask != nullptr) add_mask(first, count);
+      hide_unseen(first, count);
       online_softmax(count);
       const Tokens values = widen(op_.values, first, count);
       multiply_tile({values.data, 1, values.stride, op_.values.length(), count, scores_,
@@ -113,8 +114,24 @@ class PrefillTile {
     return {staging_, tensor.length()};
   }
 
+  void add_mask(int64_t first, int64_t count) const {
+    const int64_t step = op_.mask->strides[3];
+    if (op_.group == 1 && op_.mask->strides[2] == 0) {  // As for padding, all rows share it.
+      const float* added = op_.mask_of(batch_head_, first_row_) + first * step;
+      for (int64_t i = 0; i < count * kTileRows; i += kLanes) {
+        hn::Store(hn::Load(kTag, scores_ + i) + splat(added[i / kTileRows * step]), kTag,
+                  scores_ + i);
+      }
+      return;
+    }
+    for (int64_t row = 0; row < rows_; ++row) {
+      const float* added = op_.mask_of(batch_head_, first_row_ + row) + first * step;
+      for (int64_t key = 0; key < count; ++key) scores_[key * kTileRows + row] += added[key * step];
+    }
+  }
+
   /// The rows that see a key are a run: from the query that stands at it, for one window.
-  void mask(int64_t first, int64_t count) const {
+  void hide_unseen(int64_t first, int64_t count) const {
     if (op_.attrs.causal == 0) return;
     const int64_t window = std::min(op_.attrs.window, op_.key_count);
     for (int64_t key = 0; key < count; ++key) {
@@ -158,7 +175,7 @@ class PrefillTile {
     for (int64_t row = 0; row < rows_; ++row) {
       char* to = op_.row_of(op_.output, batch_head_, first_row_ + row);
       float* result = op_.output.destination(to, staging_);
-      const float factor = 1 / total_[row];
+      const float factor = normalizer(total_[row]);
       for (int64_t i = 0; i < size; ++i) result[i] = accumulator_[i * kTileRows + row] * factor;
       op_.output.commit(staging_, to);
     }

@@ -145,14 +145,17 @@ FerruleStatus run_gather(const FerruleContext& context, const FerruleCall& call)
   const IndexSpace space(operands, kOperandCount, kValues);
 
   const int64_t bytes = ferrule_block_bytes(line_starts.dtype);
-  const auto gather = bytes == 4 ? gather_row<4> : bytes == 2 ? gather_row<2> : gather_row<1>;
+  const auto gather = bytes == 8   ? gather_row<8>
+                      : bytes == 4 ? gather_row<4>
+                      : bytes == 2 ? gather_row<2>
+                                   : gather_row<1>;
   parallel_blocks(context, space, {kIndexingGrain, 1}, kIndexingGrain,
                   [&](const BlockCursor& cursor) { gather(cursor, indexed); });
   return indexed.status(call.error);
 }
 
-bool supports_index_select(const FerruleContext& /*context*/, const FerruleCall& call,
-                           uint64_t& /*workspace_bytes*/) {
+bool supports_any_dtype(const FerruleContext& /*context*/, const FerruleCall& call,
+                        uint64_t& /*workspace_bytes*/) {
   return ferrule_block_bytes(call.inputs[0].dtype) != 0 && call.inputs[0].layout == 0;
 }
 
@@ -222,8 +225,8 @@ FerruleStatus run_scatter_add(const FerruleContext& context, const FerruleCall& 
 }
 
 const Registrar kRegistrar([](KernelTable& kernels, int64_t /*allowed_targets*/) {
-  kernels[FERRULE_OP_GATHER] = {supports_plain, run_gather};
-  kernels[FERRULE_OP_INDEX_SELECT] = {supports_index_select, run_index_select};
+  kernels[FERRULE_OP_GATHER] = {supports_any_dtype, run_gather};
+  kernels[FERRULE_OP_INDEX_SELECT] = {supports_any_dtype, run_index_select};
   kernels[FERRULE_OP_SCATTER_ADD] = {supports_scatter_add, run_scatter_add};
 });
 

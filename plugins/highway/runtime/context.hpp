@@ -40,6 +40,8 @@ struct KernelTable {
   const Kernel& operator[](size_t op) const { return ops[op]; }
 
   std::array<Kernel, FERRULE_OP_COUNT> ops;
+  /// For calls that has_i64().
+  std::array<Kernel, FERRULE_OP_COUNT> i64_ops;
   std::array<Conversion, FERRULE_DTYPE_COUNT> conversions;
   // Routines for the ops whose blocking and threading are compiled only once.
   const gemm::Kernels* gemm_kernels = nullptr;
@@ -148,11 +150,18 @@ constexpr bool is_float(int32_t dtype) {
   return dtype == FERRULE_F32 || dtype == FERRULE_F16 || dtype == FERRULE_BF16;
 }
 
+/// One that SIMD code takes, which i64 is not.
 constexpr bool is_integer(int32_t dtype) {
   return dtype == FERRULE_I32 || dtype == FERRULE_I8 || dtype == FERRULE_U8;
 }
 
 constexpr bool is_plain(int32_t dtype) { return is_float(dtype) || is_integer(dtype); }
+
+/// No op has i64 in a later input alone.
+inline bool has_i64(const FerruleCall& call) {
+  return call.outputs[0].dtype == FERRULE_I64 ||
+         (call.input_count != 0 && call.inputs[0].dtype == FERRULE_I64);
+}
 
 inline bool is_contiguous_f32(const FerruleTensor& tensor) {
   return tensor.dtype == FERRULE_F32 && tensor.layout == 0 && ferrule_is_contiguous(&tensor) != 0;

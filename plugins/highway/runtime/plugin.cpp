@@ -124,17 +124,23 @@ const void* find_extension(FerruleContext* /*context*/, const char* id) {
   return &kVariants.extension;
 }
 
+const Kernel& kernel_for(const FerruleContext& context, uint32_t op, const FerruleCall& call) {
+  const KernelTable& table = context.kernels;
+  return HWY_UNLIKELY(has_i64(call)) && table.i64_ops[op].run != nullptr ? table.i64_ops[op]
+                                                                         : table[op];
+}
+
 FerruleStatus supports(FerruleContext* context, const FerruleCall* call,
                        uint64_t* workspace_bytes) {
   if (call->op >= FERRULE_OP_COUNT) return FERRULE_UNSUPPORTED;
-  const Kernel& kernel = context->kernels[call->op];
+  const Kernel& kernel = kernel_for(*context, call->op, *call);
   const bool accepted = kernel.run != nullptr && kernel.supports(*context, *call, *workspace_bytes);
   return accepted ? FERRULE_OK : FERRULE_UNSUPPORTED;
 }
 
 template <int kOp>
 FerruleStatus run(FerruleContext* context, const FerruleCall* call) {
-  return context->kernels[kOp].run(*context, *call);
+  return kernel_for(*context, kOp, *call).run(*context, *call);
 }
 
 #define FERRULE_SLOT(name, NAME, Attrs) run<FERRULE_OP_##NAME>,

@@ -71,6 +71,8 @@ bool attention(Encoder& encoder) {
          shared_bytes_for(row_quads, size_quads) > encoder.features().shared_bytes) {
     row_quads /= 2;
   }
+  // The host composes a call that has a mask.
+  if (encoder.inputs().size() > 3) return false;
   if (row_quads == 0 || !is_float(q.dtype) || !is_float(k.dtype)) return false;
 
   const uint32_t value_lanes = std::clamp(std::bit_ceil((extent(v, 3) + 3) / 4), 2U, kLanes);

@@ -247,6 +247,8 @@ PIN_DTYPE(TQ2_0, 26, 256, 66, 2);
 PIN_DTYPE(TQ1_0, 27, 256, 54, 2);
 PIN_DTYPE(MXFP4, 28, 32, 17, 1);
 PIN_DTYPE(NVFP4, 29, 64, 36, 1);
+PIN_DTYPE(I64, 30, 1, 8, 8);
+PIN_DTYPE(BOOL, 31, 1, 1, 1);
 #endif
 
 // Ops
@@ -328,6 +330,12 @@ PIN_OP(attention, ATTENTION, 65, FerruleAttentionAttrs);
 PIN_OP(pack_bits, PACK_BITS, 66, FerruleNoAttrs);
 PIN_OP(unpack_bits, UNPACK_BITS, 67, FerruleUnpackAttrs);
 PIN_OP(binary_adam_step, BINARY_ADAM_STEP, 68, FerruleAdamAttrs);
+#if FERRULE_ABI_MINOR >= 1
+PIN_OP(argsort, ARGSORT, 69, FerruleSortAttrs);
+PIN_GROWING(FerruleSortAttrs, 24);
+PIN_FIELD(FerruleSortAttrs, dim, int64_t, 8);
+PIN_FIELD(FerruleSortAttrs, descending, int64_t, 16);
+#endif
 
 // What ABI 1.1 adds for devices
 

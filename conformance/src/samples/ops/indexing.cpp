@@ -96,6 +96,8 @@ void add_selections(Suite& suite) {
     for (const Indexing& indexing : indexings(dtype)) add(dtype, indexing);
     add(dtype, {{"bad_index_of_empty_rows", {2, 0}}, 0, 3, Content::ordinary, 3});
   }
+  add(DType::bool_, {{"rows", {9, 37}}, 0, 5, Content::whole});
+  add(DType::bool_, {{"columns", {9, 37}}, 1, 5, Content::whole});
   std::vector<DType> packed{DType::bits};
   std::ranges::copy(kQuantized, std::back_inserter(packed));
   for (const DType dtype : packed) {

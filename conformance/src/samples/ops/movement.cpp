@@ -72,6 +72,8 @@ void add_copy(Suite& suite) {
     const Form form{"large_transposed", {131, 517}, Layout::transposed};
     add_copies(suite, dtype, form, dtype);
   }
+  for (const Form& form : layout_forms({3, 19}))
+    add_copies(suite, DType::bool_, form, DType::bool_);
   for (const Form& form : block_forms(DType::bits))
     add_copies(suite, DType::bits, form, DType::bits);
   for (const DType dtype : kQuantized) {
@@ -92,6 +94,7 @@ void add_fill(Suite& suite) {
     }
     Values values = special_values(dtype);
     if (is_float(dtype)) values.insert(values.end(), {1e300, 1 + 0x1p-11 + 0x1p-40});
+    if (dtype == DType::i64) values = {0, -1, 0x1p53 - 1, 1 - 0x1p53, 0x1p31, 0x1p32 + 1};
     for (int64_t i = 0; i < std::ssize(values); ++i) add({numbered("special", i), {37}}, values[i]);
   }
 }

@@ -113,7 +113,22 @@ struct Attention {
   double sharpness = 1;
   /// As in a model: token-major queries, and keys and values that are slices of a longer cache.
   bool cached = false;
+  /// Of a mask, before it is broadcast.
+  std::optional<Shape> mask;
+  /// Whether the mask hides a third of the keys, and all from the first query.
+  bool hides = true;
 };
+
+Tensor mask_of(Generator& generator, const Attention& op, const Shape& stored) {
+  Values values = generator.ordinary(stored.element_count());
+  for (int64_t i = 0; op.hides && i < std::ssize(values); ++i) {
+    if (generator.below(3) == 0 || (i < op.keys && std::ssize(values) > op.keys))
+      values[i] = -kInfinite;
+  }
+  const Tensor mask = broadcast(generator.tensor(stored, values),
+                                {op.batch, op.key_heads * op.group, op.queries, op.keys});
+  return op.hides ? mask : contiguous(mask);
+}
 
 Sample attention_sample(Generator& generator, const Attention& op, const Form& form,
                         DType query_dtype) {
@@ -126,12 +141,15 @@ Sample attention_sample(Generator& generator, const Attention& op, const Form& f
   Generator queries = generator.as(query_dtype);
   const Shape shape{op.batch, op.key_heads * op.group, op.queries, op.size};
   const double scale = op.sharpness / std::sqrt(static_cast<double>(std::max<int64_t>(op.size, 1)));
-  return {.attrs = FerruleAttentionAttrs{.scale = scale,
-                                         .causal = op.causal ? 1 : 0,
-                                         .window = op.window,
-                                         .softcap = op.softcap},
-          .inputs = {op.cached ? token_major(queries, shape) : queries.random(shape, form.first),
-                     history(op.size), history(op.value_size)}};
+  Sample sample{
+      .attrs = FerruleAttentionAttrs{.scale = scale,
+                                     .causal = op.causal ? 1 : 0,
+                                     .window = op.window,
+                                     .softcap = op.softcap},
+      .inputs = {op.cached ? token_major(queries, shape) : queries.random(shape, form.first),
+                 history(op.size), history(op.value_size)}};
+  if (op.mask) sample.inputs.push_back(mask_of(queries, op, *op.mask));
+  return sample;
 }
 
 /// `dtype` is that of the keys and values. Narrow ones are tried with f32 queries too.
@@ -157,6 +175,15 @@ void add_attention_shapes(Suite& suite, DType dtype) {
   add("prompt", {.queries = 70, .keys = 70, .size = 32, .cached = true});
   add("prompt_window", {.group = 3, .queries = 50, .keys = 200, .window = 90, .softcap = 2});
   add("odd_sizes", {.queries = 35, .keys = 67, .size = 7, .value_size = 21, .causal = false});
+  add("mask", {.batch = 2, .queries = 30, .keys = 70, .causal = false, .mask = {{2, 4, 30, 70}}});
+  add("mask_padding", {.batch = 3,
+                       .group = 1,
+                       .queries = 53,
+                       .keys = 131,
+                       .causal = false,
+                       .mask = {{3, 1, 1, 131}}});
+  add("mask_causal", {.queries = 9, .keys = 80, .window = 70, .softcap = 2, .mask = {{9, 80}}});
+  add("mask_decode", {.group = 4, .keys = 150, .cached = true, .mask = {{8, 1, 150}}});
   add("typical", {.batch = 2, .queries = 5, .keys = 12, .size = 32});
   add("typical_decode", {.keys = 32, .size = 64});
   add("real_keys", {.key_heads = 1, .keys = 4500, .size = 64, .cached = true});
@@ -220,6 +247,8 @@ void add_attention(Suite& suite) {
     });
   };
   add_gradient("gradient", {.queries = 2, .keys = 3, .size = 3, .value_size = 2, .causal = false});
+  add_gradient("gradient_mask",
+               {.queries = 2, .keys = 3, .size = 2, .mask = {{2, 3}}, .hides = false});
   add_gradient("gradient_window", {.queries = 3, .keys = 4, .size = 2, .window = 2, .softcap = 2});
 }
 
@@ -242,13 +271,21 @@ Values attention_bounds(const Evidence& evidence) {
   const auto in_f32 = [](const Tensor& x) {
     return x.context().from_data(x.shape(), x.to_vector());
   };
-  Values bounds =
-      evidence.rerun({in_f32(inputs[0]), in_f32(inputs[1]), finite_magnitudes(inputs[2])});
+  std::vector mixed{in_f32(inputs[0]), in_f32(inputs[1]), finite_magnitudes(inputs[2])};
+  Values mask;
+  if (inputs.size() > 3) {
+    mixed.push_back(in_f32(inputs[3]));
+    mask = values_of(finite_magnitudes(inputs[3]));
+  }
+  Values bounds = evidence.rerun(mixed);
   for (size_t row = 0; row * value_size < bounds.size(); ++row) {
     double magnitude = 0;
     for (size_t i = 0; i < size; ++i) {
       magnitude += std::abs(attrs.scale * queries[row * size + i]) * largest_key;
     }
+    const auto row_keys = static_cast<size_t>(keys);
+    if (!mask.empty())
+      magnitude += std::ranges::max(std::span(mask).subspan(row * row_keys, row_keys));
     // The product, subtracting the maximum, and the softcap's tanh.
     const double score_error = summation_bound(static_cast<double>(size), magnitude) +
                                ulps(attrs.softcap == 0 ? 2 : 4 + kFunctionUlps, magnitude) +
