@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(conformance_declines_for_it) {
   const conformance::Report report = conformance::run(Registry::load(), kCopier, options);
   BOOST_TEST(report.conforms(), conformance::table(report));
   for (const conformance::Result& result : report.results) {
-    BOOST_TEST((result.message == "a dtype is newer than the backend") ==
+    BOOST_TEST((result.message == "a dtype or an input is newer than the backend") ==
                    (parse_dtype(result.dtype) > DType::q6_k),
                result.name);
   }

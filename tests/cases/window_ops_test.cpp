@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(errors_name_the_op_and_the_values) {
     CHECK_ERROR(InputError, upsample2d(x, {0.1, 1}),
                 "upsample2d: a factor of 0.1 leaves no usable extent");
     CHECK_ERROR(InputError, pad2d(x, {-3, -3, 0, 0}),
-                "pad2d: pad [-3, -3, 0, 0] crops more than all of");
+                "pad2d: pad: [-3, -3] crops more than all of");
     CHECK_ERROR(InputError, im2col(x, 5),
                 "im2col: kernel_size [5, 5] with dilation [1, 1] does not fit");
     CHECK_ERROR(InputError, tril(index), "tril: it needs a matrix, but got i32[2]");

@@ -129,7 +129,8 @@ BOOST_AUTO_TEST_CASE(safetensors) {
     std::map<std::string, Drawn> drawn;
     Metadata metadata;
     for (int64_t left = generator.below(6); left > 0; --left) {
-      const auto dtype = static_cast<DType>(generator.below(FERRULE_DTYPE_COUNT));
+      const auto dtype =
+          static_cast<DType>(generator.below(FERRULE_BOOL));  // Not any byte is a bool.
       const std::string name = generator.text();
       drawn[name] = generator.tensor(dtype);
       const std::string key = generator.text();
@@ -144,7 +145,7 @@ BOOST_AUTO_TEST_CASE(safetensors) {
     BOOST_CHECK(file.metadata() == metadata);
     BOOST_REQUIRE_EQUAL(file.entries().size(), drawn.size());
     for (auto& [name, tensor] : tensors) {
-      tensor = file.tensor(name);
+      tensor = file.stored_tensor(name);
       check_same(tensor, drawn.at(name));
     }
     write_safetensors(second, tensors, file.metadata());

@@ -33,9 +33,10 @@ struct Fixture {
     for (size_t index = 0; index < tensors.size(); ++index) {
       const auto& [name, tensor] = tensors[index];
       BOOST_CHECK_EQUAL(file.entries()[index].name, name);
-      BOOST_CHECK_EQUAL(to_string(file.tensor(name)), to_string(tensor));
-      BOOST_CHECK_MESSAGE(!file.tensor(name).is_placeholder(), name << " is misaligned");
-      BOOST_CHECK_MESSAGE(bytes_of(file.tensor(name)) == bytes_of(tensor), name << " differs");
+      BOOST_CHECK_EQUAL(to_string(file.stored_tensor(name)), to_string(tensor));
+      BOOST_CHECK_MESSAGE(!file.stored_tensor(name).is_placeholder(), name << " is misaligned");
+      BOOST_CHECK_MESSAGE(bytes_of(file.stored_tensor(name)) == bytes_of(tensor),
+                          name << " differs");
     }
     BOOST_CHECK(file.metadata().empty());
   }
@@ -124,7 +125,9 @@ BOOST_AUTO_TEST_CASE(every_dtype_makes_the_round_trip) {
   std::vector<NamedTensor> tensors{{"odd", patterned({3}, DType::u8)}};
   for (int index = FERRULE_DTYPE_COUNT - 1; index >= 0; --index) {
     const auto dtype = static_cast<DType>(index);
-    tensors.push_back({to_string(dtype), patterned({3, 3 * block_elements(dtype)}, dtype)});
+    tensors.push_back({to_string(dtype), dtype == DType::bool_
+                                             ? context.from_data<bool>({3}, {true, false, true})
+                                             : patterned({3, 3 * block_elements(dtype)}, dtype)});
     tensors.push_back({"empty " + to_string(dtype), patterned({2, 0}, dtype)});
   }
   const std::vector<uint64_t> words{~uint64_t{0}, 0x3f, 5, 0x21};

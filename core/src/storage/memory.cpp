@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kAlignment = FERRULE_WORKSPACE_ALIGNMENT;
 constexpr size_t kHugePageBytes = size_t{4} << 20;
-constexpr size_t kMaxCachedRegions = 256;
+constexpr size_t kMaxCachedRegions = 1024;
 constexpr size_t kMappedBytes = size_t{64} << 10;
 
 [[noreturn]] void out_of_memory(size_t bytes) {
@@ -65,12 +65,26 @@ void* HostMemory::allocate(size_t bytes) {
   const auto newest = std::find_if(cache_.rbegin(), cache_.rend(),
                                    [&](const Region& region) { return region.bytes == bytes; });
   if (newest == cache_.rend()) {
-    evict_down_to(cache_limit_ - std::min(cache_limit_, counters().live_bytes + bytes));
-    return map(bytes);
+    const size_t room = cache_limit_ - std::min(cache_limit_, counters().live_bytes + bytes);
+    void* resized = cached_bytes_ > room ? resize_nearest(bytes) : nullptr;
+    evict_down_to(room);
+    return resized != nullptr ? resized : map(bytes);
   }
   void* start = newest->start;
   cache_.erase(std::next(newest).base());
   cached_bytes_ -= bytes;
+  return start;
+}
+
+// A region that must go anyway keeps its pages, which a new one would fault in again.
+void* HostMemory::resize_nearest(size_t bytes) {
+  const auto nearest = std::ranges::min_element(cache_, {}, [&](const Region& region) {
+    return std::max(region.bytes, bytes) - std::min(region.bytes, bytes);
+  });
+  void* start = mremap(nearest->start, nearest->bytes, bytes, MREMAP_MAYMOVE);
+  if (start == MAP_FAILED) return nullptr;
+  cached_bytes_ -= nearest->bytes;
+  cache_.erase(nearest);
   return start;
 }
 

@@ -92,6 +92,8 @@ class HostMemory final : public Memory {
     size_t bytes;
   };
   void* map(size_t bytes);
+  /// Takes the cached region that is nearest in size. Null if it cannot be resized.
+  void* resize_nearest(size_t bytes);
   void evict_down_to(size_t bytes) noexcept;
 
   std::mutex mutex_;

@@ -12,7 +12,8 @@ constexpr int64_t kPieceElements = 32 * kWordBits;
 bool supports_rows(const FerruleContext& /*context*/, const FerruleCall& call,
                    uint64_t& /*workspace_bytes*/) {
   const FerruleTensor& plain = call.op == FERRULE_OP_PACK_BITS ? call.inputs[0] : call.outputs[0];
-  return plain.shape[plain.rank - 1] <= 1 || plain.strides[plain.rank - 1] == 1;
+  return is_plain(plain.dtype) &&
+         (plain.shape[plain.rank - 1] <= 1 || plain.strides[plain.rank - 1] == 1);
 }
 
 char* row_start(const FerruleTensor& tensor, int64_t row) {

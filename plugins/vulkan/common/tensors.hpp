@@ -13,6 +13,7 @@ constexpr bool is_float(int32_t dtype) {
   return dtype == FERRULE_F32 || dtype == FERRULE_F16 || dtype == FERRULE_BF16;
 }
 
+/// One that fits a word, which i64 does not.
 constexpr bool is_integer(int32_t dtype) {
   return dtype == FERRULE_I32 || dtype == FERRULE_I8 || dtype == FERRULE_U8;
 }

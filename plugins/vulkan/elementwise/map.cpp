@@ -30,8 +30,27 @@ Scalars threshold_range(uint32_t op, double value) {
   return integers(FERRULE_I32, low, high);
 }
 
+int64_t saturated_i64(double whole) {
+  return whole >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(whole, -0x1p63));
+}
+
+/// A value, or the two ends of a closed range, which may be empty.
+std::array<int64_t, 2> i64_scalars(const Encoder& encoder) {
+  if (encoder.op() == FERRULE_OP_CLAMP) {
+    const auto& range = encoder.attrs<FerruleRangeAttrs>();
+    return {saturated_i64(std::ceil(range.min)), saturated_i64(std::floor(range.max))};
+  }
+  const double value = std::ceil(encoder.attrs<FerruleValueAttrs>().value);
+  if (encoder.op() == FERRULE_OP_LT && value > -0x1p63) {
+    return {INT64_MIN, value >= 0x1p63 ? INT64_MAX : saturated_i64(value) - 1};
+  }
+  if (encoder.op() != FERRULE_OP_LT && value < 0x1p63) return {saturated_i64(value), INT64_MAX};
+  return {1, 0};
+}
+
 Scalars scalars_of(const Encoder& encoder) {
   const int32_t dtype = encoder.output().dtype;
+  if (dtype == FERRULE_I64) return std::bit_cast<Scalars>(i64_scalars(encoder));
   switch (encoder.op()) {
     case FERRULE_OP_CLAMP:
     case FERRULE_OP_CLAMP_GRAD: {
@@ -64,10 +83,10 @@ Scalars scalars_of(const Encoder& encoder) {
 }
 
 bool elementwise(Encoder& encoder) {
-  if (!is_plain(encoder.output().dtype) ||
-      !std::ranges::all_of(encoder.inputs(), is_plain, &FerruleTensor::dtype)) {
-    return false;
-  }
+  const auto is_known = [](const FerruleTensor& x) {
+    return is_plain(x.dtype) || x.dtype == FERRULE_I64;
+  };
+  if (!is_known(encoder.output()) || !std::ranges::all_of(encoder.inputs(), is_known)) return false;
   map(encoder, encoder.op(), encoder.output(), encoder.inputs(), scalars_of(encoder));
   return true;
 }
@@ -103,7 +122,9 @@ void map(Encoder& encoder, uint32_t op, const FerruleTensor& y,
   } parameters{addresses, scalars,
                Walk(in_memory_order(dims_of(std::span(operands).first(1 + inputs.size()))))};
   launch.groups = ceil_div(parameters.walk.count, kThreads);
-  encoder.dispatch(shaders::map, launch, parameters);
+  const bool has_i64 =
+      y.dtype == FERRULE_I64 || (!inputs.empty() && inputs[0].dtype == FERRULE_I64);
+  encoder.dispatch(has_i64 ? shaders::map_i64 : shaders::map, launch, parameters);
 }
 
 }  // namespace vulkan

@@ -6,7 +6,7 @@
 
 namespace vulkan {
 
-/// An op's attributes, as the bits of f32 or of i32 to suit its tensors.
+/// An op's attributes, as the bits of f32, i32 or i64 to suit its tensors.
 using Scalars = std::array<uint32_t, 4>;
 
 /// y = op(inputs), for up to three inputs of y's shape and of any plain dtypes.

@@ -3,7 +3,7 @@
 #include "glsl/kernel.glsl"
 #include "glsl/math.glsl"
 #include "glsl/walk.glsl"
-#include "random/wide.glsl"
+#include "glsl/math/wide.glsl"
 
 layout(constant_id = 0) const uint kDtype = 0;
 layout(constant_id = 1) const bool kNormal = false;
