@@ -16,8 +16,10 @@
   X(conformance)            \
   X(eval)                   \
   X(export)                 \
+  X(finetune)               \
   X(generate)               \
   X(inspect)                \
+  X(perplexity)             \
   X(plan)                   \
   X(predict)                \
   X(tokenize)               \

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/quoting.hpp"
+
 namespace ferrule::cli {
 
 void reserve_standard_streams() {
@@ -24,5 +26,7 @@ std::FILE* standard_stream_at(const std::string& path) {
   }
   return nullptr;
 }
+
+void tell_note(const std::string& note) { tell("note: {}\n", printable(note)); }
 
 }  // namespace ferrule::cli

@@ -21,4 +21,7 @@ void tell(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   std::fputs(fmt::format(format, std::forward<Arguments>(arguments)...).c_str(), stderr);
 }
 
+/// Shows a note of the library's on standard error.
+void tell_note(const std::string& note);
+
 }  // namespace ferrule::cli

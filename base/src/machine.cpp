@@ -80,6 +80,13 @@ int usable_cpus() {
   return std::clamp(cpus_in_affinity_mask(), 1, quota);
 }
 
+uint64_t resident_bytes() {
+  uint64_t total_pages = 0;
+  uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
 uint64_t usable_memory() {
   const uint64_t bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   return std::min(bytes, memory_quota(kOwnMembership, kUsualMount).value_or(bytes));

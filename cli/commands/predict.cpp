@@ -8,6 +8,7 @@
 #include "ferrule/ops.hpp"
 #include "ferrule/tinyfoa.hpp"
 #include "json_output.hpp"
+#include "standard_streams.hpp"
 #include "text.hpp"
 #include "tinyfoa/data_flags.hpp"
 #include "tinyfoa/following.hpp"

@@ -10,10 +10,10 @@
 #include "text.hpp"
 #include "tinyfoa/architecture_flags.hpp"
 #include "tinyfoa/fine_tuning.hpp"
-#include "tinyfoa/interruption.hpp"
 #include "tinyfoa/model_output.hpp"
 #include "tinyfoa/scale_flag.hpp"
 #include "tinyfoa/training_data.hpp"
+#include "training_signals.hpp"
 
 namespace ferrule::cli {
 namespace {

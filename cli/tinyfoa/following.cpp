@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/refuse.hpp"
-#include "tinyfoa/scale_flag.hpp"
+#include "standard_streams.hpp"
 
 namespace ferrule::cli {
 

@@ -56,7 +56,7 @@ foreach(type IN ITEMS Q4_K_M Q8_0 IQ4_XS)
   set_tests_properties(models.quantize.${smollm}-${type} PROPERTIES
     FIXTURES_REQUIRED ${smollm} FIXTURES_SETUP quantized_smollm RESOURCE_LOCK quantizer)
 endforeach()
-set_tests_properties(models.smollm_quantized_test models.smollm_guessing_test
+set_tests_properties(models.smollm_quantized_test models.smollm_guessing_test models.smollm_lora_test
   PROPERTIES FIXTURES_REQUIRED quantized_smollm)
 
 set_tests_properties(models.named_model_test PROPERTIES

@@ -20,6 +20,8 @@ std::optional<uint64_t> memory_quota(const std::filesystem::path& membership,
 int usable_cpus();
 /// The machine's bytes of memory, without swap, or fewer by this process's cgroups.
 uint64_t usable_memory();
+/// What this process holds now, with the pages of the files that it has mapped and read.
+uint64_t resident_bytes();
 
 class Stopwatch {
  public:

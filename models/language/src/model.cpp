@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/refuse.hpp"
 #include "decoder/decoder.hpp"
 #include "ferrule/language_model.hpp"
 #include "ferrule/plan.hpp"
@@ -52,6 +53,17 @@ Tensor Model::feed_embeddings(const Tensor& embeddings, Logits wanted) {
 int64_t Model::position() const { return state_->sequence ? state_->sequence->position() : 0; }
 void Model::rewind_to(int64_t count) { sequence().rewind_to(count); }
 
+Tensor Model::logits(const Tensor& tokens) const {
+  const Decoder& decoder = state_->decoder();
+  const int64_t count = std::ssize(decoder.checked_tokens(tokens));
+  if (count == 0 || count > context_length()) {
+    refuse("logits: it takes from 1 to the context's {} tokens, but got {}", context_length(),
+           count);
+  }
+  const Tensor hidden = decoder.run_whole(decoder.embed(tokens), {count}, 0);
+  return decoder.logits(decoder.normalized(hidden)).to(context());
+}
+
 Tensor Model::embed(const Tensor& tokens) const {
   state_->decoder().checked_tokens(tokens);
   return state_->decoder().contexts().for_caller(state_->decoder().embed(tokens));
@@ -71,6 +83,8 @@ int64_t Model::context_length() const { return state_->weights->model.context_le
 int64_t Model::vocabulary_size() const { return state_->description().vocabulary_size; }
 int64_t Model::hidden_size() const { return state_->description().hidden_size; }
 const nn::Layer& Model::network() const { return state_->weights->model.network; }
+
+const LoadedModel& loaded(const Model& model) { return model.state_->weights->model; }
 
 const std::optional<Placement>& placement_of(const Model& model) {
   return model.state_->weights->model.placement;

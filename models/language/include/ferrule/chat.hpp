@@ -11,8 +11,9 @@
 #include "ferrule/generation.hpp"
 
 namespace ferrule::language {
+class ChatLabeller;
 class ChatTemplate;
-}
+}  // namespace ferrule::language
 
 #pragma GCC visibility push(default)
 namespace ferrule::language {
@@ -96,6 +97,7 @@ class ChatFormat {
   std::vector<Token> encode(const Tokenizer& tokenizer, const Chat& chat) const;
 
  private:
+  friend class ChatLabeller;
   friend class Conversation;
   std::shared_ptr<const ChatTemplate> template_;
 };

@@ -8,6 +8,12 @@
 #include "ferrule/device.hpp"
 #include "ferrule/nn.hpp"
 
+namespace ferrule::language {
+class [[gnu::visibility("default")]] Model;
+struct LoadedModel;
+const LoadedModel& loaded(const Model& model);
+}  // namespace ferrule::language
+
 #pragma GCC visibility push(default)
 namespace ferrule::language {
 
@@ -46,6 +52,10 @@ class Model {
   int64_t position() const;
   void rewind_to(int64_t count);
 
+  /// From i32 [count] to f32 [count, vocabulary], without a sequence. Tapes record this, as they do
+  /// not record feed(), so it has gradients. ferrule/finetune.hpp has a loss that takes less
+  /// memory.
+  Tensor logits(const Tensor& tokens) const;
   /// From i32 [count] to f32 [count, hidden size].
   Tensor embed(const Tensor& tokens) const;
 
@@ -64,6 +74,7 @@ class Model {
 
  private:
   friend class Sequence;
+  friend const LoadedModel& loaded(const Model& model);
   friend const std::optional<Placement>& placement_of(const Model& model);
   struct State;
   explicit Model(std::unique_ptr<State> state);
@@ -89,7 +100,7 @@ class Sequence {
   /// Appends i32 tokens [count], in batches, and returns f32 logits [1 or count, vocabulary], or an
   /// undefined tensor for `none`. More tokens than the context has room for are an InputError,
   /// before any is processed. So is a mapped file that has changed. After any error, the sequence
-  /// is as it was.
+  /// is as it was. Tapes do not record this; Model::logits() is for gradients.
   Tensor feed(const Tensor& tokens, Logits wanted = Logits::last);
   /// The same for f32 [count, hidden size], as from embed() or from an audio or image front end.
   /// The sequence keeps a copy.

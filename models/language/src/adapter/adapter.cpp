@@ -11,11 +11,8 @@
 namespace ferrule::language {
 namespace {
 
-constexpr const char* kPeftConfigName = "adapter_config.json";
-constexpr std::string_view kPeftPrefix = "base_model.model.";
-
 TensorFile open_adapter_weights(const Context& context, const std::filesystem::path& folder) {
-  const std::filesystem::path file = folder / "adapter_model.safetensors";
+  const std::filesystem::path file = folder / kPeftWeightsName;
   if (!is_present(file) && is_present(folder / "adapter_model.bin")) {
     refuse(
         "{}: its weights are in \"adapter_model.bin\", a Python pickle; save them as safetensors",
@@ -78,6 +75,20 @@ std::vector<AdapterSite> adapter_sites(const nn::Layer& decoder, const Descripti
     }
   }
   return sites;
+}
+
+std::string trainable_prefix(const Context& context, const std::string& folder) {
+  const TensorFile file =
+      read_safetensors(context, std::filesystem::path(folder) / kPeftWeightsName);
+  for (const TensorFile::Entry& entry : file.entries()) {
+    std::string_view name = entry.name;
+    if (name.starts_with(kPeftPrefix)) name.remove_prefix(kPeftPrefix.size());
+    if (with_usual_prefix(name).starts_with("model.layers.")) continue;
+    refuse(
+        "{}: it has the tensor {}, but only an adapter of the text's blocks can be trained further",
+        file.path(), in_quotes(entry.name));
+  }
+  return prefix_of_layers(open_adapter_weights(context, folder));
 }
 
 bool holds_adapter(const std::string& folder) {

@@ -5,6 +5,10 @@
 
 namespace ferrule::language {
 
+inline constexpr const char* kPeftConfigName = "adapter_config.json";
+inline constexpr const char* kPeftWeightsName = "adapter_model.safetensors";
+inline constexpr std::string_view kPeftPrefix = "base_model.model.";
+
 /// One of a decoder's projections.
 struct AdapterSite {
   /// Such as "blk.0.attn_q".
@@ -19,6 +23,9 @@ struct AdapterSite {
 
 /// Every place of a decoder that can take an update.
 std::vector<AdapterSite> adapter_sites(const nn::Layer& decoder, const Description& model);
+
+/// What stands before "layers." in the names of this folder's adapter, if one can be trained.
+std::string trainable_prefix(const Context& context, const std::string& folder);
 
 /// Whether the folder has an adapter_config.json.
 bool holds_adapter(const std::string& folder);

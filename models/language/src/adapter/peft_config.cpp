@@ -10,9 +10,7 @@
 namespace ferrule::language {
 namespace {
 
-constexpr size_t kLargestPeftConfig = 1'000'000;
 constexpr size_t kMostPatterns = 4'096;
-constexpr double kHighestRank = 1 << 16;
 
 constexpr std::array kReadKeys{
     "peft_type",       "task_type",           "init_lora_weights", "target_modules",

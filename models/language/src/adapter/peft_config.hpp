@@ -8,6 +8,9 @@
 
 namespace ferrule::language {
 
+inline constexpr size_t kLargestPeftConfig = 1'000'000;
+inline constexpr double kHighestRank = 1 << 16;
+
 /// What an adapter_config.json says. Modules have transformers' names, such as
 /// "model.layers.0.mlp.up_proj".
 struct PeftConfig {

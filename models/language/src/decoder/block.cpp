@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "decoder/projection.hpp"
+#include "ferrule/tape.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -79,16 +80,49 @@ DecoderBlock::DecoderBlock(const Context& context, const Description& model,
 
 Tensor DecoderBlock::run(const Tensor& x, const Step& step, LayerCache& cache,
                          int64_t wanted) const {
-  Tensor normed = attention_norm_(x);
-  update_kv_cache(normed, step, cache);
+  const Tensor normed = attention_norm_(x);
+  cache.update({.keys = as_keys(key_(normed), step).cast(cache.dtype()),
+                .values = split_heads(value_(normed).cast(cache.dtype()))},
+               step.start);
   if (wanted == 0) return {};
-  const Tensor attended =
-      last_rows(x, wanted) + post_attention_norm_(attend(last_rows(normed, wanted), step, cache));
+  return feed_forward(last_rows(x, wanted) +
+                      post_attention_norm_(attend(last_rows(normed, wanted), step, cache)));
+}
 
-  normed = feed_forward_norm_(attended);
-  Tensor inner = activation_(gate_ ? (*gate_)(normed) : up_(normed));
-  if (gate_) inner = inner * up_(normed);
-  return attended + post_feed_forward_norm_(down_(inner));
+Tensor DecoderBlock::run_whole(const Tensor& x, const Step& step,
+                               const std::vector<int64_t>& lengths) const {
+  const auto [queries, keys, values] = [&] {
+    const Tape::Checkpoint checkpoint;
+    const Tensor normed = attention_norm_(x);
+    return std::array{query_(normed), key_(normed), value_(normed)};
+  }();
+  const std::array heads{as_queries(queries, step), as_keys(keys, step), split_heads(values)};
+  std::vector<Tensor> mixed;
+  int64_t start = 0;
+  for (const int64_t length : lengths) {
+    const auto own = [&](const Tensor& whole) {
+      return lengths.size() == 1 ? whole : whole.slice(2, start, start + length);
+    };
+    mixed.push_back(mix(own(heads[0]), own(heads[1]), own(heads[2])));
+    start += length;
+  }
+  return feed_forward(
+      x + post_attention_norm_(attention_output_(mixed.size() == 1 ? mixed[0] : concat(mixed))));
+}
+
+Tensor DecoderBlock::feed_forward(const Tensor& x) const {
+  auto [first, second] = [&] {
+    const Tape::Checkpoint checkpoint;
+    const Tensor normed = feed_forward_norm_(x);
+    return gate_ ? std::pair((*gate_)(normed), up_(normed)) : std::pair(up_(normed), Tensor());
+  }();
+  const Tensor output = [&](Tensor inner, const Tensor& factor) {
+    const Tape::Checkpoint checkpoint;
+    inner = activation_(inner);
+    if (gate_) inner = inner * factor;
+    return down_(inner);
+  }(std::move(first), second);
+  return x + post_feed_forward_norm_(output);
 }
 
 Tensor DecoderBlock::split_heads(const Tensor& x) const {
@@ -102,27 +136,35 @@ Tensor DecoderBlock::apply_rope(const Tensor& heads, const Step& step) const {
               {.interleaved = interleaved_rope_});
 }
 
-void DecoderBlock::update_kv_cache(const Tensor& normed, const Step& step,
-                                   LayerCache& cache) const {
-  cache.update({.keys = apply_rope(key_norm_(split_heads(key_(normed))), step).cast(cache.dtype()),
-                .values = split_heads(value_(normed).cast(cache.dtype()))},
-               step.start);
+Tensor DecoderBlock::as_queries(const Tensor& projected, const Step& step) const {
+  Tensor queries = apply_rope(query_norm_(split_heads(projected)), step);
+  if (!step.query_scales.defined()) return queries;
+  return queries * last_rows(step.query_scales, projected.shape(0));
+}
+
+Tensor DecoderBlock::as_keys(const Tensor& projected, const Step& step) const {
+  return apply_rope(key_norm_(split_heads(projected)), step);
+}
+
+Tensor DecoderBlock::mix(const Tensor& queries, const Tensor& keys, const Tensor& values) const {
+  return attention(queries, keys, values, attention_)
+      .transpose(1, 2)
+      .reshape({queries.shape(2), -1});
 }
 
 Tensor DecoderBlock::attend(const Tensor& normed, const Step& step, const LayerCache& cache) const {
   const int64_t count = normed.shape(0);
   const int64_t end = step.start + step.positions.shape(0);
-  Tensor queries = apply_rope(query_norm_(split_heads(query_(normed))), step);
-  if (step.query_scales.defined()) queries = queries * last_rows(step.query_scales, count);
-  const auto mix = [&](const Tensor& some, int64_t first) {
+  const Tensor queries = as_queries(query_(normed), step);
+  const auto from_cache = [&](const Tensor& some, int64_t first) {
     const auto [keys, values] = cache.seen_by(first, first + some.shape(2));
-    return attention(some, keys, values, attention_).transpose(1, 2).reshape({some.shape(2), -1});
+    return mix(some, keys, values);
   };
-  if (!step.attends_singly) return attention_output_(mix(queries, end - count));
+  if (!step.attends_singly) return attention_output_(from_cache(queries, end - count));
   std::vector<Tensor> rows;
   rows.reserve(count);
   for (int64_t row = 0; row < count; ++row) {
-    rows.push_back(mix(queries.slice(2, row, row + 1), end - count + row));
+    rows.push_back(from_cache(queries.slice(2, row, row + 1), end - count + row));
   }
   return attention_output_(concat(rows));
 }

@@ -43,13 +43,21 @@ class DecoderBlock final : public DescribedModule {
   /// Caches all of x [tokens, hidden size], and returns the last `wanted` rows of the output, which
   /// is undefined if they are none.
   Tensor run(const Tensor& x, const Step& step, LayerCache& cache, int64_t wanted) const;
+  /// Without a cache, for whole sequences of these lengths, whose rows follow each other in x. Of
+  /// the norms and the activation, which are cheap to compute again, a tape keeps only the inputs.
+  Tensor run_whole(const Tensor& x, const Step& step, const std::vector<int64_t>& lengths) const;
 
  private:
   /// From [tokens, heads * head size] to [1, heads, tokens, head size].
   Tensor split_heads(const Tensor& x) const;
   Tensor apply_rope(const Tensor& heads, const Step& step) const;
-  void update_kv_cache(const Tensor& normed, const Step& step, LayerCache& cache) const;
+  Tensor as_queries(const Tensor& projected, const Step& step) const;
+  Tensor as_keys(const Tensor& projected, const Step& step) const;
+  /// To [queries, heads * head size].
+  Tensor mix(const Tensor& queries, const Tensor& keys, const Tensor& values) const;
   Tensor attend(const Tensor& normed, const Step& step, const LayerCache& cache) const;
+  /// With its residual.
+  Tensor feed_forward(const Tensor& x) const;
 
   int64_t head_size_;
   bool has_rope_;

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/refuse.hpp"
-#include "decoder/projection.hpp"
+#include "ferrule/tape.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -17,7 +17,7 @@ Tensor frequency_tensor(const Context& context, const Rope& rope) {
 
 Tensor query_scales(const Context& context, const QueryScaling& scaling,
                     const std::vector<int32_t>& positions) {
-  if (scaling.beta == 0 || positions.back() < scaling.period) return {};
+  if (scaling.beta == 0 || std::ranges::max(positions) < scaling.period) return {};
   std::vector<float> scales;
   scales.reserve(positions.size());
   for (const int32_t position : positions) {
@@ -91,13 +91,11 @@ Tensor Decoder::embed(const Tensor& tokens) const {
   return embedding_scale_ == 1 ? rows : rows * embedding_scale_;
 }
 
-Step Decoder::step_in(const Context& context, int64_t start, int64_t count) const {
-  std::vector<int32_t> positions(count);
-  std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
+Step Decoder::step_in(const Context& context, const std::vector<int32_t>& positions) const {
   const Frequencies& own = *std::ranges::find_if(
       frequencies_, [&](const Frequencies& other) { return other.full.context() == context; });
-  return {.start = start,
-          .positions = context.from_data({count}, positions),
+  return {.start = positions.front(),
+          .positions = context.from_data({std::ssize(positions)}, positions),
           .frequencies = own.full,
           .sliding_frequencies = own.sliding,
           .query_scales = query_scales(context, query_scaling_, positions)};
@@ -106,21 +104,46 @@ Step Decoder::step_in(const Context& context, int64_t start, int64_t count) cons
 Tensor Decoder::run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const {
   const int64_t count = embeddings.shape(0);
   cache.make_room(start, start + count);
+  std::vector<int32_t> positions(count);
+  std::iota(positions.begin(), positions.end(), static_cast<int32_t>(start));
   Step step;
   Tensor x = embeddings;
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const Context& own = contexts_.layer(index);
     if (index == 0 || own != contexts_.layer(index - 1)) {
       x = x.to(own);
-      step = step_in(own, start, count);
+      step = step_in(own, positions);
       step.attends_singly = wanted == count && count > 1 && count <= 1 + kMostGuesses;
     }
     // Only the logits depend on the last layer's output.
     const int64_t rows = index + 1 == blocks_.size() ? wanted : count;
     x = blocks_[index].as<DecoderBlock>().run(x, step, cache.layer(index), rows);
   }
-  if (wanted == 0) return {};
-  const Tensor logits = output_(output_norm_(x.to(context())));
+  return wanted == 0 ? Tensor() : logits(normalized(x));
+}
+
+Tensor Decoder::run_whole(const Tensor& embeddings, const std::vector<int64_t>& lengths,
+                          int64_t recomputed) const {
+  std::vector<int32_t> positions;
+  for (const int64_t length : lengths) {
+    for (int32_t position = 0; position < length; ++position) positions.push_back(position);
+  }
+  Step step;
+  Tensor x = embeddings;
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const Context& own = contexts_.layer(index);
+    if (index == 0 || own != contexts_.layer(index - 1)) {
+      x = x.to(own);
+      step = step_in(own, positions);
+    }
+    std::optional<Tape::Checkpoint> checkpoint;
+    if (std::cmp_less(index, recomputed)) checkpoint.emplace();
+    x = blocks_[index].as<DecoderBlock>().run_whole(x, step, lengths);
+  }
+  return x;
+}
+
+Tensor Decoder::capped(const Tensor& logits) const {
   return logit_softcap_ == 0 ? logits : tanh(logits / logit_softcap_) * logit_softcap_;
 }
 

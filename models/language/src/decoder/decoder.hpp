@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decoder/block.hpp"
+#include "decoder/projection.hpp"
 
 namespace ferrule::language {
 
@@ -19,6 +20,15 @@ class Decoder final : public DescribedModule {
   /// Caches a batch of embeddings after `start` earlier tokens, and returns the logits of its last
   /// `wanted` rows, which are undefined if they are none, in the output's context.
   Tensor run(const Tensor& embeddings, KvCache& cache, int64_t start, int64_t wanted) const;
+  /// The last block's output for whole sequences of these lengths, whose embeddings follow each
+  /// other. A tape keeps no more than the input of each of the first `recomputed` blocks.
+  Tensor run_whole(const Tensor& embeddings, const std::vector<int64_t>& lengths,
+                   int64_t recomputed) const;
+  /// What the output matrix takes for the last block's output, in the output's context.
+  Tensor normalized(const Tensor& hidden) const { return output_norm_(hidden.to(context())); }
+  Tensor logits(const Tensor& normed) const { return capped(output_(normed)); }
+  const Projection& output() const { return output_.as<Projection>(); }
+  Tensor capped(const Tensor& logits) const;
   /// Divides the rope's frequencies by the loaded divisors, if there are any.
   void apply_rope_divisors();
 
@@ -27,7 +37,7 @@ class Decoder final : public DescribedModule {
     Tensor full;
     Tensor sliding;
   };
-  Step step_in(const Context& context, int64_t start, int64_t count) const;
+  Step step_in(const Context& context, const std::vector<int32_t>& positions) const;
 
   PartContexts contexts_;
   KvCache empty_cache_;

@@ -26,10 +26,19 @@ Parameter Projection::untie() {
   return weight_;
 }
 
+Tensor Projection::some_outputs(const Tensor& x, int64_t first, int64_t end) const {
+  Tensor base = linear(x, slice(weight_, 0, first, end));
+  return lora_.a.defined() ? base + linear(reduced(x), slice(lora_.b, 0, first, end)) : base;
+}
+
+Tensor Projection::reduced(const Tensor& x) const {
+  return linear(x, lora_.a) * lora_.options.scale;
+}
+
 Tensor Projection::forward(const Tensor& x) {
   Tensor base = linear(x, weight_, bias_);
   if (!lora_.a.defined()) return base;
-  const Tensor update = linear(linear(x, lora_.a) * lora_.options.scale, lora_.b);
+  const Tensor update = linear(reduced(x), lora_.b);
   const int64_t head_size = lora_.options.interleaved_head_size;
   if (head_size == 0) return base + update;
   return base + update.reshape({-1, 2, head_size / 2}).transpose().reshape(base.shape());

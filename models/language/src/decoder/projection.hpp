@@ -31,9 +31,17 @@ class Projection final : public nn::Module {
   /// shares.
   Parameter untie();
 
+  /// Its parameters are undefined if it has none.
+  const Lora& lora() const { return lora_; }
+  const Parameter& weight() const { return weight_; }
+  /// The outputs from `first` up to `end` alone, for one without a bias or interleaved heads.
+  Tensor some_outputs(const Tensor& x, int64_t first, int64_t end) const;
+
  private:
   void build(const Tensor& x) override;
   Tensor forward(const Tensor& x) override;
+  /// scale * x A'
+  Tensor reduced(const Tensor& x) const;
 
   int64_t outputs_;
   bool has_bias_;

@@ -98,6 +98,7 @@ LoadedModel load_folder(const Context& context, const PartContexts& contexts,
   description.family = family.architecture.empty() ? config.model_type : family.architecture;
   if (config.ties_output && stores_one_table(source)) description.tied_output = true;
   LoadedModel model = build(contexts, path, source, std::move(description), options);
+  model.beside_vision = config.beside_vision;
   std::vector<NamedParameter> parameters = model.network.named_parameters();
   for (NamedParameter& named : parameters)
     named.name = folder_name(named.name, family.folder_names);
@@ -156,8 +157,8 @@ LoadedModel load_placed(const Context& context, const std::string& path,
   widen_vectors(model.network, model.description.norm_offset);
   model.network.as<Decoder>().apply_rope_divisors();
   if (!options.adapter.empty() || (is_folder && holds_adapter(path))) {
-    const std::string& folder = options.adapter.empty() ? path : options.adapter;
-    model.stored_bytes += load_adapter(context, folder, model.network, model.description);
+    model.adapter = options.adapter.empty() ? path : options.adapter;
+    model.stored_bytes += load_adapter(context, model.adapter, model.network, model.description);
   }
   return model;
 }

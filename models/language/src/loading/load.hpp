@@ -12,6 +12,10 @@ struct LoadedModel {
   int64_t context_length = 0;
   size_t stored_bytes = 0;
   std::optional<Placement> placement;
+  /// The folder of the adapter that it has, if any.
+  std::string adapter;
+  /// Whether transformers has it as the text model of one that also sees.
+  bool beside_vision = false;
 };
 
 /// From a GGUF file or a Hugging Face folder.

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "fingerprint.hpp"
+#include "base/fingerprint.hpp"
 #include "layers/standardize.hpp"
 
 namespace ferrule::tinyfoa {

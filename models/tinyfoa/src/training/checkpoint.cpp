@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/fingerprint.hpp"
 #include "base/refuse.hpp"
 #include "base/text.hpp"
-#include "fingerprint.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -27,7 +27,8 @@ std::string fingerprint_of(const Context& context, const Dataset& data, int64_t 
 std::string fingerprint_of(const std::optional<Network>& network) {
   if (!network) return "none";
   Fingerprint fingerprint;
-  for (const NamedParameter& named : network->named_parameters()) fingerprint.add(named.parameter);
+  for (const NamedParameter& named : network->named_parameters())
+    fingerprint.add(named.parameter.value());
   return fmt::format("a model with checksum {:016x}", fingerprint.value());
 }
 

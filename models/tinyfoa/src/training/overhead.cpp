@@ -1,10 +1,8 @@
 #include "training/overhead.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 
+#include "base/machine.hpp"
 #include "layers/binary_layer.hpp"
 
 namespace ferrule::tinyfoa {
@@ -32,10 +30,7 @@ int64_t local_workspace(int64_t inputs, int64_t outputs, const TrainingPlan& pla
 size_t program_bytes() {
   // What training adds to a program that is larger than the usual one.
   constexpr size_t kTrainingCodeBytes = size_t{1} << 20;
-  size_t total_pages = 0;
-  size_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  return std::max(kUsualProgramBytes, resident_pages * sysconf(_SC_PAGESIZE) + kTrainingCodeBytes);
+  return std::max<size_t>(kUsualProgramBytes, resident_bytes() + kTrainingCodeBytes);
 }
 
 size_t name_bytes(const Schema& schema) {

@@ -1,4 +1,4 @@
-#include "tinyfoa/interruption.hpp"
+#include "training_signals.hpp"
 
 #include <unistd.h>
 
