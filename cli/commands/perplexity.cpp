@@ -22,18 +22,20 @@ class Perplexity : public Command {
     options.path("FILE", file_, "A text, or JSONL with \"messages\" or \"text\" on each line")
         .required = true;
     declare_adapter(options, settings_.adapter);
-    options.integer(
-        "--context", settings_.context_length,
-        "The most tokens of a chat, and of each piece of a text (default: 4096 and 512)",
-        {.min = 2});
+    options
+        .integer("--context", settings_.context_length, "The most tokens of an example", {.min = 2})
+        .default_text = "the model's maximum for a chat, and 512 for a text";
   }
 
   ExitStatus run(Invocation& invocation) override {
     const auto model = language::Model::load(invocation.context(), model_, settings_);
     note_split(model);
-    language::ExampleOptions reading{.longest_chat = model.context_length(), .on_note = tell_note};
-    if (settings_.context_length != 0 || reading.longest_chat < reading.longest_text) {
-      reading.longest_text = reading.longest_chat;
+    language::ExampleOptions reading{settings_.context_length, settings_.context_length};
+    reading.on_note = tell_note;
+    if (settings_.context_length == 0) {
+      reading.longest_chat = language::plan(model_, settings_).max_context_length;
+      reading.longest_text =
+          std::min(language::ExampleOptions().longest_text, reading.longest_chat);
     }
     const std::vector<language::Example> examples =
         read_examples(Tokenizer::open(model_, settings_.adapter), file_, reading);

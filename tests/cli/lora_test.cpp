@@ -126,7 +126,15 @@ BOOST_AUTO_TEST_CASE(a_run_that_diverges_keeps_the_last_good_adapter) {
 
 BOOST_AUTO_TEST_CASE(the_plan_predicts_the_peak_and_a_budget_holds,
                      *boost::unit_test::label("memory")) {
-  const Arguments large{"--steps", "2", "--rank", "2048", "--batch", "8"};
+  // A longer context makes the activations count.
+  const std::string longer = folder.path() / "model";
+  fs::copy(model, longer);
+  const std::string config = read_file(model + "/config.json");
+  folder.write("model/config.json",
+               config.substr(0, config.rfind('}')) + R"(, "max_position_embeddings": 4096})");
+  model = longer;
+  data = folder.write("long.txt", std::string(4000, 'x'));
+  const Arguments large{"--steps", "2", "--context", "4096"};
   const auto with = [&](Arguments more) {
     more.insert(more.end(), large.begin(), large.end());
     return command("out", more);
@@ -134,7 +142,7 @@ BOOST_AUTO_TEST_CASE(the_plan_predicts_the_peak_and_a_budget_holds,
   const auto planned = json_lines(with({"--plan"})).at(0)["peak_bytes"].get<size_t>();
   BOOST_TEST(!fs::exists(folder.path() / "out"));
   BOOST_TEST(test::run_ferrule(with({})).peak_bytes < planned);
-  const size_t budget = planned - (size_t{2} << 20);
+  const size_t budget = planned - (size_t{1} << 20);
   const test::Outcome held = test::run_ferrule(with({"--memory-budget", std::to_string(budget)}));
   BOOST_TEST(held.status == 0, held.err);
   BOOST_TEST(held.err.find("with 0 of 2 blocks recomputed") == held.err.npos);

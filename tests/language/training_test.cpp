@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_stopped_run_resumes_to_the_same_adapter) {
   BOOST_CHECK(parts.loss_before == whole.loss_before && parts.loss_after == whole.loss_after);
   BOOST_CHECK(test::read_file(folder.path() / "parts/adapter_model.safetensors") ==
               test::read_file(folder.path() / "whole/adapter_model.safetensors"));
-  BOOST_TEST(!std::filesystem::exists(folder.path() / "parts/checkpoint.safetensors"));
+  CHECK_ERROR(InputError, run("parts", 0), "no run to resume");
 }
 
 BOOST_AUTO_TEST_CASE(the_assistants_turns_count_through_their_end_tokens) {
@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(the_assistants_turns_count_through_their_end_tokens) {
   check_marked(with_template(
                    "{% for m in messages[1:] %}{% if loop.last and m.role == 'user' %}S {% endif %}"
                    "{{ m.content }}{{ '/' if m.role == 'user' else '<|im_end|>' }}{% endfor %}"),
-               {"a/{b<2>}c/{d<2>}"});
+               {"S a/{b<2>}", "a/b<2>S c/{d<2>}"});
 }
 
 BOOST_AUTO_TEST_CASE(files_as_people_save_them_give_the_same_examples) {
@@ -195,6 +195,28 @@ BOOST_AUTO_TEST_CASE(files_as_people_save_them_give_the_same_examples) {
   check_marked(examples, {chat, "a{bcd}", "d{e<2>}"});
   BOOST_TEST(examples.back().line == 3);
   check_marked(read("{a\r\nb", "notes.txt"), {"{{a\nb}"});
+  const std::string parts =
+      R"({"messages": [{"role": "assistant", "content": [{"type": "text", "text": "a"}, {"text": "b"}]}]})";
+  check_marked(read(parts, "data.jsonl.txt"), {"<1>assistant\n{ab<2>}"});
+}
+
+BOOST_AUTO_TEST_CASE(what_a_template_would_drop_or_quote_again_is_not_learned) {
+  const auto label = [](const char* jinja, const std::string& members) {
+    return chat_examples(chat_tokenizer(), language::ChatFormat(jinja),
+                         language::Chat::from_json(R"([{"role": "assistant", )" + members + "}]"));
+  };
+  const std::string call =
+      R"("content": null, "tool_calls": [{"function": {"arguments": "{\"n\": 1}"}}])";
+  check_marked(label(":{% for m in messages if m.tool_calls %}{{ "
+                     "m.tool_calls[0].function.arguments | tojson }}{% endfor %}"
+                     "{{ messages[0].content }}<|im_end|>",
+                     call),
+               {R"(:{{"n": 1}<2>})"});
+  const char* forgetful = ":{{ messages[0].content.split('</think>')[-1] }}<|im_end|>";
+  CHECK_ERROR(InputError, label(forgetful, call), "leaves out its tool calls");
+  CHECK_ERROR(InputError, label(forgetful, R"("content": "<think>a</think>b")"),
+              "leaves out some of its content");
+  CHECK_ERROR(InputError, label(forgetful, R"("content": 4)"), "must be a string");
 }
 
 BOOST_AUTO_TEST_CASE(a_line_that_cannot_be_learned_is_named) {
@@ -203,7 +225,8 @@ BOOST_AUTO_TEST_CASE(a_line_that_cannot_be_learned_is_named) {
     CHECK_ERROR(InputError, read(chat_line("a") + second_line), cause);
   };
   check("{\"text\": \"cut", "not one JSON object");
-  check(R"({"prompt": "a"})", R"(either "messages" or "text")");
+  check(R"({"prompt": "a"})", R"(but its keys are "prompt")");
+  check("[{", "one whole JSON object");
   check(R"({"text": 5})", "must be a string");
   check(R"({"text": ""})", "is empty");
   check(chat_line("a", "user"), "no assistant turn");

@@ -224,8 +224,22 @@ BOOST_AUTO_TEST_CASE(compound_assignment_writes_every_view) {
   CHECK_ERROR(InputError, cast(x, DType::i32) *= 0.5, "cannot be written over i32");
 }
 
+// The expected values are PyTorch's.
+BOOST_AUTO_TEST_CASE(numbers_and_edges_have_pytorchs_meaning) {
+  const Context context = test::context();
+  const Tensor half = context.full({}, 0.1, DType::f16);
+  CHECK_VALUES(stack({half == 0.1, half<0.1, 0.1> half, 0.2 > half}), {1, 0, 0, 1});
+  const Tensor x = context.from_data({3}, {1, 2, 3}).set_requires_grad();
+  CHECK_VALUES(pad(x, {2, -1}, {PadMode::wrap}), {1, 2, 1, 2});
+  const Tape tape;
+  const Tensor y = x + 1;
+  y *= y;
+  CHECK_VALUES(tape.gradients(sum(y)) [x], { 4, 6, 8 });
+}
+
 BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
   const Context context = test::context();
+  CHECK_ERROR(InputError, context.zeros({}, DType::i64) > 1.7e18, "may have been rounded");
   const Tensor x = context.zeros({2, 3});
   CHECK_ERROR(InputError, x < cast(x, DType::i32), "less: the dtypes");
   CHECK_ERROR(InputError, (x > 0) + (x > 0), "cast it first");

@@ -37,8 +37,12 @@ Tensor gelu_gradient(const Backward& b, size_t /*input*/) {
 Tensor xielu_gradient(const Backward& b, size_t /*input*/) {
   const auto attrs = b.attrs().as<FerruleXieluAttrs>();
   const Tensor& x = b.input(0);
-  const Tensor negative = attrs.alpha_n * (clamp_grad(exp(x), x, -kInfinity, attrs.eps) - 1);
-  return b.upstream() * (attrs.beta + where(is_positive(x), 2 * attrs.alpha_p * x, negative));
+  // A statement's temporaries all last to its end, and these may be a model's largest activations.
+  Tensor slope = clamp_grad(exp(x), x, -kInfinity, attrs.eps);
+  slope = attrs.alpha_n * (slope - 1);
+  slope = where(is_positive(x), 2 * attrs.alpha_p * x, slope);
+  slope = attrs.beta + slope;
+  return b.upstream() * slope;
 }
 
 TensorSpec like_float_line(const OpCall& call) {

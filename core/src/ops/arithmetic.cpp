@@ -157,7 +157,9 @@ Tensor operator-=(const Tensor& x, const Operand& other) { return assigned("-=",
 
 // The other factor's gradient needs the old x.
 Tensor operator*=(const Tensor& x, const Operand& other) {
-  return assigned("*=", x, (other.tensor() != nullptr ? copy(x) : x) * other);
+  if (other.tensor() == nullptr) return assigned("*=", x, x * other);
+  const Tensor old = copy(x);
+  return assigned("*=", x, old * (same_tensor(*other.tensor(), x) ? old : *other.tensor()));
 }
 
 Tensor operator/=(const Tensor& x, const Operand& other) { return assigned("/=", x, x / other); }

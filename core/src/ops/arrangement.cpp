@@ -123,13 +123,15 @@ Tensor pad(const Tensor& x, const std::vector<int64_t>& amounts, const PadOption
     const int64_t stop = x.shape(dim) + std::min<int64_t>(ends[1], 0);
     if (start > stop) refuse("pad: {} crops more than all of dimension {} of {}", ends, dim, x);
     const bool repeats = options.mode != PadMode::constant && (ends[0] > 0 || ends[1] > 0);
-    if (repeats) {
-      y = extended(y, dim, ends[0], ends[1], options.mode);
-    } else if (stop - start != x.shape(dim)) {
-      y = slice(y, dim, start, stop);
-    }
-    before.push_back(repeats ? 0 : std::max<int64_t>(ends[0], 0));
-    after.push_back(repeats ? 0 : std::max<int64_t>(ends[1], 0));
+    // PyTorch reflects a line before it crops it, but wraps it after.
+    const bool crops_first = !repeats || options.mode == PadMode::wrap;
+    if (crops_first && stop - start != x.shape(dim)) y = slice(y, dim, start, stop);
+    const auto amount = [&](size_t end) {
+      return crops_first ? std::max<int64_t>(ends[end], 0) : ends[end];
+    };
+    if (repeats) y = extended(y, dim, amount(0), amount(1), options.mode);
+    before.push_back(repeats ? 0 : amount(0));
+    after.push_back(repeats ? 0 : amount(1));
   }
   y = composed("pad", [&] { return padded(y, before, after, options.value); });
   return &storage_of(y) == &storage_of(x) ? copy(y) : y;

@@ -19,10 +19,24 @@ struct Compared {
     number = (number_is_first ? a : b).number();
     x = numeric((number_is_first ? b : a).tensor()->detach());
     require_plain(op, x);
-    if (number_is_first || b.tensor() == nullptr) return;
+    if (number_is_first || b.tensor() == nullptr) {
+      fit_number(op);
+      return;
+    }
     require_same_dtype(op, *a.tensor(), *b.tensor());
     y = numeric(b.tensor()->detach());
     broadcast_shapes(op, x.shape(), y.shape());
+  }
+
+  void fit_number(std::string_view op) {
+    if (x.dtype() == DType::i64 && std::abs(number) >= 0x1p53 && std::abs(number) <= 0x1p63) {
+      refuse("{}: a number as large as {} may have been rounded; make the i64 with from_data", op,
+             number);
+    }
+    // As in PyTorch, it is rounded to f16 or bf16.
+    if (!is_float(x.dtype()) || x.dtype() == DType::f32) return;
+    y = filled(x.context(), {{}, x.dtype()}, number);
+    if (number_is_first) std::swap(x, y);
   }
 
   Tensor at_most_number() const {

@@ -35,8 +35,8 @@ struct ExampleOptions {
   std::function<void(const std::string&)> on_note;
 };
 
-/// A file that is named .jsonl or .json, or starts with `{` and is not named .txt, has an object
-/// with "messages" or "text" on each line. Any other is one text.
+/// A file that is named .jsonl or .json, or starts as JSON does, has an object with "messages" or
+/// "text" on each line. Any other is one text.
 std::vector<Example> read_examples(const Tokenizer& tokenizer, const std::string& path,
                                    const ExampleOptions& options = {});
 

@@ -25,8 +25,8 @@ AdapterOptions with_defaults(AdapterOptions options) {
   if (options.rank < 1 || static_cast<double>(options.rank) > kHighestRank) {
     refuse("the adapter's rank must be from 1 to {}, not {}", kHighestRank, options.rank);
   }
-  if (!std::isfinite(options.alpha) || options.alpha < 0) {
-    refuse("the adapter's alpha must be a positive number, not {}", options.alpha);
+  if (!std::isfinite(static_cast<float>(options.alpha)) || options.alpha < 0) {
+    refuse("the adapter's alpha must be a positive f32, not {}", options.alpha);
   }
   return options;
 }

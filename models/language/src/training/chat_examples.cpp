@@ -1,7 +1,9 @@
 // Finds the assistant's tokens by rendering a chat up to each turn, which works for any template.
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "base/refuse.hpp"
+#include "base/text.hpp"
 #include "chat/encoder.hpp"
 #include "training/examples.hpp"
 
@@ -12,19 +14,56 @@ size_t shared_length(const std::vector<Token>& a, const std::vector<Token>& b) {
   return std::ranges::mismatch(a, b).in1 - a.begin();
 }
 
-/// A template prints any role, so a misspelled "assistant" would silently go unlearned.
-void check_message(const Message& message) {
+/// Templates that expect a string print a list of parts as nothing, or as Python would.
+std::string joined_parts(const Json& parts) {
+  if (!parts.is_array()) refuse(R"(its "content" must be a string, or a list of texts)");
+  std::string text;
+  for (const Json& part : parts) {
+    if (!member(part, "text").is_string()) refuse(R"(a part of its "content" has no "text")");
+    text += part["text"].get<std::string>();
+  }
+  return text;
+}
+
+/// OpenAI's files hold a call's arguments as a string, which a template would quote again.
+TemplateValue with_parsed_arguments(Json calls) {
+  for (Json& call : calls) {
+    if (!member(member(call, "function"), "arguments").is_string()) continue;
+    Json& arguments = call["function"]["arguments"];
+    arguments = parse_json("a tool call's arguments", arguments.get<std::string>());
+  }
+  return TemplateValue::from_json(calls.dump());
+}
+
+Message normalized(Message message) {
+  // A template prints any role, so a misspelled "assistant" would silently go unlearned.
   static const std::vector<std::string> kRoles{"system", "developer", "user",   "assistant",
                                                "tool",   "function",  "ipython"};
   if (std::ranges::count(kRoles, message.role) == 0) {
     refuse("{}", unknown_name("role", message.role, kRoles));
   }
-  const auto has = [&](const char* field) {
-    return message.fields.contains(field) && message.fields.at(field).json() != "null";
+  const auto take = [&](const char* name) {
+    const auto field = message.fields.extract(name);
+    return field ? parse_json(name, field.mapped().json()) : Json();
   };
-  if (message.role == "assistant" && !message.content && !has("content") && !has("tool_calls")) {
-    refuse("it has no \"content\"");
+  if (const Json parts = take("content"); !parts.is_null()) message.content = joined_parts(parts);
+  if (const Json calls = take("tool_calls"); !calls.empty()) {
+    message.fields["tool_calls"] = with_parsed_arguments(calls);
+    if (!message.content) message.content = "";
   }
+  if (!message.content) refuse(R"(it has no "content")");
+  return message;
+}
+
+/// The place of the first letter or digit that is not in a tag, such as <think>.
+size_t first_word(std::string_view text) {
+  bool in_tag = false;
+  return std::ranges::find_if(text,
+                              [&](char letter) {
+                                in_tag = letter == '<' || (in_tag && letter != '>');
+                                return !in_tag && is_ascii_alphanumeric(letter);
+                              }) -
+         text.begin();
 }
 
 bool is_learned(const Message& message) {
@@ -45,27 +84,50 @@ ChatLabeller::ChatLabeller(const Tokenizer& tokenizer, const ChatFormat& format)
   if (!markers.empty()) stops_.insert(stops_.begin(), markers.front().token);
 }
 
-size_t ChatLabeller::start_of_answer(Chat chat, const std::vector<Token>& answered) {
-  chat.history.pop_back();
-  if (!chat.history.empty()) {
-    chat.add_generation_prompt = true;
-    const std::vector<Token> prompt = encoder_.encode(chat);
-    if (shared_length(prompt, answered) == prompt.size()) return prompt.size();
+void ChatLabeller::check_written(Chat chat, const std::vector<Token>& answered) {
+  const Message message = chat.history.back();
+  if (const size_t place = first_word(*message.content); place < message.content->size()) {
+    chat.history.back().content->insert(place, "0");
+    if (encoder_.encode(chat) == answered)
+      refuse("the chat template leaves out some of its content");
   }
+  chat.history.back() = message;
+  if (chat.history.back().fields.erase("tool_calls") != 0 && encoder_.encode(chat) == answered) {
+    refuse("the chat template leaves out its tool calls");
+  }
+}
+
+size_t ChatLabeller::start_of_answer(Chat chat, std::vector<Token>& answered) {
+  chat.history.pop_back();
+  chat.add_generation_prompt = true;
+  const std::vector<Token> prompt =
+      chat.history.empty() ? std::vector<Token>() : encoder_.encode(chat);
+  if (!prompt.empty() && shared_length(prompt, answered) == prompt.size()) return prompt.size();
+
   // The template writes a finished chat in another way, so see where another answer would differ.
   chat.add_generation_prompt = false;
-  size_t start = answered.size();
+  auto start = answered.end();
   for (const char* other : {"0", "A"}) {
     chat.history.push_back({"assistant", other});
-    start = std::min(start, shared_length(encoder_.encode(chat), answered));
+    start = std::min(start, std::ranges::mismatch(answered, encoder_.encode(chat)).in1);
     chat.history.pop_back();
   }
-  return start;
+  // If the two differ only before their ends, as in where the system's text stands, the prompt is
+  // what the model will see.
+  constexpr int64_t kSameEnd = 2;
+  if (std::min(std::ssize(prompt), start - answered.begin()) < kSameEnd ||
+      !std::equal(prompt.end() - kSameEnd, prompt.end(), start - kSameEnd)) {
+    return start - answered.begin();
+  }
+  answered.erase(answered.begin(), start);
+  answered.insert(answered.begin(), prompt.begin(), prompt.end());
+  return prompt.size();
 }
 
 Example ChatLabeller::last_turn(const Chat& chat) {
   Example turn{encoder_.encode(chat)};
   std::vector<Token>& tokens = turn.tokens;
+  check_written(chat, tokens);
   const auto start = std::max<int64_t>(static_cast<int64_t>(start_of_answer(chat, tokens)), 1);
   if (start > std::ssize(tokens)) refuse("the chat template wrote no text");
   const auto stop =
@@ -86,9 +148,8 @@ std::vector<Example> ChatLabeller::label(const Chat& chat) {
   std::vector<Example> examples;
   Chat so_far{.variables = chat.variables, .add_generation_prompt = false};
   for (const Message& message : all_messages(chat)) {
-    so_far.history.push_back(message);
-    blame(fmt::format("message {}", so_far.history.size()), [&] {
-      check_message(message);
+    blame(fmt::format("message {}", so_far.history.size() + 1), [&] {
+      so_far.history.push_back(normalized(message));
       if (!is_learned(message)) return;
       Example turn = last_turn(so_far);
       if (!examples.empty()) {

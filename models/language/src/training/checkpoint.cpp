@@ -45,9 +45,9 @@ Metadata settings_of(const Job& job, const Model& model, const Adapter& adapter,
   if (!loaded(model).adapter.empty()) {
     for (const Parameter& parameter : adapter.parameters()) start.add(parameter.value());
   }
-  return {{"model", std::to_string(weights.value())},
-          {"data or context", std::to_string(data.value())},
-          {"rank, alpha or starting adapter", std::to_string(start.value())},
+  return {{"model", fmt::format("checksum {:x}", weights.value())},
+          {"data or context", fmt::format("checksum {:x}", data.value())},
+          {"rank, alpha or starting adapter", fmt::format("checksum {:x}", start.value())},
           {"number of steps", std::to_string(job.plan.steps)},
           {"batch", std::to_string(job.plan.batch)},
           {"holdout", std::to_string(job.plan.held_out_examples)},
@@ -82,8 +82,10 @@ void CheckpointFile::restore(const Trainer& trainer, const Metadata& settings) c
   const TensorFile file = open(state.front().parameter.value().context());
   for (const auto& [name, value] : settings) {
     if (value_in(file, name) == value) continue;
-    refuse("{}: it is of a run with another {}; repeat that run's settings, or do not resume",
-           path_, name);
+    refuse(
+        "{}: it is of a run with another {} ({}, not {}); repeat that run's settings, or do not "
+        "resume",
+        path_, name, shortened(value_in(file, name)), value);
   }
   load_weights(state, {file});
   // Otherwise the file's pages would stay beside the copies that the first update makes.

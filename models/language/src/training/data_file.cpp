@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/json.hpp"
 #include "base/refuse.hpp"
@@ -12,10 +13,17 @@ namespace {
 constexpr size_t kLargestDataFile = size_t{1} << 30;
 constexpr std::string_view kBlank = " \t\r\n";
 
+/// The first two characters that are not blank.
+std::string opening_of(std::string_view text) {
+  const size_t first = text.find_first_not_of(kBlank);
+  const size_t second = std::min(text.find_first_not_of(kBlank, first + 1), text.size());
+  return fmt::format("{}{}", text[first], text.substr(second, 1));
+}
+
 bool holds_json_lines(const std::string& path, std::string_view text) {
   const std::string extension = ascii_lower(std::filesystem::path(path).extension().native());
-  if (extension == ".jsonl" || extension == ".json") return true;
-  return extension != ".txt" && text[text.find_first_not_of(kBlank)] == '{';
+  const std::string opening = opening_of(text);
+  return extension == ".jsonl" || extension == ".json" || opening == "{\"" || opening == "[{";
 }
 
 /// So that a file from Windows teaches the same line ends.
@@ -38,14 +46,19 @@ class DataReader {
   }
 
   void add_line(std::string_view text, int64_t line) {
+    if (const std::string opening = opening_of(text); opening[0] == '[' || opening == "{") {
+      refuse("each line must hold one whole JSON object; `jq -c` writes them so");
+    }
     const Json record = parse_json("it is not one JSON object", text);
     const bool has_messages = !member(record, "messages").is_null();
     const Json& words = member(record, "text");
     if (has_messages == !words.is_null()) {
-      refuse(R"(it must be an object with either "messages" or "text"{})",
-             has_messages ? ", and not both" : "");
+      std::vector<std::string> keys;
+      for (const auto& item : record.items()) keys.push_back(item.key());
+      refuse(R"(it must be an object with either "messages" or "text", but its keys are {})",
+             keys.empty() || !record.is_object() ? "none" : quoted_list(keys));
     }
-    if (has_messages) return add_chat(Chat::from_json(text), line);
+    if (has_messages) return add_chat(record, line);
     if (!words.is_string()) refuse(R"(its "text" must be a string)");
     const auto& document = words.get_ref<const std::string&>();
     if (document.empty()) refuse(R"(its "text" is empty)");
@@ -87,6 +100,10 @@ class DataReader {
       options_.on_note(fmt::format("cutting {} into pieces of {} tokens",
                                    counted(cut_texts_, "text"), options_.longest_text));
     }
+    if (!unused_keys_.empty() && options_.on_note) {
+      options_.on_note("the chat template does not use " +
+                       quoted_list({unused_keys_.begin(), unused_keys_.end()}));
+    }
     return std::move(examples_);
   }
 
@@ -97,8 +114,17 @@ class DataReader {
     return found != spellings.end() ? tokenizer_.find(found->second) : std::nullopt;
   }
 
-  void add_chat(const Chat& chat, int64_t line) {
-    if (!labeller_) labeller_.emplace(tokenizer_, ChatFormat(tokenizer_, options_.today));
+  void add_chat(Json record, int64_t line) {
+    if (!format_) labeller_.emplace(tokenizer_, format_.emplace(tokenizer_, options_.today));
+    // TRL keeps the template's variables apart.
+    if (const Json variables = member(record, "chat_template_kwargs"); variables.is_object()) {
+      record.erase("chat_template_kwargs");
+      record.update(variables);
+    }
+    const Chat chat = Chat::from_json(record.dump());
+    for (const auto& [name, value] : chat.variables) {
+      if (!format_->uses(name)) unused_keys_.insert(name);
+    }
     int64_t longest = 0;
     for (Example& example : labeller_->label(chat)) {
       longest = std::max<int64_t>(longest, std::ssize(example.tokens));
@@ -110,7 +136,9 @@ class DataReader {
 
   const Tokenizer& tokenizer_;
   const ExampleOptions& options_;
+  std::optional<ChatFormat> format_;
   std::optional<ChatLabeller> labeller_;
+  std::set<std::string> unused_keys_;
   std::vector<Example> examples_;
   /// The tokens and the line of each.
   std::vector<std::pair<int64_t, int64_t>> long_chats_;

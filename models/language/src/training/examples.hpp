@@ -12,8 +12,11 @@ class ChatLabeller {
   std::vector<Example> label(const Chat& chat);
 
  private:
-  /// Both take a chat whose history ends with the assistant's message.
-  size_t start_of_answer(Chat chat, const std::vector<Token>& answered);
+  // These take a chat whose history ends with the assistant's message, and its tokens.
+  /// Refuses a message that could change without changing the tokens.
+  void check_written(Chat chat, const std::vector<Token>& answered);
+  /// It may put the generation prompt in place of what comes before that.
+  size_t start_of_answer(Chat chat, std::vector<Token>& answered);
   Example last_turn(const Chat& chat);
 
   ChatEncoder encoder_;

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A model would take an adapter in its folder for its own, and so would an adapter a tokenizer.
-void check_folder(const fs::path& folder, const std::string& start) {
+void check_folder(const fs::path& folder, const fs::path& start) {
   std::error_code error;
   if (is_present(folder) && !fs::is_directory(folder, error)) {
     refuse("{}: this is a file, but an adapter is a folder", folder.native());
@@ -23,7 +23,8 @@ void check_folder(const fs::path& folder, const std::string& start) {
   if (is_present(folder / "config.json")) {
     refuse("{}: this folder holds a model; give the adapter one of its own", folder.native());
   }
-  if (is_present(folder / "tokenizer.json") && !fs::equivalent(folder, start, error)) {
+  if (is_present(folder / "tokenizer.json") &&
+      (start.empty() || !is_present(start / "tokenizer.json"))) {
     refuse("{}: this folder holds a tokenizer, which would apply with the adapter; use another",
            folder.native());
   }
@@ -69,12 +70,12 @@ class Run {
   FinetuneResult finish() {
     if (progress_.steps_done > 0) {
       checkpoint_.restore(trainer_, settings_);
+      call_back(callbacks_.on_note, fmt::format("resuming after step {}", progress_.steps_done));
     } else {
       progress_.loss_before = held_out_loss();
     }
     if (progress_.loss_before && callbacks_.on_loss_before)
       callbacks_.on_loss_before(*progress_.loss_before);
-    saved_step_ = first_step_ = progress_.steps_done;
     since_saved_ = since_first_step_ = {};
     while (progress_.steps_done < job_.plan.steps) step();
 
@@ -172,8 +173,8 @@ class Run {
   CheckpointFile checkpoint_;
   Trainer trainer_;
   Metadata settings_;
-  int64_t first_step_ = 0;
-  int64_t saved_step_ = 0;
+  int64_t first_step_ = progress_.steps_done;
+  int64_t saved_step_ = first_step_;
   Stopwatch since_first_step_;
   Stopwatch since_saved_;
 };
@@ -190,6 +191,12 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   check_folder(folder, options.adapter);
   const CheckpointFile checkpoint(folder);
   const bool has_checkpoint = is_present(checkpoint.path());
+  if (options.resume && !has_checkpoint && holds_adapter(folder)) {
+    refuse(
+        "{}: it holds an adapter and no checkpoint, so there is no run to resume; to replace the "
+        "adapter, do not resume",
+        folder);
+  }
   const Progress progress =
       has_checkpoint && options.resume ? checkpoint.progress(context) : Progress{};
   Job job(context, model, data, options, {.today = progress.today, .on_note = note});
@@ -202,13 +209,17 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   }
 
   make_folder(folder);
-  if (options.resume) {
-    note(has_checkpoint ? fmt::format("resuming after step {}", progress.steps_done)
-                        : "there is no checkpoint yet, so starting from the beginning");
-  } else if (has_checkpoint) {
-    fs::rename(checkpoint.path(), checkpoint.path() + ".old");
-    note(
-        fmt::format("starting anew; an earlier run's checkpoint is now {}.old", checkpoint.path()));
+  if (options.resume && !has_checkpoint)
+    note("there is no checkpoint yet, so starting from the beginning");
+  if (!options.resume && has_checkpoint) {
+    std::string aside = checkpoint.path() + ".old";
+    while (is_present(aside)) aside += ".old";
+    fs::rename(checkpoint.path(), aside);
+    note("starting anew; an earlier run's checkpoint is now " + aside);
+  }
+  if (holds_adapter(folder)) note("at its end, this run replaces the adapter in " + folder);
+  if (job.plan.held_out_examples == 0 && options.holdout != 0.0) {
+    note("no example is held out: there are too few, or each has a copy");
   }
   const CacheLimit limit(context, job.plan.tensor_bytes);
   return Run(base, job, folder, options, callbacks, progress).finish();

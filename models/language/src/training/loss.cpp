@@ -91,18 +91,18 @@ Tensor output_loss(const Model& model, const Tensor& normed, const Tensor& label
 }
 
 Pass checked(const Model& model, const std::vector<Example>& examples) {
+  const int64_t most = loaded(model).description.max_context_length;
   Pass pass = map_to_vector(examples, [&](const Example& example) {
     const auto is_unknown = [&](Token token) {
       return token < 0 || token >= model.vocabulary_size();
     };
     if (example.counted.size() != example.tokens.size() || fed_tokens(example) < 1 ||
-        fed_tokens(example) > model.context_length() ||
-        std::ranges::any_of(example.tokens, is_unknown)) {
+        fed_tokens(example) > most || std::ranges::any_of(example.tokens, is_unknown)) {
       refuse(
           "example {} needs from 2 to {} tokens within the model's vocabulary of {}, and a flag "
           "for "
           "each",
-          &example - examples.data() + 1, model.context_length() + 1, model.vocabulary_size());
+          &example - examples.data() + 1, most + 1, model.vocabulary_size());
     }
     return &example;
   });
