@@ -180,10 +180,11 @@ BOOST_AUTO_TEST_CASE(the_assistants_turns_count_through_their_end_tokens) {
           "{{ m.content }}<|im_end|>{% endfor %}{% if add_generation_prompt %}a:{% endif %}"),
       {"s:S<2>u:a<2>a:{?b<2>}", "s:S<2>u:a<2>a:b<2>u:c<2>a:{?d<2>}"});
   // As in older Mistral, the system prompt joins a user's message that ends the chat.
-  check_marked(with_template(
-                   "{% for m in messages[1:] %}{% if loop.last and m.role == 'user' %}S {% endif %}"
-                   "{{ m.content }}{{ '/' if m.role == 'user' else '<|im_end|>' }}{% endfor %}"),
-               {"S a/{b<2>}", "a/b<2>S c/{d<2>}"});
+  check_marked(
+      with_template(
+          "{% for m in messages[1:] %}{% if loop.last and m.role == 'user' %}S\n{% endif %}"
+          "{{ m.content }}{{ '/' if m.role == 'user' else '<|im_end|>' }}{% endfor %}"),
+      {"S\na/{b<2>}", "a/b<2>S\nc/{d<2>}"});
 }
 
 BOOST_AUTO_TEST_CASE(files_as_people_save_them_give_the_same_examples) {

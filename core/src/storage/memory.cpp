@@ -1,6 +1,7 @@
 #include "storage/memory.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -59,13 +60,20 @@ HostMemory::~HostMemory() { evict_down_to(0); }
 
 void* HostMemory::allocate(size_t bytes) {
   if (kAddressSanitizer) return allocate_exactly(bytes);
-  if (bytes < kMappedBytes) return allocate_small(bytes);
+  if (bytes < kMappedBytes) {
+    if (is_limited()) {
+      const std::scoped_lock lock(mutex_);
+      idle_heap_bytes_ -= std::min(idle_heap_bytes_, bytes);
+      evict_down_to(room_beside(bytes));
+    }
+    return allocate_small(bytes);
+  }
   bytes = whole_pages(bytes);
   const std::scoped_lock lock(mutex_);
   const auto newest = std::find_if(cache_.rbegin(), cache_.rend(),
                                    [&](const Region& region) { return region.bytes == bytes; });
   if (newest == cache_.rend()) {
-    const size_t room = cache_limit_ - std::min(cache_limit_, counters().live_bytes + bytes);
+    const size_t room = room_beside(bytes);
     void* resized = cached_bytes_ > room ? resize_nearest(bytes) : nullptr;
     evict_down_to(room);
     return resized != nullptr ? resized : map(bytes);
@@ -74,6 +82,18 @@ void* HostMemory::allocate(size_t bytes) {
   cache_.erase(std::next(newest).base());
   cached_bytes_ -= bytes;
   return start;
+}
+
+size_t HostMemory::room_beside(size_t bytes) {
+  // Trimming walks the whole heap, so it waits for something worth returning.
+  constexpr size_t kWorthTrimming = size_t{1} << 20;
+  const size_t limit = cache_limit_;
+  const size_t room = limit - std::min(limit, counters().live_bytes + bytes);
+  if (idle_heap_bytes_ > std::max(room, kWorthTrimming)) {
+    malloc_trim(0);
+    idle_heap_bytes_ = 0;
+  }
+  return room - std::min(room, idle_heap_bytes_);
 }
 
 // A region that must go anyway keeps its pages, which a new one would fault in again.
@@ -107,6 +127,10 @@ void HostMemory::release(void* buffer, size_t bytes) noexcept {
   }
   if (bytes < kMappedBytes) {
     release_small(buffer);
+    if (is_limited()) {
+      const std::scoped_lock lock(mutex_);
+      idle_heap_bytes_ += bytes;
+    }
     return;
   }
   const std::scoped_lock lock(mutex_);
@@ -118,7 +142,8 @@ void HostMemory::release(void* buffer, size_t bytes) noexcept {
 void HostMemory::limit_cache(size_t bytes) {
   const std::scoped_lock lock(mutex_);
   cache_limit_ = bytes;
-  evict_down_to(bytes - std::min(bytes, counters().live_bytes.load()));
+  idle_heap_bytes_ = 0;
+  evict_down_to(room_beside(0));
 }
 
 void HostMemory::empty_cache() {

@@ -91,6 +91,9 @@ class HostMemory final : public Memory {
     void* start;
     size_t bytes;
   };
+  bool is_limited() const { return cache_limit_.load(std::memory_order_relaxed) != SIZE_MAX; }
+  /// What the cache may hold once `bytes` more are live.
+  size_t room_beside(size_t bytes);
   void* map(size_t bytes);
   /// Takes the cached region that is nearest in size. Null if it cannot be resized.
   void* resize_nearest(size_t bytes);
@@ -99,7 +102,9 @@ class HostMemory final : public Memory {
   std::mutex mutex_;
   std::vector<Region> cache_;  // oldest first
   size_t cached_bytes_ = 0;
-  size_t cache_limit_ = SIZE_MAX;
+  std::atomic<size_t> cache_limit_ = SIZE_MAX;
+  /// Freed small buffers, which malloc keeps. Counted only under a limit.
+  size_t idle_heap_bytes_ = 0;
   ForkGuard fork_guard_{ForkGuard::Rank::memory,
                         {.lock = [this] { mutex_.lock(); }, .unlock = [this] { mutex_.unlock(); }}};
 };
