@@ -16,9 +16,10 @@ void argsort(const Call& call, const FerruleSortAttrs& attrs) {
     const Line x = input.line(start, attrs.dim);
     const Line y = output.line(start, attrs.dim);
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int64_t first, int64_t second) {
-      if (attrs.descending != 0) std::swap(first, second);
-      return is_less(x.read_exact(first), x.read_exact(second));
+    std::sort(order.begin(), order.end(), [&](int64_t first, int64_t second) {
+      const Exact a = x.read_exact(attrs.descending != 0 ? second : first);
+      const Exact b = x.read_exact(attrs.descending != 0 ? first : second);
+      return is_less(a, b) || (!is_less(b, a) && first < second);
     });
     for (int64_t i = 0; i < y.size; ++i) y.write_integer(i, order[i]);
   });

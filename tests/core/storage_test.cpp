@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "base/machine.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
@@ -95,6 +96,22 @@ BOOST_AUTO_TEST_CASE(printing_shows_the_first_values) {
   BOOST_TEST(printed(x.transpose()) == "i32[5, 2] {0, 5, 1, 6, 2, 7, 3, 8, ...}");
   BOOST_TEST(printed(context.full({}, 1.5, DType::f16)) == "f16[] {1.5}");
   BOOST_TEST(printed(test::context("void").ones({2})) == "f32[2]");
+}
+
+BOOST_AUTO_TEST_CASE(small_and_large_buffers_share_the_limit_of_the_cache,
+                     *boost::unit_test::label("memory")) {
+  constexpr int64_t kLimit = 32 << 20;
+  const Context context = test::context();
+  context.limit_buffer_cache(kLimit);
+  const uint64_t before = resident_bytes();
+  std::vector<Tensor> kept;
+  for (const int64_t floats : {1 << 18, 1 << 12, 1 << 18}) {
+    std::vector<Tensor> tensors(kLimit / 4 / floats);
+    for (Tensor& tensor : tensors) tensor = context.zeros({floats});
+    // It keeps malloc from shrinking the heap of its own accord.
+    kept.push_back(context.zeros({1 << 12}));
+    BOOST_TEST(resident_bytes() < before + kLimit * 5 / 4);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Write composed.safetensors: PyTorch's results and gradients for composed_test.cpp.
 
-NAME.in.N, NAME.out.N and NAME.grad.N are a case's inputs, outputs and the gradients for NAME.upstream
-at its first output. A layer's weights are NAME.weights.*. Needs torch and safetensors.
+NAME.in.N, NAME.out.N and NAME.grad.N are a case's inputs, outputs and the gradients for
+NAME.upstream at its first output. A layer's weights are NAME.weights.*. Needs torch and
+safetensors.
 """
 
 from pathlib import Path
