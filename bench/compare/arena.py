@@ -68,17 +68,24 @@ class Arena:
         if not name.startswith("smollm2-"):
             return self.peers.model(name)
         stem = f"HuggingFaceTB/SmolLM2-135M-Instruct-{name.removeprefix('smollm2-').upper()}"
-        run(["ctest", "--test-dir", self.build, "--no-tests=error", "-R", f"quantize.{stem}$"])
-        settings = (self.build / "CMakeCache.txt").read_text()
-        folder = re.findall("^FERRULE_MODEL_CACHE:PATH=(.*)", settings, re.MULTILINE)[0]
-        return Path(folder) / f"{stem}.gguf"
+        return self.fixture(f"quantize.{stem}") / f"{stem}.gguf"
 
-    def ferrule(self, arguments: Command) -> list[Any]:
+    def fixture(self, test: str) -> Path:
+        """Runs a test that fetches or makes a model, and returns the folder of all such models."""
+        run(["ctest", "--test-dir", self.build, "--no-tests=error", "-R", f"{test}$"])
+        settings = (self.build / "CMakeCache.txt").read_text()
+        return Path(re.findall("^FERRULE_MODEL_CACHE:PATH=(.*)", settings, re.MULTILINE)[0])
+
+    def ferrule(self, arguments: Command, wrapper: Command = ()) -> list[Any]:
         """The lines of JSON that the command prints."""
-        output = run([self.build / "bin/ferrule", *arguments, "--json"], self.ferrule_environment())
+        output = run(
+            [*wrapper, self.build / "bin/ferrule", *arguments, "--json"], self.ferrule_environment()
+        )
         return [json.loads(line) for line in output.splitlines()]
 
-    def torch(self, script: Path, arguments: Command, malloc: str) -> list[Any]:
+    def torch(
+        self, script: Path, arguments: Command, malloc: str, wrapper: Command = ()
+    ) -> list[Any]:
         environment = {
             "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{item}" for item in MALLOC_SETTINGS[malloc]),
             "OMP_NUM_THREADS": str(THREADS),
@@ -86,7 +93,8 @@ class Arena:
             **(TORCH_AVX2_ENVIRONMENT if self.avx2_only else {}),
         }
         output = run(
-            [self.peers.python, "-B", script, *arguments, "--threads", THREADS], environment
+            [*wrapper, self.peers.python, "-B", script, *arguments, "--threads", THREADS],
+            environment,
         )
         return [json.loads(line) for line in output.splitlines()]
 

@@ -16,6 +16,8 @@ GROUPS = (
     ("conv2d forward", "conv", "conv/conv2d/*"),
     ("conv2d backward", "conv", "conv/conv2d_*_grad/*"),
     ("CNN training step", "cnn", "*"),
+    ("LoRA step, SmolLM2", "finetune", "speed"),
+    ("Peak memory, LoRA", "finetune", "memory"),
     *((f"Elementwise, {count}", "elementwise", f"*/{count}") for count in ("1e3", "1e6", "3e7")),
 )
 

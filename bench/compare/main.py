@@ -11,6 +11,7 @@ from pathlib import Path
 import headlines
 import machine
 import measure_dispatch
+import measure_finetune
 import measure_generation
 import measure_language
 import measure_ops
@@ -36,6 +37,7 @@ SECTIONS: dict[str, Prepare] = {
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
     "elementwise": partial(measure_ops.prepare, "elementwise"),
     "dispatch": measure_dispatch.prepare,
+    "finetune": measure_finetune.prepare,
     "scaling": measure_scaling.prepare,
 }
 # Callgrind's CPU has no AVX-512 anyway, and scaling has no peer.

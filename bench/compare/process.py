@@ -12,6 +12,18 @@ THREADS = 2
 
 Command = Sequence[str | int | float | Path]
 
+# Put before a command, it adds a line of JSON: the seconds, and the most resident bytes.
+TIME_AND_PEAK: Command = (
+    sys.executable,
+    "-c",
+    """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024])
+""",
+)
+
 
 class BenchError(Exception):
     """A failure whose message says all that the user needs."""
