@@ -49,6 +49,14 @@ const std::string kTokens =
     R"("model":{"type":"BPE","unk_token":"_","byte_fallback":true,"ignore_merges":false,)"
     R"("vocab":{"a":0,"b":1,"ab":2,"_":3,"_ab":4,"<0x0A>":5},"merges":["a b",["_","ab"]]})";
 
+const std::string kWordPiece =
+    R"({"normalizer":{"type":"BertNormalizer","clean_text":true,"handle_chinese_chars":true,)"
+    R"("lowercase":true},"pre_tokenizer":{"type":"BertPreTokenizer"},)"
+    R"("post_processor":{"type":"BertProcessing","cls":["?",0],"sep":["?",0]},)"
+    R"("decoder":{"type":"WordPiece","prefix":"##","cleanup":true},)"
+    R"("model":{"type":"WordPiece","unk_token":"?","continuing_subword_prefix":"##",)"
+    R"("max_input_chars_per_word":9,"vocab":{"?":0,"a":1,"b":2,"##a":3,"##b":4}}})";
+
 const std::string kSettingsSeed =
     R"({"bos_token":"<s>","eos_token":{"content":"</s>"},"add_bos_token":true,)"
     R"("added_tokens_decoder":{"9":{"content":"<|im_end|>"}},)"
@@ -108,6 +116,7 @@ std::vector<std::string> seeds() {
     inputs.push_back(file + sample);
     inputs.push_back(file + sample + kSeparator + kSettingsSeed + kTemplates.at(index));
   }
+  inputs.push_back(kWordPiece + sample);
   const std::vector<std::string> scores(7, raw(1.0F));
   inputs.push_back(gguf_seed("llama", {array_key("tokenizer.ggml.scores", kF32, scores)}) + sample);
   for (const char* family : {"smollm", "qwen2", "tekken"}) {

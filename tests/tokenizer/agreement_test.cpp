@@ -63,6 +63,12 @@ BOOST_AUTO_TEST_CASE(settings_that_only_tokenizer_json_has) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(word_piece) {
+  for (const char* name : {"bert_uncased", "bert_cased", "bert_unclean"}) {
+    check_agrees(name, ".json");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_megabyte_of_one_character_meets_no_limit) {
   for (const char* name : {"gpt-2.gguf", "tekken.json", "llama2.gguf"}) {
     const Tokenizer tokenizer = Tokenizer::open(fixture(name));

@@ -103,6 +103,21 @@ BOOST_AUTO_TEST_CASE(ids_and_merges_are_checked) {
   CHECK_ERROR(InputError, open_edited_gguf("h e", "h\te"), "not two tokens");
 }
 
+BOOST_AUTO_TEST_CASE(word_piece_is_known_without_its_type) {
+  const std::string settings =
+      R"("unk_token": "<s>", "continuing_subword_prefix": "", "max_input_chars_per_word": 4)";
+  const std::string json = replaced(kTiny, R"("type": "BPE", "merges": ["a b"])", settings);
+  CHECK_TOKENS(open_with("tokenizer.json", json).encode("abba"), {2, 1, 0});
+  CHECK_TOKENS(open().encode("abbab"), {3});
+  CHECK_ERROR(InputError,
+              open_with("tokenizer.json", replaced(json, ": \"<s>\", \"cont", ": \"?\", \"cont")),
+              "model.unk_token is \"?\"");
+  CHECK_ERROR(
+      InputError,
+      open_with("tokenizer.json", replaced(json, "\"ab\"", '"' + std::string(257, 'a') + '"')),
+      "the token 2 has 257 bytes");
+}
+
 BOOST_AUTO_TEST_CASE(stale_ids_are_left_out) {
   const Tokenizer tokenizer =
       open_with("config.json", R"({"eos_token_id": [6, 1, -1], "bos_token_id": 128000})");

@@ -56,6 +56,7 @@ TEXTS = [
 ]
 # Characters that training never meets.
 UNSEEN = ["ᚠᚢᚦ the 𝄞𝄞 ሰላም", "ᚠ", "a\x06b"]
+FOR_BERT = ["\u0130s TH\u00c9 ferrules$+\u00bfhow\u00adever?", "thethethethe thethethethet know"]
 
 
 def train(splitter: Any, alphabet: list[str], size: int) -> tuple[list[str], list[tuple[str, str]]]:
@@ -124,6 +125,28 @@ def sentencepiece(prefix_space: bool, byte_fallback: bool = True) -> Any:
         [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse(), *strip]
     )
     tokenizer.post_processor = around("<s> $A")
+    return tokenizer
+
+
+def word_piece(**normalizing: Any) -> Any:
+    normalizer = norm.BertNormalizer(**normalizing)
+    splitter = pre.BertPreTokenizer()
+    known = normalizer.normalize_str(" ".join(text for text in TEXTS if "<" not in text))
+    words = [word for word, _ in splitter.pre_tokenize_str(known)]
+    # Whole words, and starts, middles and ends, so that the longest match matters. No word goes on
+    # with a "w", which makes some unknown after their first pieces.
+    pieces = {*words[::3], *(word[:size] for word in words for size in (1, 3))}
+    pieces |= {f"##{word[start:][:size]}" for word in words for start in (1, 3) for size in (1, 2)}
+    pieces |= {f"##{letter}" for word in words for letter in word}
+    kept = sorted(piece for piece in pieces if piece != "##" and not piece.startswith("##w"))
+    vocabulary = {piece: index for index, piece in enumerate(SPECIAL + kept)}
+    model = models.WordPiece(vocabulary, unk_token="<unk>", max_input_chars_per_word=12)
+    tokenizer = Tokenizer(model)
+    tokenizer.add_special_tokens(SPECIAL)
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = splitter
+    tokenizer.post_processor = around("<s> $A </s>")
+    tokenizer.decoder = decoders.WordPiece()
     return tokenizer
 
 
@@ -220,13 +243,23 @@ def main() -> None:
         ),
         "split_behaviors": byte_level(behaviors),
         "normalized_token": sentencepiece(prefix_space=True),
+        "bert_uncased": word_piece(),
+        "bert_cased": changed(
+            word_piece(lowercase=False),
+            post_processor=processors.BertProcessing(("</s>", 2), ("<s>", 1)),
+        ),
+        "bert_unclean": changed(
+            word_piece(clean_text=False, handle_chinese_chars=False, strip_accents=False),
+            post_processor=processors.RobertaProcessing(("</s>", 2), ("<s>", 1)),
+            decoder=decoders.WordPiece(cleanup=False),
+        ),
     }
     others["normalized_token"].add_tokens([AddedToken("holds", normalized=True)])
     FIXTURES.mkdir(exist_ok=True)
     for name, tokenizer in (families | others).items():
         tokenizer.save(str(FIXTURES / f"{name}.json"), pretty=False)
         with (FIXTURES / f"{name}.jsonl").open("w", encoding="utf-8") as file:
-            for text in TEXTS + UNSEEN:
+            for text in TEXTS + UNSEEN + (FOR_BERT if name.startswith("bert") else []):
                 line = expectation(tokenizer, text)
                 print(json.dumps(line, ensure_ascii=False, separators=(",", ":")), file=file)
     for name, tokenizer in families.items():

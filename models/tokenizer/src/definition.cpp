@@ -38,7 +38,10 @@ void Definition::encode(Piece whole, const PlainTokens& plain, bool has_space,
   GrowthLimit normalized(whole.text.size(), normalizers.size());
   GrowthLimit pre_tokenized(whole.text.size(), pre_tokenizers.size());
   WordEncoder words(vocabulary, bpe);
-  const PieceSink encode_word = [&](Piece word) { words.encode(word.text, tokens); };
+  const PieceSink encode_word = [&](Piece word) {
+    if (word_piece) return word_piece->encode(vocabulary, word.text, tokens);
+    words.encode(word.text, tokens);
+  };
   const PieceSink encode_normalized = [&](Piece piece) {
     pre_tokenize(pre_tokenizers, piece, pre_tokenized, encode_word);
   };

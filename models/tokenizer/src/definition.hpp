@@ -3,6 +3,7 @@
 #include "added_tokens.hpp"
 #include "bpe.hpp"
 #include "steps.hpp"
+#include "wordpiece.hpp"
 
 namespace ferrule::tokenizer {
 
@@ -19,6 +20,8 @@ struct Decoding {
   Start start = Start::kKept;
   /// Goes between tokens.
   std::string separator;
+  /// In place of all the above.
+  std::optional<WordPieceDecoding> word_piece;
   /// Added tokens that match other text than their spelling, such as a space before it.
   std::unordered_map<Token, std::string> normalized_spellings;
 };
@@ -31,6 +34,8 @@ struct Definition {
   AddedTokens added_after_normalizing;
   std::vector<PreTokenizer> pre_tokenizers;
   Bpe bpe;
+  /// In place of `bpe`.
+  std::optional<WordPiece> word_piece;
   /// What goes around a text.
   std::vector<Token> prefix;
   std::vector<Token> suffix;

@@ -4,7 +4,7 @@
 
 #include "pattern.hpp"
 
-// The steps between a text and the words that BPE encodes.
+// The steps between a text and the words that a model encodes.
 namespace ferrule::tokenizer {
 
 /// What SentencePiece writes for a space.

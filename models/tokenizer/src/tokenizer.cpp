@@ -55,6 +55,7 @@ std::string bytes_of(const Definition& definition, Token token, bool at_start) {
   std::string_view spelling = normalized == decoding.normalized_spellings.end()
                                   ? definition.vocabulary.spelling(token)
                                   : std::string_view(normalized->second);
+  if (decoding.word_piece) return decoding.word_piece->text_of(spelling, at_start);
   if (decoding.byte_level && definition.vocabulary.kind(token) == TokenKind::kNormal) {
     if (std::optional<std::string> bytes = unspell_bytes(spelling)) return *std::move(bytes);
   }

@@ -28,7 +28,7 @@ struct DecodeOptions {
   bool continues = false;
 };
 
-/// Byte-level or SentencePiece BPE. It is a cheap handle, and threads may share one.
+/// WordPiece, or byte-level or SentencePiece BPE. It is a cheap handle, and threads may share one.
 class Tokenizer {
  public:
   /// From a GGUF file, a Hugging Face folder or a tokenizer.json. A kind of tokenizer or a setting

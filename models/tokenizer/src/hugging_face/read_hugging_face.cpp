@@ -8,11 +8,23 @@
 namespace ferrule::tokenizer {
 namespace {
 
+/// The first BERT models were saved before there was a type.
+bool is_word_piece(const Field& model) {
+  const std::optional<Field> type = model.find("type");
+  return type ? type->text() == "WordPiece" : model.find("max_input_chars_per_word").has_value();
+}
+
 void check_settings(const Field& root) {
   // Training leaves its padding and truncation in the file, and transformers turns both off.
   root.allow_only({"version", "padding", "truncation", "added_tokens", "normalizer",
                    "pre_tokenizer", "post_processor", "decoder", "model"});
   const Field& model = root.at("model");
+  if (is_word_piece(model)) {
+    model.allow_only(
+        {"type", "unk_token", "continuing_subword_prefix", "max_input_chars_per_word", "vocab"});
+    model.at("vocab").members();
+    return;
+  }
   if (const auto type = model.find("type"); type && type->text() != "BPE") {
     type->refuse_as_unsupported();
   }
@@ -45,6 +57,13 @@ Bpe read_bpe(const Field& model, const TextList& merge_parts, const Vocabulary& 
   return bpe;
 }
 
+WordPiece read_word_piece(const Field& model, const Vocabulary& vocabulary) {
+  const Field unknown = model.at("unk_token");
+  return {vocabulary, insertion(model.at("continuing_subword_prefix")),
+          vocabulary.checked(unknown.text(), unknown.place),
+          model.at("max_input_chars_per_word").integer()};
+}
+
 /// Tells whether the file says what goes around a text.
 bool read_tokenizer_json(const std::string& path, const SideTokens& side, Definition& definition) {
   BpeTables tables;
@@ -53,7 +72,11 @@ bool read_tokenizer_json(const std::string& path, const SideTokens& side, Defini
   check_settings(root);
   read_steps(root, definition);
   read_vocabulary(root, tables, side, definition);
-  definition.bpe = read_bpe(root.at("model"), tables.merge_parts, definition.vocabulary);
+  if (const Field model = root.at("model"); is_word_piece(model)) {
+    definition.word_piece = read_word_piece(model, definition.vocabulary);
+  } else {
+    definition.bpe = read_bpe(model, tables.merge_parts, definition.vocabulary);
+  }
   return read_template(root, definition);
 }
 

@@ -16,9 +16,6 @@ const std::string& text_within(const Field& value, size_t most_bytes) {
   refuse("{} has {} bytes, and the limit is {}", value.place, value.text().size(), most_bytes);
 }
 
-/// What a step may put into a text at every character.
-const std::string& insertion(const Field& value) { return text_within(value, kLongestInsertion); }
-
 /// The steps of a stage, with every Sequence opened.
 void flatten(const std::optional<Field>& step, std::string_view list, std::vector<Field>& steps) {
   if (!step) return;
@@ -83,6 +80,14 @@ Normalizer read_normalizer(const Field& step) {
     step.allow_only({"type"});
     return to_nfc;
   }
+  if (type.text() == "BertNormalizer") {
+    step.allow_only({"type", "clean_text", "handle_chinese_chars", "strip_accents", "lowercase"});
+    const bool lowercase = step.at("lowercase").boolean();
+    return bert_normalizer({.clean_text = step.at("clean_text").boolean(),
+                            .handle_chinese_chars = step.at("handle_chinese_chars").boolean(),
+                            .strip_accents = step.flag("strip_accents", lowercase),
+                            .lowercase = lowercase});
+  }
   if (type.text() == "Prepend") {
     step.allow_only({"type", "prepend"});
     return prepending(insertion(step.at("prepend")));
@@ -110,6 +115,10 @@ PreTokenizer read_pre_tokenizer(const Field& step) {
                               {"Contiguous", SplitBehavior::kContiguous}});
     return splitting(read_pattern(step), behavior, step.flag("invert"));
   }
+  if (type.text() == "BertPreTokenizer") {
+    step.allow_only({"type"});
+    return bert_pre_tokenizer();
+  }
   if (type.text() == "Digits") {
     step.allow_only({"type", "individual_digits"});
     return splitting_digits(step.flag("individual_digits"));
@@ -121,8 +130,8 @@ PreTokenizer read_pre_tokenizer(const Field& step) {
   type.refuse_as_unsupported();
 }
 
-/// Takes the chains that can be decoded a token at a time: ByteLevel alone, or any of Replace or
-/// Metaspace, ByteFallback, Fuse and Strip in that order.
+/// Takes the chains that can be decoded a token at a time: WordPiece or ByteLevel alone, or any of
+/// Replace or Metaspace, ByteFallback, Fuse and Strip in that order.
 Decoding read_decoding(const std::vector<Field>& steps) {
   Decoding decoding;
   auto next = steps.begin();
@@ -130,7 +139,10 @@ Decoding read_decoding(const std::vector<Field>& steps) {
     return next != steps.end() && next->at("type").text() == type ? std::optional(*next++)
                                                                   : std::nullopt;
   };
-  if (const auto bytes = take("ByteLevel")) {
+  if (const auto pieces = steps.size() == 1 ? take("WordPiece") : std::nullopt) {
+    pieces->allow_only({"type", "prefix", "cleanup"});
+    decoding.word_piece = {pieces->at("prefix").text(), pieces->at("cleanup").boolean()};
+  } else if (const auto bytes = take("ByteLevel")) {
     check_byte_level(*bytes);
     decoding.byte_level = true;
   } else if (const auto replace = take("Replace")) {
@@ -186,7 +198,21 @@ void read_template_processing(const Field& step, Definition& definition) {
   if (texts != 1) refuse("{} must hold the text once", single.place);
 }
 
+/// BertProcessing or RobertaProcessing, whose other settings change offsets alone.
+void read_cls_and_sep(const Field& step, Definition& definition) {
+  step.allow_only({"type", "cls", "sep", "trim_offsets", "add_prefix_space"});
+  const auto token_of = [&](const Field& pair) {
+    const std::vector<Field> parts = pair.elements();
+    if (parts.size() != 2) refuse("{} must be a token and its id", pair.place);
+    return definition.vocabulary.checked(parts[1].integer(), parts[1].place);
+  };
+  definition.prefix = {token_of(step.at("cls"))};
+  definition.suffix = {token_of(step.at("sep"))};
+}
+
 }  // namespace
+
+const std::string& insertion(const Field& value) { return text_within(value, kLongestInsertion); }
 
 void read_steps(const Field& root, Definition& definition) {
   for (const Field& step : steps_of(root, "normalizer", "normalizers")) {
@@ -207,6 +233,9 @@ bool read_template(const Field& root, Definition& definition) {
       check_byte_level(step);  // It changes offsets alone.
     } else if (type.text() == "TemplateProcessing" && !found) {
       read_template_processing(step, definition);
+      found = true;
+    } else if ((type.text() == "BertProcessing" || type.text() == "RobertaProcessing") && !found) {
+      read_cls_and_sep(step, definition);
       found = true;
     } else {
       type.refuse_as_unsupported();

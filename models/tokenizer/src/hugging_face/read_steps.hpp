@@ -5,6 +5,9 @@
 
 namespace ferrule::tokenizer {
 
+/// What a step may put into a text at every character. A long one is an InputError.
+const std::string& insertion(const Field& value);
+
 /// Reads a tokenizer.json's normalizer, pre_tokenizer and decoder.
 void read_steps(const Field& root, Definition& definition);
 
