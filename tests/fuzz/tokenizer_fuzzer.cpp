@@ -1,7 +1,7 @@
 // A tokenizer from GGUF or a Hugging Face folder, which then encodes a text and a chat.
 //
-// An input is a GGUF file or a tokenizer.json, the text, and the files of kSettings, with
-// kSeparator between them. Those at the end may be left out.
+// An input is a GGUF file, a tokenizer.json or a tekken.json, the text, and the files of kSettings,
+// with kSeparator between them. Those at the end may be left out.
 #include <array>
 
 #include "ferrule/generation.hpp"
@@ -117,6 +117,7 @@ std::vector<std::string> seeds() {
     inputs.push_back(file + sample + kSeparator + kSettingsSeed + kTemplates.at(index));
   }
   inputs.push_back(kWordPiece + sample);
+  inputs.push_back(fixtures("tokenizer/fixtures/mistral", ".json").at(0) + sample);
   const std::vector<std::string> scores(7, raw(1.0F));
   inputs.push_back(gguf_seed("llama", {array_key("tokenizer.ggml.scores", kF32, scores)}) + sample);
   for (const char* family : {"smollm", "qwen2", "tekken"}) {

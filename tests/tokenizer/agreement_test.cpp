@@ -69,6 +69,10 @@ BOOST_AUTO_TEST_CASE(word_piece) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(tekken_json) {
+  for (const char* ending : {"", "/tekken.json"}) check_agrees("mistral", ending);
+}
+
 BOOST_AUTO_TEST_CASE(a_megabyte_of_one_character_meets_no_limit) {
   for (const char* name : {"gpt-2.gguf", "tekken.json", "llama2.gguf"}) {
     const Tokenizer tokenizer = Tokenizer::open(fixture(name));

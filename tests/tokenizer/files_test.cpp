@@ -118,6 +118,23 @@ BOOST_AUTO_TEST_CASE(word_piece_is_known_without_its_type) {
       "the token 2 has 257 bytes");
 }
 
+BOOST_AUTO_TEST_CASE(a_tekken_json_is_checked) {
+  const std::string json = read_file(fixture("mistral/tekken.json"));
+  BOOST_TEST(open_with("tekken.json", json).size() == 6);  // tokenizer.json comes first.
+  std::filesystem::remove(folder.path() / "tokenizer.json");
+  BOOST_TEST(open().size() == 384);
+  BOOST_TEST(open().spelling(39) == "<SPECIAL_39>");
+  const auto edited = [&](const std::string& from, const std::string& to) {
+    return open_with("tekken.json", replaced(json, from, to));
+  };
+  CHECK_ERROR(InputError, edited("\"v7\"", "\"v99\""), "tekken.json: config.version is \"v99\"");
+  CHECK_ERROR(InputError, edited("AA==", "A?=="), "vocab[0].token_bytes is not base64");
+  CHECK_ERROR(InputError, edited("AA==", "AAA="), "vocab[0] must be the byte 0");
+  CHECK_ERROR(InputError, edited("AA==", "AQ=="), "is listed twice");
+  CHECK_ERROR(InputError, edited("\"rank\":1,", "\"rank\":2,"), "vocab[1].rank is 2");
+  CHECK_ERROR(InputError, edited(":384", ":9999"), "default_vocab_size is 9999");
+}
+
 BOOST_AUTO_TEST_CASE(stale_ids_are_left_out) {
   const Tokenizer tokenizer =
       open_with("config.json", R"({"eos_token_id": [6, 1, -1], "bos_token_id": 128000})");

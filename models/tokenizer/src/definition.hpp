@@ -69,6 +69,9 @@ void require_utf8(std::string_view text);
 Definition read_gguf(const std::string& path);
 /// Also reads the configuration files beside a tokenizer.json.
 Definition read_hugging_face(const std::string& path);
+/// Whether a JSON file is of Mistral's kind, whose vocabulary is not within a "model".
+bool is_tekken(const std::string& path);
+Definition read_tekken(const std::string& path);
 
 }  // namespace ferrule::tokenizer
 

@@ -20,9 +20,14 @@ namespace {
 Definition read_definition(const std::string& path) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) {
-    return read_hugging_face(std::filesystem::path(path) / "tokenizer.json");
+    const std::filesystem::path usual = std::filesystem::path(path) / "tokenizer.json";
+    const std::filesystem::path tekken = std::filesystem::path(path) / "tekken.json";
+    return is_present(tekken) && !is_present(usual) ? read_tekken(tekken)
+                                                    : read_hugging_face(usual);
   }
-  if (path.ends_with(".json") && !is_gguf(path)) return read_hugging_face(path);
+  if (path.ends_with(".json") && !is_gguf(path)) {
+    return is_tekken(path) ? read_tekken(path) : read_hugging_face(path);
+  }
   return blame(path, [&] { return read_gguf(path); });
 }
 

@@ -31,8 +31,8 @@ struct DecodeOptions {
 /// WordPiece, or byte-level or SentencePiece BPE. It is a cheap handle, and threads may share one.
 class Tokenizer {
  public:
-  /// From a GGUF file, a Hugging Face folder or a tokenizer.json. A kind of tokenizer or a setting
-  /// that is not implemented is an InputError.
+  /// From a GGUF file, a Hugging Face folder, a tokenizer.json or a tekken.json. A kind of
+  /// tokenizer or a setting that is not implemented is an InputError.
   static Tokenizer open(const std::string& path);
   /// For a model with the adapter in this folder, or with none if it is empty. A tokenizer that was
   /// saved with the adapter takes the place of the model's, whose end tokens still count.

@@ -48,7 +48,7 @@ Pattern read_pattern(const Field& step) {
   if (const auto literal = pattern.find("String")) {
     return Pattern::literal(text_within(*literal, kLongestPattern));
   }
-  return Pattern::regex(text_within(pattern.at("Regex"), kLongestPattern));
+  return read_regex(pattern.at("Regex"));
 }
 
 void check_byte_level(const Field& step) {
@@ -213,6 +213,10 @@ void read_cls_and_sep(const Field& step, Definition& definition) {
 }  // namespace
 
 const std::string& insertion(const Field& value) { return text_within(value, kLongestInsertion); }
+
+Pattern read_regex(const Field& expression) {
+  return Pattern::regex(text_within(expression, kLongestPattern));
+}
 
 void read_steps(const Field& root, Definition& definition) {
   for (const Field& step : steps_of(root, "normalizer", "normalizers")) {
