@@ -56,6 +56,9 @@ struct Message {
   std::optional<std::string> content;
   /// Others, such as "tool_calls", or a "content" that is a list of parts.
   TemplateVariables fields;
+  /// Recordings that come before the content, each as speech::AudioEncoder gives it. The template
+  /// gets their numbers of rows as the field "audio".
+  std::vector<Tensor> audio;
 };
 
 /// The template gets `system`, then `history`, and then `messages`.
@@ -115,8 +118,8 @@ class Conversation {
   ~Conversation();
 
   /// Adds the user's message and the model's answer to the chat, after dropping the oldest turns
-  /// if the context is full. After an error, or an interruption before any text, the chat is as it
-  /// was.
+  /// if the context is full, but none up to the last with audio. After an error, or an
+  /// interruption before any text, the chat is as it was.
   Generation reply(const std::string& message, GenerateOptions options = {});
   /// The same after any number of messages of any role, such as tools' results, or after none.
   Generation reply_to(const std::vector<Message>& messages, GenerateOptions options = {});

@@ -58,6 +58,9 @@ class Sampler {
   uint64_t state_;
 };
 
+/// The spelling of the token that stands for a row of audio embeddings.
+inline constexpr std::string_view kAudioToken = "[AUDIO]";
+
 struct GenerateOptions {
   int64_t max_tokens = std::numeric_limits<int64_t>::max();
   /// These end the text, as the tokenizer's end tokens do.
@@ -82,6 +85,9 @@ struct GenerateOptions {
   /// A sequence of a small model with the same tokenizer. It guesses where the text so far cannot,
   /// and is rewound and fed as that needs.
   Sequence* draft = nullptr;
+  /// f32 [count, hidden size], from speech::AudioEncoder. These rows take the places of the
+  /// prompt's kAudioToken, in order. A Conversation takes them from its messages.
+  Tensor audio;
 };
 
 enum class StopReason { end_token, max_tokens, context_full, stop_string, interrupted };

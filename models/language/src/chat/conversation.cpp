@@ -6,17 +6,29 @@
 namespace ferrule::language {
 namespace {
 
-/// A turn is a message of the user's, and all up to the next one.
+bool has_audio(const Message& message) { return !message.audio.empty(); }
+
+/// The system's and the developer's messages that open the chat stay. So do the turns up to the
+/// last with audio, which is what the chat is about.
+std::vector<Message>::const_iterator first_droppable(const std::vector<Message>& history) {
+  const auto after_audio = std::find_if(history.rbegin(), history.rend(), has_audio).base();
+  if (after_audio != history.begin()) {
+    return std::ranges::find(after_audio, history.end(), "user", &Message::role);
+  }
+  return std::ranges::find_if(history, [](const Message& message) {
+    return message.role != "system" && message.role != "developer";
+  });
+}
+
+/// A turn is a message of the user's, and all up to the next one. Those that stay do not count.
 int64_t count_turns(const Chat& chat) {
-  return std::ranges::count(chat.history, "user", &Message::role) +
+  return std::ranges::count(first_droppable(chat.history), chat.history.end(), "user",
+                            &Message::role) +
          (std::ssize(chat.messages) + 1) / 2;
 }
 
-/// The system's and the developer's messages that open the chat stay.
 Chat without_oldest_turns(Chat chat, int64_t count) {
-  const auto first = std::ranges::find_if(chat.history, [](const Message& message) {
-    return message.role != "system" && message.role != "developer";
-  });
+  const auto first = first_droppable(chat.history);
   auto end = first;
   for (; end != chat.history.end() && (end->role != "user" || count > 0); ++end) {
     if (end->role == "user") --count;
@@ -29,7 +41,8 @@ Chat without_oldest_turns(Chat chat, int64_t count) {
 /// `messages` holds as much as its strict turns can, and what comes before that is `history`.
 void append(Chat& chat, const Message& message) {
   const char* expected = chat.messages.size() % 2 == 0 ? "user" : "assistant";
-  if (message.role == expected && message.content && message.fields.empty()) {
+  if (message.role == expected && message.content && message.fields.empty() &&
+      !has_audio(message)) {
     chat.messages.push_back(*message.content);
     return;
   }
@@ -69,6 +82,18 @@ bool can_go_on(ChatEncoder& encoder, Chat answered) {
   }
 }
 
+/// The rows of all recordings from `first` on, or an undefined tensor if there are none.
+Tensor audio_rows(const Chat& chat, int64_t first) {
+  std::vector<Tensor> parts;
+  for (const Message& message : chat.history) {
+    for (const Tensor& rows : message.audio) {
+      if (first < rows.shape(0)) parts.push_back(rows.slice(0, first, rows.shape(0)));
+      first = std::max<int64_t>(first - rows.shape(0), 0);
+    }
+  }
+  return parts.size() > 1 ? concat(parts) : parts.empty() ? Tensor() : parts.front();
+}
+
 }  // namespace
 
 struct Conversation::State {
@@ -77,8 +102,10 @@ struct Conversation::State {
   ChatEncoder encoder;
   std::vector<Tokenizer::Marker> end_of_turn;
   Sampler sampler;
+  /// False while the sequence may hold a recording of a turn that came to nothing.
+  bool keeps_audio = true;
 
-  Generation answer(const std::vector<Token>& prompt, GenerateOptions options) {
+  Generation answer(const Chat& chat, const std::vector<Token>& prompt, GenerateOptions options) {
     if (prompt.empty()) refuse("the chat template wrote no text");
     if (const int64_t context = sequence.model().context_length(); std::ssize(prompt) > context) {
       refuse(
@@ -86,9 +113,16 @@ struct Conversation::State {
           prompt.size(), context);
     }
     // The prompt's last token is always fed, since its logits are needed.
+    const std::optional<Token> audio = tokenizer.find(kAudioToken);
+    const auto is_same = [&](Token fed, Token token) {
+      return fed == token || (fed == Sequence::kEmbedding && token == audio && keeps_audio);
+    };
     const int64_t reused =
-        std::ranges::mismatch(sequence.tokens(), std::span(prompt).first(prompt.size() - 1)).in1 -
+        std::ranges::mismatch(sequence.tokens(), std::span(prompt).first(prompt.size() - 1),
+                              is_same)
+            .in1 -
         sequence.tokens().begin();
+    options.audio = audio_rows(chat, std::ranges::count(std::span(prompt).first(reused), audio));
     sequence.rewind_to(reused);
     // The next prompt may spell this answer in other tokens, or rewrite it and what opens it.
     constexpr int64_t kOpeningTokens = 32;
@@ -140,7 +174,8 @@ Generation Conversation::reply_to(const std::vector<Message>& messages, Generate
     prompt = state.encoder.encode(chat);
   }
 
-  Generation result = state.answer(prompt, std::move(options));
+  if (std::ranges::any_of(messages, has_audio)) state.keeps_audio = false;
+  Generation result = state.answer(chat, prompt, std::move(options));
   append(chat, {"assistant", result.text});
   // Some templates refuse an empty answer, which would then fail every later turn.
   if (result.text.empty() &&
@@ -148,6 +183,7 @@ Generation Conversation::reply_to(const std::vector<Message>& messages, Generate
     return result;
   }
   chat_ = std::move(chat);
+  state.keeps_audio = true;
   result.dropped_turns = dropped;
   return result;
 }

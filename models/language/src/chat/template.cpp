@@ -99,6 +99,14 @@ class TemplateInput {
       }
       entries.emplace_back(convert(name, Origin::kInput), convert(name, field, Origin::kInput));
     }
+    if (!message.audio.empty()) {
+      jinja::Values counts;
+      for (const Tensor& rows : message.audio) {
+        counts.emplace_back(rows.shape(0));
+        bytes_ += rows.shape(0) * kBytesOfMarkup;
+      }
+      entries.emplace_back(Text("audio"), std::move(counts));
+    }
     alias_reasoning(entries);
     return entries;
   }

@@ -48,6 +48,7 @@ Family mistral_family();
 Family qwen2_family();
 Family qwen3_family();
 Family smollm3_family();
+Family voxtral_family();
 
 /// The values of keys that config.json lacks.
 struct ConfigDefaults {

@@ -52,14 +52,35 @@ bool is_interrupted(const GenerateOptions& options) {
   return options.interrupted && options.interrupted();
 }
 
+/// The token that stands for the rows of audio, if there are any.
+std::optional<Token> audio_token(const Tokenizer& tokenizer, std::span<const Token> prompt,
+                                 const Tensor& audio) {
+  if (!audio.defined()) return std::nullopt;
+  const std::optional<Token> token = tokenizer.find(kAudioToken);
+  const int64_t places = std::ranges::count(prompt, token);
+  if (audio.rank() == 2 && audio.shape(0) == places) return token;
+  refuse("the audio is {}, but the prompt has {} places ({}) for its rows", audio, places,
+         kAudioToken);
+}
+
 /// Gives the logits after the prompt, or none if it is interrupted.
 std::vector<float> feed_prompt(Sequence& sequence, std::span<const Token> prompt,
-                               const GenerateOptions& options) {
-  for (; std::ssize(prompt) > kBatchTokens; prompt = prompt.subspan(kBatchTokens)) {
-    read_logits(sequence, prompt.first(kBatchTokens), Sequence::Logits::none);
+                               std::optional<Token> audio, const GenerateOptions& options) {
+  for (int64_t row = 0;;) {
+    const bool is_audio = prompt.front() == audio;
+    const auto batch = prompt.first(std::min(std::ssize(prompt), kBatchTokens));
+    const int64_t count =
+        std::ranges::find_if(batch, [&](Token token) { return (token == audio) != is_audio; }) -
+        batch.begin();
+    prompt = prompt.subspan(count);
+    const auto wanted = prompt.empty() ? Sequence::Logits::last : Sequence::Logits::none;
+    std::vector<float> logits =
+        is_audio ? read_logits(sequence, options.audio.slice(0, row, row + count), wanted)
+                 : read_logits(sequence, batch.first(count), wanted);
+    if (prompt.empty()) return logits;
     if (is_interrupted(options)) return {};
+    row += is_audio ? count : 0;
   }
-  return read_logits(sequence, prompt, Sequence::Logits::last);
 }
 
 /// The sampler refuses logits that are not finite, but cannot name the file that they came from.
@@ -93,6 +114,7 @@ std::optional<StopReason> stop_at(Token token, const Tokenizer& tokenizer,
 Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<const Token> prompt,
                     Sampler& sampler, const GenerateOptions& options) {
   check(sequence, prompt, options);
+  const std::optional<Token> audio = audio_token(tokenizer, prompt, options.audio);
   StopStrings stop_strings(options.stop_strings);
   sequence.reserve(sequence.position() + std::ssize(prompt));
   if (options.warm_up) warm_up(sequence, prompt.front());
@@ -103,7 +125,7 @@ Generation generate(Sequence& sequence, const Tokenizer& tokenizer, std::span<co
 
   Generation result{.prompt_tokens = {prompt.begin(), prompt.end()}};
   Stopwatch watch;
-  const std::vector<float> logits = feed_prompt(sequence, prompt, options);
+  const std::vector<float> logits = feed_prompt(sequence, prompt, audio, options);
   if (logits.empty()) {
     result.stop_reason = StopReason::interrupted;
     return result;

@@ -22,7 +22,8 @@ Family find_family(const std::string& path, std::string Family::* key, const std
   std::string known;
   for (const Family& family :
        {apertus_family(), gemma2_family(), gemma3_family(), llama_family(), ministral_family(),
-        ministral3_family(), mistral_family(), qwen2_family(), qwen3_family(), smollm3_family()}) {
+        ministral3_family(), mistral_family(), qwen2_family(), qwen3_family(), smollm3_family(),
+        voxtral_family()}) {
     if ((family.*key).empty()) continue;
     if (family.*key == name) return family;
     known += (known.empty() ? "" : ", ") + family.*key;
@@ -54,8 +55,9 @@ LoadedModel build(const PartContexts& contexts, const std::string& path, const S
 struct TextConfig {
   std::unique_ptr<Settings> settings;
   std::string model_type;
-  bool beside_vision = false;
-  /// What the config of the whole model says, if it has a part for images.
+  /// Whether the model has a part for images or audio.
+  bool has_front_end = false;
+  /// What the config of the whole model says, if it has such a part.
   bool ties_output = false;
 };
 
@@ -66,15 +68,17 @@ TextConfig read_text_config(const std::string& path) {
                           "is not supported; use unquantized weights, or a GGUF file");
   }
   const std::string type = whole->text("model_type");
-  if (type != "gemma3" && type != "mistral3") {
+  if (type != "gemma3" && type != "mistral3" && type != "voxtral") {
     return {.settings = std::move(whole), .model_type = type};
   }
   std::unique_ptr<Settings> part = read_config(path, "text_config");
   std::string part_type = type == "gemma3" ? "gemma3_text" : part->text("model_type", "mistral");
+  // Its Llama has defaults of its own.
+  if (type == "voxtral" && part->text("model_type", "llama") == "llama") part_type = type;
   return {.settings = std::move(part),
           .model_type = std::move(part_type),
-          .beside_vision = true,
-          .ties_output = whole->flag("tie_word_embeddings", true)};
+          .has_front_end = true,
+          .ties_output = whole->flag("tie_word_embeddings", type != "voxtral")};
 }
 
 LoadedModel load_folder(const Context& context, const PartContexts& contexts,
@@ -89,7 +93,7 @@ LoadedModel load_folder(const Context& context, const PartContexts& contexts,
   std::vector<TensorFile> files = open_weight_folder(context, path);
   for (TensorFile& file : files) {
     file = with_names(file, [&](const std::string& name) -> std::optional<std::string> {
-      if (config.beside_vision && is_in_vision_tower(name)) return {};
+      if (config.has_front_end && is_in_front_end(name)) return {};
       return with_usual_prefix(name);
     });
   }
@@ -98,7 +102,7 @@ LoadedModel load_folder(const Context& context, const PartContexts& contexts,
   description.family = family.architecture.empty() ? config.model_type : family.architecture;
   if (config.ties_output && stores_one_table(source)) description.tied_output = true;
   LoadedModel model = build(contexts, path, source, std::move(description), options);
-  model.beside_vision = config.beside_vision;
+  model.beside_vision = config.has_front_end;
   std::vector<NamedParameter> parameters = model.network.named_parameters();
   for (NamedParameter& named : parameters)
     named.name = folder_name(named.name, family.folder_names);

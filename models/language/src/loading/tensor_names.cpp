@@ -49,6 +49,10 @@ bool is_in_vision_tower(std::string_view name) {
   return bare.starts_with("vision_tower.") || bare.starts_with("multi_modal_projector.");
 }
 
+bool is_in_front_end(std::string_view name) {
+  return is_in_vision_tower(name) || without_wrappers(name).starts_with("audio_tower.");
+}
+
 TensorFile with_names(const TensorFile& file,
                       const std::function<std::optional<std::string>(const std::string&)>& rename) {
   std::vector<TensorFile::Entry> entries;

@@ -13,6 +13,8 @@ std::string with_usual_prefix(std::string_view name);
 
 /// Whether a folder's tensor belongs to a part for images.
 bool is_in_vision_tower(std::string_view name);
+/// The same for images or audio.
+bool is_in_front_end(std::string_view name);
 
 /// The same tensors, under the names that `rename` gives. Those that get none are left out.
 TensorFile with_names(const TensorFile& file,
