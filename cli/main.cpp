@@ -22,8 +22,10 @@
   X(perplexity)             \
   X(plan)                   \
   X(predict)                \
+  X(speak)                  \
   X(tokenize)               \
-  X(train)
+  X(train)                  \
+  X(transcribe)
 // clang-format on
 
 namespace ferrule::cli {

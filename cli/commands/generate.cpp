@@ -15,6 +15,7 @@
 #include "language/placement.hpp"
 #include "language/sampling_flags.hpp"
 #include "memory.hpp"
+#include "speech/audio_flag.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
 
@@ -74,6 +75,7 @@ class Generate : public Command {
   void declare(Options& options) override {
     declare_language_model(options, path_);
     prompt_.declare(options);
+    audio_.declare(options);
     declare_adapter(options, loading_.adapter);
     declare_cache(options, loading_);
     declare_generation_settings(options, given_);
@@ -92,6 +94,7 @@ class Generate : public Command {
     const std::optional<std::string> prompt = prompt_.read();
     check(prompt);
     prepare_output(invocation.json());
+    audio_.encode(invocation.context(), path_, loading_);
     language::Model model = language::Model::load(invocation.context(), path_, loading_);
     note_split(model);
     const Tokenizer tokenizer = Tokenizer::open(path_, loading_.adapter);
@@ -119,6 +122,8 @@ class Generate : public Command {
     }
     if (prompt && prompt->empty()) refuse("the prompt is empty");
     if (!draft_path_.empty() && guesses_ == 0) refuse("--draft has no use with --guesses 0");
+    require_language_model(path_);
+    audio_.check(prompt_.chat());
   }
 
   void configure(const language::Model& model) {
@@ -141,7 +146,7 @@ class Generate : public Command {
                         const std::optional<std::string>& prompt) const {
     const int64_t tokens =
         prompt && !prompt_.has_messages() && settings_.max_tokens < context_length_
-            ? std::ssize(tokenizer.encode(*prompt)) + settings_.max_tokens
+            ? audio_.tokens() + std::ssize(tokenizer.encode(*prompt)) + settings_.max_tokens
             : context_length_;
     check_fits_memory("the cache", model.cache_bytes(tokens), "give a smaller --context");
   }
@@ -159,13 +164,21 @@ class Generate : public Command {
     const language::ChatFormat format(tokenizer);
     const language::Chat start = prompt_.read_chat(format);
     language::Conversation conversation(model, tokenizer, format, start, sampling_);
-    if (prompt) return finish(conversation.reply(*prompt, settings_));
+    if (prompt) return reply(conversation, *prompt);
     if (!start.history.empty() && start.history.back().role != "assistant" &&
         start.history.back().role != "system") {
+      if (audio_.given()) refuse("--audio needs a message to go with; add --prompt");
       return finish(conversation.reply_to({}, settings_));
     }
     if (!logits_path_.empty()) refuse("--save-logits needs --prompt or --prompt-file");
     converse(conversation);
+  }
+
+  void reply(language::Conversation& conversation, const std::string& text) {
+    const size_t earlier = conversation.chat().history.size();
+    finish(conversation.reply_to({audio_.message(text)}, settings_));
+    // An interrupted message may not have become part of the chat.
+    if (conversation.chat().history.size() > earlier) audio_.sent();
   }
 
   void converse(language::Conversation& conversation) {
@@ -180,8 +193,7 @@ class Generate : public Command {
       std::optional<CatchInterrupt> catching;
       if (interactive) catching.emplace();
       try {
-        finish(conversation.reply(std::string(as_utf8("a line of standard input", *message)),
-                                  settings_));
+        reply(conversation, std::string(as_utf8("a line of standard input", *message)));
         settings_.warm_up = false;
       } catch (const InputError& error) {
         if (!interactive) throw;
@@ -225,6 +237,7 @@ class Generate : public Command {
   std::string draft_path_;
   int64_t guesses_ = -1;
   PromptFlags prompt_{"--prompt", "--prompt-file"};
+  AudioFlag audio_;
   language::ModelOptions loading_;
   language::GenerationSettings given_;
   language::SamplingOptions sampling_;

@@ -1,6 +1,7 @@
 #include "backends/declined_calls.hpp"
 #include "command.hpp"
 #include "ferrule/language_model.hpp"
+#include "ferrule/speech.hpp"
 #include "json_output.hpp"
 #include "language/flags.hpp"
 #include "language/placement.hpp"
@@ -12,7 +13,7 @@ namespace {
 class Plan : public Command {
  public:
   std::string summary() const override {
-    return "Predict a language model's memory, without reading its weights";
+    return "Predict a language or speech model's memory, without reading its weights";
   }
   Flags unused_flags() const override { return {"--verify", "--profile"}; }
 
@@ -23,12 +24,18 @@ class Plan : public Command {
   }
 
   ExitStatus run(Invocation& invocation) override {
-    const language::ModelPlan plan = language::plan(model_, settings_);
+    const speech::ModelKind kind = speech::kind_of(model_);
+    const bool is_speech = kind != speech::ModelKind::other;
+    const language::ModelPlan plan = (is_speech ? speech::plan : language::plan)(model_, settings_);
     const Context context = invocation.open(invocation.registry());
-    const auto placement = language::place(context, model_, settings_);
+    const auto placement = !is_speech || kind == speech::ModelKind::voxtral
+                               ? language::place(context, model_, settings_)
+                               : std::nullopt;
     DeclinedCalls declined;
-    if (invocation.names_backends())
-      declined = language::declined_calls(context, model_, settings_);
+    if (invocation.names_backends()) {
+      declined = (is_speech ? speech::declined_calls : language::declined_calls)(context, model_,
+                                                                                 settings_);
+    }
     if (invocation.json()) {
       print_json(with_declined({{"parameters", plan.parameters},
                                 {"weight_bytes", plan.weight_bytes},

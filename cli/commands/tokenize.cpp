@@ -4,9 +4,11 @@
 #include "base/text.hpp"
 #include "command.hpp"
 #include "ferrule/generation.hpp"
+#include "ferrule/plan.hpp"
 #include "json_output.hpp"
 #include "language/flags.hpp"
 #include "language/model_text.hpp"
+#include "speech/audio_flag.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -21,6 +23,7 @@ class Tokenize : public Command {
   void declare(Options& options) override {
     declare_language_model(options, model_);
     prompt_.declare(options);
+    audio_.declare(options);
     declare_adapter(options, adapter_);
     options.flag("--render", render_, "Print the chat's text, as its template lays it out");
   }
@@ -29,13 +32,17 @@ class Tokenize : public Command {
     const std::optional<std::string> text = prompt_.read();
     if (!text && !prompt_.has_messages()) refuse("give a TEXT or --prompt-file, or --messages");
     if (render_ && !prompt_.chat()) refuse("--render needs --chat");
+    audio_.check(prompt_.chat());
+    if (audio_.given() && !text) refuse("--audio needs a TEXT to go with");
+    language::ModelOptions loading;
+    if (audio_.given()) audio_.encode(Planner().context(), model_, loading);
     const Tokenizer tokenizer = Tokenizer::open(model_, adapter_);
     std::vector<Token> tokens;
     std::string rendered;
     if (prompt_.chat()) {
       const language::ChatFormat format(tokenizer);
       language::Chat chat = prompt_.read_chat(format);
-      if (text) chat.messages.push_back(*text);
+      if (text) chat.history.push_back(audio_.message(*text));
       tokens = format.encode(tokenizer, chat);
       if (render_) rendered = format.render(chat);
     } else {
@@ -57,6 +64,7 @@ class Tokenize : public Command {
   std::string model_;
   std::string adapter_;
   PromptFlags prompt_{"TEXT", "--prompt-file"};
+  AudioFlag audio_;
   bool render_ = false;
 };
 

@@ -6,8 +6,9 @@ if(NOT user_cache)
 endif()
 set(FERRULE_MODEL_CACHE ${user_cache}/ferrule/models CACHE PATH "Where tests keep pretrained models")
 
-ferrule_add_tests(models LIBRARIES ferrule ferrule_base ferrule_language)
+ferrule_add_tests(models LIBRARIES ferrule ferrule_base ferrule_language ferrule_speech)
 target_sources(test_models PRIVATE ../cli/run.cpp)
+target_link_libraries(test_models PRIVATE ${SNDFILE_LIBRARY} ${SOXR_LIBRARY})
 target_compile_definitions(test_models PRIVATE "FERRULE_MODEL_CACHE=\"${FERRULE_MODEL_CACHE}\"")
 add_dependencies(test_models ferrule_cli ferrule_highway ferrule_reference metered_device_plugin)
 
@@ -39,6 +40,21 @@ ferrule_needs_package(templates_test trl 1.20.0
 
 ferrule_needs_model(resnet18_test timm/resnet18.a1_in1k
   model.safetensors=80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612)
+
+ferrule_needs_model(whisper_test openai/whisper-tiny
+  config.json=ffdccec4f3211f4c63310f2b7098f309fe70f3952cedc5e4d11e43f5b2379b98
+  generation_config.json=a5d5325911f16e74001a72fa13d6e208eee51548f994646de1f4b4cc8b35b512
+  model.safetensors=7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395
+  tokenizer.json=27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566
+  tokenizer_config.json=2a4c4281cf9f51ac6ccc406fdc711a087afe6530f671fa7b80953edc498275ce)
+ferrule_needs_model(whisper_test openai/whisper-small
+  config.json=e6a2b489da1b5aed65a8eb8d1e7466fa867ad5643a8bc138ba708bd56b2875c4
+  generation_config.json=71565b8ef50d0bf7a1193ed4bbed195b94e70c18894d81bba2f1233dcec3ab53
+  model.safetensors=1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b
+  tokenizer.json=27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566
+  tokenizer_config.json=2a4c4281cf9f51ac6ccc406fdc711a087afe6530f671fa7b80953edc498275ce)
+set_tests_properties(models.named_speech_test PROPERTIES FIXTURES_REQUIRED openai/whisper-tiny
+  SKIP_REGULAR_EXPRESSION "FERRULE_TEST_MODEL names no speech model")
 
 set(smollm HuggingFaceTB/SmolLM2-135M-Instruct)
 ferrule_needs_model(smollm_test ${smollm}

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "ferrule/speech.hpp"
 #include "support/logits.hpp"
 
 using namespace ferrule;
@@ -26,8 +27,10 @@ double relative_distance(const Tensor& got, const Tensor& wanted) {
 
 bool is_named(boost::unit_test::test_unit_id /*test*/) {
   const char* path = std::getenv("FERRULE_TEST_MODEL");
-  if (path != nullptr && *path != '\0') return true;
-  std::cout << "skipped: FERRULE_TEST_MODEL names no model\n";
+  const speech::ModelKind kind = speech::kind_of(path != nullptr ? path : "");
+  const bool writes_text = kind == speech::ModelKind::other || kind == speech::ModelKind::voxtral;
+  if (path != nullptr && *path != '\0' && writes_text) return true;
+  std::cout << "skipped: FERRULE_TEST_MODEL names no model of language\n";
   return false;
 }
 

@@ -16,7 +16,7 @@ command -v dpkg-shlibdeps >/dev/null || skip "the .tar.gz works, but a .deb need
 package DEB
 depends=$(dpkg-deb --field packages/ferrule_*.deb Depends)
 echo "Depends: $depends"
-for library in libc6 libstdc++6 libhwy libtomlplusplus libfmt zlib1g; do
+for library in libc6 libstdc++6 libhwy libtomlplusplus libfmt zlib1g libsndfile libsoxr; do
   contains "$depends" "$library"
 done
 lacks "$depends" blas

@@ -5,7 +5,7 @@
 # Debian 12 packages.
 readonly LIBRARY_PACKAGES=(
   libboost-dev libhwy-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
-  libdlpack-dev libpng-dev libjpeg-dev libutf8proc-dev libpcre2-dev
+  libdlpack-dev libpng-dev libjpeg-dev libutf8proc-dev libpcre2-dev libsndfile1-dev libsoxr-dev
 )
 readonly BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config binutils glslc libvulkan-dev "${LIBRARY_PACKAGES[@]}"
@@ -16,7 +16,7 @@ readonly TEST_PACKAGES=(
   libboost-test-dev git locales python3 mesa-vulkan-drivers vulkan-validationlayers
   "${PACKAGING_PACKAGES[@]}"
 )
-readonly DOWNLOAD_PACKAGES=(curl ca-certificates python3-venv)
+readonly DOWNLOAD_PACKAGES=(curl ca-certificates python3-venv pocketsphinx-testdata)
 readonly BENCH_PACKAGES=(python3-venv valgrind git)
 readonly FORMAT_PACKAGES=(clang-format-22)
 readonly TIDY_PACKAGES=(clang-tidy-22 python3)

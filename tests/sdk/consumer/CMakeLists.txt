@@ -22,7 +22,7 @@ endif()
 add_executable(train train.cpp)
 target_link_libraries(train PRIVATE ferrule::ferrule ferrule::tinyfoa)
 
-foreach(name IN ITEMS api cli conformance)
+foreach(name IN ITEMS api cli conformance speech)
   if(NOT TARGET ferrule::${name})
     message(FATAL_ERROR "ferrule::${name} is missing")
   endif()
