@@ -6,12 +6,15 @@ from statistics import geometric_mean
 from results import Case, Record
 
 MODELS = ("llama-1b", "apertus-8b", "smollm2-q4_k_m", "smollm2-q8_0")
+WHISPERS = ("whisper-tiny", "whisper-small")
 # A title, a section and a glob for the names of its cases.
 GROUPS = (
     ("TinyFoA 4 x 2000", "tinyfoa", "*"),
     *((f"Decode, {model}", model, "decode") for model in MODELS),
     *((f"Prompt of 128, {model}", model, "prompt") for model in MODELS),
     ("Prompt of 2,048, llama-1b", "long-prompt", "prompt"),
+    *((f"Transcribing, {model}", model, "time") for model in WHISPERS),
+    *((f"Peak memory, {model}", model, "memory") for model in WHISPERS),
     ("f32 linear", "linear", "*"),
     ("conv2d forward", "conv", "conv/conv2d/*"),
     ("conv2d backward", "conv", "conv/conv2d_*_grad/*"),

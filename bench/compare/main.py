@@ -17,6 +17,7 @@ import measure_language
 import measure_ops
 import measure_scaling
 import measure_tinyfoa
+import measure_whisper
 import page
 import results
 from arena import Arena, Prepare
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Prepare] = {
     **{name: partial(measure_language.prepare, name, PROMPT_TOKENS) for name in headlines.MODELS},
     "long-prompt": partial(measure_language.prepare, "llama-1b", LONG_PROMPT_TOKENS),
     "generation": measure_generation.prepare,
+    **{name: partial(measure_whisper.prepare, name) for name in headlines.WHISPERS},
     "linear": partial(measure_ops.prepare, "linear"),
     "conv": partial(measure_ops.prepare, "conv"),
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
@@ -55,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
     add("--no-avx2", action="store_true", help="leave out the second run, limited to AVX2")
     add("--page-only", action="store_true", help="measure nothing, and write the page and chart")
-    add("--python", type=path, metavar="PROGRAM", help="one with torch and gguf")
+    add("--python", type=path, metavar="PROGRAM", help="one with the packages that peers.py lists")
     add("--llama", type=path, metavar="DIR", help="llama.cpp's build folder, made for this CPU")
     add("--llama-avx2", type=path, metavar="DIR", help="the same, limited to AVX2")
     add("--models", type=path, metavar="DIR", help="where the model files are, or are to be put")

@@ -35,6 +35,9 @@ class Publisher:
         return Results(hardware)
 
     def missing(self, saved: Results) -> list[str]:
+        """None on the docs' own hardware, whose results a new section simply joins."""
+        if results.load(self.docs / DATA).hardware == saved.hardware:
+            return []
         return [name for name in self.sections if name not in saved.variants[WIDEST]]
 
     def publish(self, saved: Results) -> Path:
