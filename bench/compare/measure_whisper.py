@@ -1,25 +1,16 @@
 """Whisper on five LibriVox clips: our whole process against CTranslate2's work after loading."""
 
-import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from arena import Arena
-from process import ROOT, BenchError, Command, run
+from process import ROOT, TIME_AND_PEAK, BenchError, Command, run
 from samples import Section
 
 CLIPS = Path("/usr/share/pocketsphinx/test/data/librivox")
 PEER = ROOT / "tools/peers/whisper_ctranslate2.py"
 # It takes oneDNN's products on AMD's CPUs and MKL's on Intel's, unless it is told.
 PEER_SETTINGS = {"oneDNN": "0", "MKL": "1"}
-# In a process of its own, whose only child is the command.
-TIME_AND_PEAK = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024])
-"""
 
 
 def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
@@ -34,10 +25,8 @@ def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
     memory.unit = "GB"
 
     def repeat() -> None:
-        ferrule = arena.build / "bin/ferrule"
-        command: Command = [ferrule, "transcribe", folder, *clips, "--language", "en", "--json"]
-        output = run([sys.executable, "-c", TIME_AND_PEAK, *command], arena.ferrule_environment())
-        *transcripts, (seconds, peak) = map(json.loads, output.splitlines())
+        command: Command = ["transcribe", folder, *clips, "--language", "en"]
+        *transcripts, (seconds, peak) = arena.ferrule(command, TIME_AND_PEAK)
         time.ours.append(seconds)
         memory.ours.append(peak / 1e9)
         # The first repeat finds the peer's faster setting.

@@ -14,7 +14,7 @@ from process import ROOT, BenchError, Command, run, say
 
 PYTHON_PACKAGES = (
     *("torch==2.16.0", "numpy==2.4.6", "gguf==0.19.0"),
-    *("ctranslate2==4.9.5", "transformers==5.27.1"),
+    *("ctranslate2==4.9.5", "transformers==5.27.1", "peft==0.22.0"),
 )
 # Its source package holds llama.cpp.
 LLAMA_PACKAGE = "llama-cpp-python"
