@@ -74,12 +74,15 @@ class Transcribe : public Command {
     transcriber.check(settings_);
     ExitStatus status = ExitStatus::success;
     for (const std::string& path : paths_) {
+      const bool is_batch = !json_ && paths_.size() > 1;
+      if (is_batch && settings_.timestamps) print_model_text(without_line_breaks(path) + ":\n");
       std::optional<speech::Recording> recording;
       try {
         recording = speech::Recording::open(path);
       } catch (const InputError& error) {
         // One bad file does not cost a night's batch.
         tell("ferrule: {}\n", printable(error.what()));
+        if (is_batch && !settings_.timestamps) print_model_text("\n");
         status = ExitStatus::bad_input;
         continue;
       }

@@ -95,6 +95,16 @@ BOOST_AUTO_TEST_CASE(ten_minutes_lose_and_repeat_no_sentence) {
   BOOST_TEST(heard == said, boost::test_tools::per_element());
 }
 
+BOOST_AUTO_TEST_CASE(no_segment_spans_a_long_pause) {
+  const speech::Recording clip = librivox_clips()[1];
+  const Samples said = clip.read(0, clip.size());
+  const speech::Recording twice(joined({said, Samples(240'000), said}), 16'000);
+  const auto segments = whisper("tiny").transcribe(twice, {.timestamps = true}).segments;
+  BOOST_TEST_REQUIRE(segments.size() == 2U);
+  BOOST_TEST(segments[0].end < clip.seconds() + 0.5);
+  BOOST_TEST(segments[1].start > clip.seconds() + 14.5);
+}
+
 BOOST_AUTO_TEST_CASE(breath_and_room_noise_are_no_words) {
   const speech::Transcriber model = whisper("tiny");
   for (const speech::Recording& clip : librivox_clips()) {

@@ -115,15 +115,33 @@ BOOST_AUTO_TEST_CASE(tags_are_no_damage) {
   for (const int format : {kMp3, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}) {
     const std::string bytes = kId3Tag + encoded(hiss(2, 0.3F), format);
     BOOST_TEST(open(bytes + after).size() == 32'000);
+    BOOST_TEST(open(bytes + std::string(50'000, '\0')).size() == 32'000);
     CHECK_ERROR(InputError, open(bytes.substr(0, bytes.size() / 2)), "it is cut off");
   }
 }
 
 BOOST_AUTO_TEST_CASE(joined_files_do_not_lose_their_second_half) {
-  for (const int format : {kMp3, kVorbis}) {
+  for (const int format : {kMp3, kVorbis, kWav, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}) {
     CHECK_ERROR(InputError, open(encoded(hiss(4, 0.3F), format) + encoded(hiss(5, 0.3F), format)),
                 "as in files that were joined");
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_unfinished_header_loses_no_sound) {
+  const std::string header = encoded(hiss(1, 0.3F), kWav).substr(0, 44);
+  CHECK_ERROR(InputError, open(header + encoded(hiss(3, 0.3F), kWav).substr(44)),
+              "header was not finished");
+}
+
+BOOST_AUTO_TEST_CASE(channels_of_opposite_phase_do_not_cancel) {
+  Samples frames;
+  for (const float sample : tone(440, 1)) frames.insert(frames.end(), {sample * -0.98F, sample});
+  const std::string file = path() / "opposite.wav";
+  SF_INFO info{.samplerate = 16'000, .channels = 2, .format = kWav};
+  SNDFILE* sound = sf_open(file.c_str(), SFM_WRITE, &info);
+  sf_write_float(sound, frames.data(), std::ssize(frames));
+  sf_close(sound);
+  BOOST_TEST(distance_from_tone(Recording::open(file), 1) < 1e-3);
 }
 
 BOOST_AUTO_TEST_CASE(other_faults_are_named) {

@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(transcribe_writes_subtitles) {
 BOOST_AUTO_TEST_CASE(a_bad_recording_does_not_stop_the_others) {
   const Outcome outcome = run_ferrule({"transcribe", whisper, write("empty.wav", ""), sound});
   BOOST_TEST(outcome.status == 2);
-  BOOST_TEST(outcome.out == text + "\n");
+  BOOST_TEST(outcome.out == "\n" + text + "\n");
   check_contains(outcome.err, "empty.wav: it is empty");
 }
 

@@ -87,6 +87,11 @@ Recording Recording::open(const std::string& path) {
   try {
     SoundFile file(path);
     state->take(file.rate(), [&] { return file.read(); });
+    if (file.rewind_if_cancelled()) {
+      state->size = 0;
+      state->first.clear();
+      state->take(file.rate(), [&] { return file.read(); });
+    }
   } catch (const InputError& error) {
     refuse("{}: {}", state->name, error.what());
   }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdio>
@@ -34,6 +35,13 @@ bool stands_for_unknown(int64_t bytes) {
          bytes > kTwoGibibytes << 20;
 }
 
+int64_t little_endian(std::string_view bytes) {
+  int64_t value = 0;
+  for (size_t index = bytes.size(); index-- > 0;)
+    value = value << 8 | static_cast<uint8_t>(bytes[index]);
+  return value;
+}
+
 }  // namespace
 
 Sound open_sound(int descriptor, int mode, SF_INFO& info) {
@@ -60,6 +68,13 @@ SoundFile::SoundFile(const std::string& path)
   bytes_ = status.st_size;
   if (!S_ISREG(status.st_mode)) spool_pipe();
   if (bytes_ == 0) refuse("it is empty");
+  start();
+  energies_.resize(info_.channels);
+}
+
+void SoundFile::start() {
+  info_ = {};
+  frames_read_ = 0;
   sound_ = open_sound(descriptor(), SFM_READ, info_);
   if (sound_ && is_unmeasured_mp3()) open_unmeasured_mp3();
   if (!sound_) refuse_unopened();
@@ -148,6 +163,26 @@ void SoundFile::open_unmeasured_mp3() {
   info_.frames = SF_COUNT_MAX;
 }
 
+std::string SoundFile::bytes_at(int64_t offset, size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(std::max<ssize_t>(pread(descriptor(), bytes.data(), count, offset), 0));
+  return bytes;
+}
+
+/// What the decoder has left, but for tags, padding and a WAV file's other chunks.
+int64_t SoundFile::unread_sound_bytes() const {
+  constexpr int64_t kBlock = 4096;
+  int64_t from = lseek(descriptor(), 0, SEEK_CUR);
+  if (bytes_at(0, 4) == "RIFF") from = std::max(from, 8 + little_endian(bytes_at(4, 4)));
+  int64_t end = bytes_ - (bytes_at(bytes_ - 128, 3) == "TAG" ? 128 : 0);
+  if (bytes_at(end - 32, 8) == "APETAGEX") end -= little_endian(bytes_at(end - 20, 4));
+  // Before an MP3 or FLAC stream, this tag is the start of another file.
+  if (bytes_at(0, 4) == "RIFF" && bytes_at(from, 3) == "ID3") return 0;
+  const std::string padding(kBlock, '\0');
+  while (end > from && bytes_at(end - kBlock, kBlock) == padding) end -= kBlock;
+  return end - from - kBlock;
+}
+
 void SoundFile::check_end() const {
   const int format = info_.format & SF_FORMAT_TYPEMASK;
   const auto seconds = [&](int64_t frames) {
@@ -161,14 +196,25 @@ void SoundFile::check_end() const {
     refuse("it is cut off or damaged: it has {:.2f} s of the {:.2f} s that it states",
            seconds(frames_read_), seconds(info_.frames));
   }
-  // These two stop at the first stream's end. A tag may follow that.
-  const int64_t unread = bytes_ - lseek(descriptor(), 0, SEEK_CUR);
-  if ((format == SF_FORMAT_MPEG || format == SF_FORMAT_OGG) && unread > 4096) {
+  // These stop at the end of the first stream, or where its header says.
+  constexpr std::array<int, 5> kStopping{SF_FORMAT_MPEG, SF_FORMAT_OGG, SF_FORMAT_FLAC,
+                                         SF_FORMAT_WAV, SF_FORMAT_WAVEX};
+  if (std::ranges::count(kStopping, format) != 0 && unread_sound_bytes() > 0) {
     refuse(
-        "its sound ends after {:.2f} s, but {} bytes follow, as in files that were joined; convert "
-        "it, as with `ffmpeg -i FILE out.flac`",
-        seconds(frames_read_), unread);
+        "its sound ends after {:.2f} s, but more follows, as in files that were joined or whose "
+        "header was not finished; convert it, as with `ffmpeg -i FILE out.flac`, for an unfinished "
+        "WAV file with `-ignore_length 1` first",
+        seconds(frames_read_));
   }
+}
+
+bool SoundFile::rewind_if_cancelled() {
+  // The sum of unrelated channels has all of their energy.
+  constexpr double kCancelled = 0.2;
+  if (mixed_energy_ >= kCancelled * std::reduce(energies_.begin(), energies_.end())) return false;
+  only_channel_ = std::ranges::max_element(energies_) - energies_.begin();
+  start();
+  return true;
 }
 
 std::vector<float> SoundFile::read() {
@@ -185,7 +231,12 @@ std::vector<float> SoundFile::read() {
   if (count == 0) check_end();
   for (int64_t frame = 0; frame < count; ++frame) {
     const float* first = &samples[frame * channels];
-    samples[frame] = std::accumulate(first, first + channels, 0.0F) / static_cast<float>(channels);
+    const float sum = std::accumulate(first, first + channels, 0.0F);
+    mixed_energy_ += static_cast<double>(sum) * sum;
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      energies_[channel] += static_cast<double>(first[channel]) * first[channel];
+    }
+    samples[frame] = only_channel_ ? first[*only_channel_] : sum / static_cast<float>(channels);
   }
   samples.resize(count);
   return samples;

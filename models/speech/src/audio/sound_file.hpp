@@ -29,9 +29,15 @@ class SoundFile {
   int64_t rate() const { return info_.samplerate; }
   /// The next samples, each the mean of the channels, or none at the end.
   std::vector<float> read();
+  /// If the channels have cancelled, as those of a miswired cable do, returns true, and from then
+  /// on read() gives the loudest one, from its start.
+  bool rewind_if_cancelled();
 
  private:
   void spool_pipe();
+  void start();
+  std::string bytes_at(int64_t offset, size_t count) const;
+  int64_t unread_sound_bytes() const;
   std::string log() const;
   void check_header() const;
   void check_end() const;
@@ -46,6 +52,10 @@ class SoundFile {
   SF_INFO info_{};
   Sound sound_;
   int64_t frames_read_ = 0;
+  /// The energy of each channel, and of their sum.
+  std::vector<double> energies_;
+  double mixed_energy_ = 0;
+  std::optional<int64_t> only_channel_;
 };
 
 }  // namespace ferrule::speech

@@ -62,6 +62,16 @@ std::pair<int64_t, int64_t> Pauses::trimmed(int64_t begin, int64_t end) const {
   return {std::max(begin, (first - 1) * kBlock), std::min(end, (last + 1) * kBlock)};
 }
 
+std::optional<int64_t> Pauses::first_gap(int64_t length) const {
+  int64_t after_sound = 0;
+  for (int64_t block = 0; block < std::ssize(is_sound_); ++block) {
+    if (!is_sound_[block]) continue;
+    if (after_sound > 0 && (block - after_sound) * kBlock >= length) return after_sound * kBlock;
+    after_sound = block + 1;
+  }
+  return std::nullopt;
+}
+
 int64_t Pauses::quietest(int64_t begin, int64_t end) const {
   int64_t best = end;
   float lowest = std::numeric_limits<float>::infinity();

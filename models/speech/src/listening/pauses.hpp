@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,8 @@ class Pauses {
   int64_t sound_in(int64_t begin, int64_t end) const;
   /// That stretch without the silence at its start and its end.
   std::pair<int64_t, int64_t> trimmed(int64_t begin, int64_t end) const;
+  /// Where the first silence of that length starts that has sound on both sides.
+  std::optional<int64_t> first_gap(int64_t length) const;
   /// The middle of the quietest fifth of a second from `begin` to `end`; `end` if there is none.
   int64_t quietest(int64_t begin, int64_t end) const;
 

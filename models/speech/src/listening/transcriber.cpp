@@ -17,7 +17,11 @@ void TranscriptBuilder::add(int64_t start, int64_t end, std::string_view text,
   const std::string trimmed(text.substr(first, text.find_last_not_of(kBlank) + 1 - first));
   const std::string added = first > 0 && !transcript.text.empty() ? " " + trimmed : trimmed;
   transcript.text += added;
-  transcript.segments.push_back({seconds_at(start), seconds_at(end), trimmed, std::move(tokens)});
+  // A window may start a little before the last segment's end.
+  const double from =
+      std::max(seconds_at(start), transcript.segments.empty() ? 0 : transcript.segments.back().end);
+  transcript.segments.push_back(
+      {from, std::max(from, seconds_at(end)), trimmed, std::move(tokens)});
   if (options_.on_segment) options_.on_segment(transcript.segments.back(), added);
 }
 

@@ -59,6 +59,7 @@ class WhisperListener final : public Listener {
                   TranscriptBuilder& builder) const override {
     const bool timestamps = options.timestamps || recording.size() > log_mel().chunk_samples();
     Job job{recording, builder, options.translate, timestamps};
+    job.is_settled = !builder.transcript.language.empty();
     while (job.done < recording.size()) {
       builder.report_progress(job.done);
       job.done += advance(job);
@@ -73,8 +74,10 @@ class WhisperListener final : public Listener {
     bool timestamps;
     /// In samples.
     int64_t done = 0;
-    /// Of the latest window. The first that has words settles the transcript's.
+    /// Of the latest window. The first that has words and is sure of it settles the transcript's.
     std::string language;
+    bool is_sure = false;
+    bool is_settled = false;
   };
 
   const LogMel& log_mel() const { return model_.encoder().log_mel(); }
@@ -92,6 +95,10 @@ class WhisperListener final : public Listener {
     if (job.timestamps && first_sound >= 2 * kSecond) return first_sound - kSecond / 2;
 
     int64_t size = most == rest ? rest : pauses.quietest(most * 2 / 3, most);
+    // The model would stretch a segment over a long pause, to the start of the next sentence.
+    if (const auto gap = pauses.first_gap(3 * kSecond); gap && job.timestamps) {
+      size = std::min(size, *gap + kSecond);
+    }
     DecodedWindow window =
         decode(job, size == most ? whole : log_mel()({job.recording, job.done, size}));
     // A text that does not end has usually fallen into a loop, which less audio gets it out of.
@@ -106,8 +113,8 @@ class WhisperListener final : public Listener {
 
   DecodedWindow decode(Job& job, const Tensor& spectrogram) const {
     WindowDecoder decoder(folder_, model_, vocabulary_, spectrogram);
-    const std::string& known = job.builder.transcript.language;
-    job.language = known.empty() ? decoder.language() : known;
+    job.language = job.is_settled ? job.builder.transcript.language : decoder.language();
+    job.is_sure = job.is_settled || decoder.is_sure_of_language();
     return decoder.decode(job.language, job.translates, job.timestamps);
   }
 
@@ -129,6 +136,7 @@ class WhisperListener final : public Listener {
       const std::string text = vocabulary_.tokenizer.decode(span.tokens, {.continues = true});
       const auto [start, end] = pauses.trimmed(span.start, span.end);
       job.builder.transcript.language = job.language;
+      job.is_settled = job.is_sure;
       job.builder.add(job.done + start, job.done + end, text, std::move(span.tokens));
       covered = span.end;
     }

@@ -45,17 +45,20 @@ const std::string& WindowDecoder::language() const {
   return languages[likeliest(first_scores_, first, first + std::ssize(languages)) - first];
 }
 
-// The model's own chance that nobody speaks is about 0.05 for speech, but now and then high. So it
-// takes a second sign. The stock phrases that it writes for silence come with confidence, but in no
-// particular language, or in Nynorsk, which is what it has learned to call sound without words.
-bool WindowDecoder::is_invented(double mean_log_probability) const {
+bool WindowDecoder::is_sure_of_language() const {
   const auto scores =
       std::span(first_scores_).subspan(vocabulary_.start + 1, vocabulary_.languages.size());
   const float best = std::ranges::max(scores);
   double all = 0;
   for (const float score : scores) all += std::exp(score - best);
-  const bool is_unsure =
-      mean_log_probability < kUnsureLogProbability || 1 / all < kUnsureOfLanguage;
+  return 1 / all >= kUnsureOfLanguage;
+}
+
+// The model's own chance that nobody speaks is about 0.05 for speech, but now and then high. So it
+// takes a second sign. The stock phrases that it writes for silence come with confidence, but in no
+// particular language, or in Nynorsk, which is what it has learned to call sound without words.
+bool WindowDecoder::is_invented(double mean_log_probability) const {
+  const bool is_unsure = mean_log_probability < kUnsureLogProbability || !is_sure_of_language();
   const double no_speech = std::exp(first_scores_[vocabulary_.no_speech]);
   return (no_speech > 0.5 && is_unsure) || (no_speech > 0.2 && language() == "nn");
 }

@@ -23,6 +23,7 @@ class WindowDecoder {
 
   /// The likeliest one's code.
   const std::string& language() const;
+  bool is_sure_of_language() const;
   DecodedWindow decode(const std::string& language, bool translates, bool timestamps);
 
  private:
