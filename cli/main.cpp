@@ -22,6 +22,7 @@
   X(perplexity)             \
   X(plan)                   \
   X(predict)                \
+  X(run)                    \
   X(speak)                  \
   X(tokenize)               \
   X(train)                  \

@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "ferrule/gguf.hpp"
 #include "json_output.hpp"
+#include "onnx/description.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -46,7 +47,7 @@ void print_text(const TensorFile& file) {
   }
 }
 
-void print_as_json(const TensorFile& file) {
+Json as_json(const TensorFile& file) {
   const auto tensors = map_to_vector(file.entries(), [](const TensorFile::Entry& entry) -> Json {
     return {{"name", entry.name},
             {"dtype", entry.stored_dtype},
@@ -55,12 +56,12 @@ void print_as_json(const TensorFile& file) {
             {"bytes", entry.stored_bytes}};
   });
   const Totals totals = totals_of(file);
-  print_json({{"path", file.path()},
-              {"tensors", tensors},
-              {"metadata", file.metadata()},
-              {"totals", Json::object({{"tensors", tensors.size()},
-                                       {"elements", totals.elements},
-                                       {"bytes", totals.bytes}})}});
+  return {{"path", file.path()},
+          {"tensors", tensors},
+          {"metadata", file.metadata()},
+          {"totals", Json::object({{"tensors", tensors.size()},
+                                   {"elements", totals.elements},
+                                   {"bytes", totals.bytes}})}};
 }
 
 /// All shards as one file. Where their metadata differs, the later key names its shard.
@@ -83,21 +84,35 @@ class Inspect : public Command {
   Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
-    options.path("FILE", path_, "A safetensors, GGUF or .npy file, or a Hugging Face folder")
+    options.path("FILE", path_, "A safetensors, GGUF, ONNX or .npy file, or a Hugging Face folder")
         .required = true;
   }
 
   ExitStatus run(Invocation& invocation) override {
     // No op runs, so the backends are not worth stating.
     const Context context = invocation.open(invocation.registry());
+    if (onnx::is_onnx_file(path_)) return inspect_onnx(invocation, onnx::describe(context, path_));
     std::error_code ignored;
     const bool is_folder = std::filesystem::is_directory(path_, ignored);
     const TensorFile file = (is_folder ? open_folder : open_tensor_file)(context, path_);
-    invocation.json() ? print_as_json(file) : print_text(file);
+    invocation.json() ? print_json(as_json(file)) : print_text(file);
     return ExitStatus::success;
   }
 
  private:
+  ExitStatus inspect_onnx(const Invocation& invocation, const onnx::Description& model) const {
+    const TensorFile file(path_, model.initializers, model.metadata);
+    if (invocation.json()) {
+      Json json = as_json(file);
+      json.update(graph_json(model));
+      print_json(json);
+    } else {
+      print_text(file);
+      print_graph(model);
+    }
+    return ExitStatus::success;
+  }
+
   std::string path_;
 };
 

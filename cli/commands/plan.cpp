@@ -1,3 +1,5 @@
+#include "onnx/plan.hpp"
+
 #include "backends/declined_calls.hpp"
 #include "command.hpp"
 #include "ferrule/language_model.hpp"
@@ -13,17 +15,25 @@ namespace {
 class Plan : public Command {
  public:
   std::string summary() const override {
-    return "Predict a language or speech model's memory, without reading its weights";
+    return "Predict a language, speech or ONNX model's memory, without reading its weights";
   }
   Flags unused_flags() const override { return {"--verify", "--profile"}; }
 
   void declare(Options& options) override {
-    declare_language_model(options, model_);
+    options.path("MODEL", model_, "A GGUF or ONNX file, or a Hugging Face folder").required = true;
     declare_adapter(options, settings_.adapter);
     declare_cache(options, settings_);
+    onnx_.declare(options);
   }
 
   ExitStatus run(Invocation& invocation) override {
+    if (onnx::is_onnx_file(model_)) {
+      if (!settings_.adapter.empty() || settings_.context_length != 0) {
+        refuse("--adapter and --context are not for ONNX models; --dim gives their extents");
+      }
+      return onnx_.run(invocation, model_);
+    }
+    if (onnx_.has_flags()) refuse("--input and --dim are for ONNX models alone");
     const speech::ModelKind kind = speech::kind_of(model_);
     const bool is_speech = kind != speech::ModelKind::other;
     const language::ModelPlan plan = (is_speech ? speech::plan : language::plan)(model_, settings_);
@@ -66,6 +76,7 @@ class Plan : public Command {
  private:
   std::string model_;
   language::ModelOptions settings_;
+  OnnxPlan onnx_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 # Debian 12 packages.
 readonly LIBRARY_PACKAGES=(
   libboost-dev libhwy-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
+  libprotozero-dev
   libdlpack-dev libpng-dev libjpeg-dev libutf8proc-dev libpcre2-dev libsndfile1-dev libsoxr-dev
 )
 readonly BUILD_PACKAGES=(
