@@ -51,7 +51,7 @@ Tensor StorageFactory::borrow(const Context& context, const Shape& shape, DType 
 
 Tensor StorageFactory::mapped(const Context& context, const Shape& shape, DType dtype,
                               const std::string& path, uint64_t byte_offset) {
-  return std::make_shared<detail::MappedFile>(path)->tensor(context, shape, dtype, byte_offset);
+  return detail::MappedFile::shared(path)->tensor(context, shape, dtype, byte_offset);
 }
 
 namespace detail {

@@ -19,7 +19,7 @@ namespace {
 
 struct Mappings {
   std::mutex mutex;
-  std::set<const MappedFile*> files;
+  std::set<MappedFile*> files;
   ForkGuard fork_guard{ForkGuard::Rank::memory,
                        {.lock = [this] { mutex.lock(); }, .unlock = [this] { mutex.unlock(); }}};
 };
@@ -28,6 +28,15 @@ struct Mappings {
 Mappings& mappings() {
   static auto* const all = new Mappings;
   return *all;
+}
+
+bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool differs(const struct stat& a, const struct stat& b) {
+  return a.st_size != b.st_size || a.st_mtim.tv_sec != b.st_mtim.tv_sec ||
+         a.st_mtim.tv_nsec != b.st_mtim.tv_nsec;
 }
 
 }  // namespace
@@ -56,13 +65,26 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   mappings().files.insert(this);
 }
 
+// A fault maps a page's neighbours too, so a mapping for each tensor would hold many pages twice.
+std::shared_ptr<MappedFile> MappedFile::shared(const std::string& path) {
+  if (struct stat now{}; stat(path.c_str(), &now) == 0) {
+    const std::scoped_lock lock(mappings().mutex);
+    for (MappedFile* file : mappings().files) {
+      if (file->path_ != path || !is_same_file(now, file->status_) || differs(now, file->status_))
+        continue;
+      if (std::shared_ptr<MappedFile> alive = file->shared_.lock()) return alive;
+    }
+  }
+  auto made = std::make_shared<MappedFile>(path);
+  const std::scoped_lock lock(mappings().mutex);
+  made->shared_ = made;
+  return made;
+}
+
 bool MappedFile::was_rewritten() const {
   // Another file under the same name leaves the mapped one as it was.
   struct stat now{};
-  return stat(real_path_.c_str(), &now) == 0 && now.st_dev == status_.st_dev &&
-         now.st_ino == status_.st_ino &&
-         (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-          now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
+  return stat(real_path_.c_str(), &now) == 0 && is_same_file(now, status_) && differs(now, status_);
 }
 
 MappedFile::~MappedFile() {

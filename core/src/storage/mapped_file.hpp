@@ -18,6 +18,8 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
  public:
   /// Create it with std::make_shared: its tensors share ownership.
   explicit MappedFile(std::string path);
+  /// The mapping that this file already has under this path, if it is unchanged, or a new one.
+  static std::shared_ptr<MappedFile> shared(const std::string& path);
   ~MappedFile();
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -35,6 +37,8 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
   std::shared_ptr<MappedRegion> region_for(std::span<std::byte> part);
 
   std::string path_;
+  /// Set by shared(), and guarded by the lock of all mappings.
+  std::weak_ptr<MappedFile> shared_;
   std::string real_path_;
   struct stat status_{};
   std::span<std::byte> bytes_;
