@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <fstream>
 
 #include "base/machine.hpp"
 #include "command.hpp"
@@ -33,6 +34,16 @@ void finish_loading(const nn::Layer& network) {
     std::vector<std::byte> first(block_bytes(values.dtype()));
     slice(flatten(values), 0, 0, 1).read_bytes(first);
   }
+}
+
+/// getrusage would count what the process held before its exec, as a copy of its parent.
+std::optional<uint64_t> peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return {};
 }
 
 class RunCommand : public Command {
@@ -95,6 +106,7 @@ class RunCommand : public Command {
       return print_json({{"outputs", outputs_json(outputs)},
                          {"seconds", seconds},
                          {"repeats", repeats_},
+                         {"peak_resident_bytes", peak_resident_bytes()},
                          {"out", text_or_null(out_)}});
     }
     print_outputs(outputs);

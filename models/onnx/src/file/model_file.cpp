@@ -344,6 +344,10 @@ class FileReader {
           break;
         case 15:
           graph.has_sparse_initializers = true;
+          // Its values have its name.
+          for (Message sparse = message.message(); next(sparse);) {
+            if (sparse.field() == 1) graph.initializers.push_back(read_tensor(sparse.message()));
+          }
           break;
         default:
           break;

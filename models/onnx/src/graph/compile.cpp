@@ -1,15 +1,13 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/refuse.hpp"
+#include "graph/expanded_size.hpp"
 #include "graph/program.hpp"
 #include "graph/support.hpp"
 
 namespace ferrule::onnx {
 namespace {
-
-/// Of nodes, and of their inputs and outputs, with each call of a function expanded.
-constexpr int64_t kMaxNodes = 1'000'000;
-constexpr int64_t kMaxEdges = 8'000'000;
 
 /// The names of a graph. A subgraph sees those of the graphs around it, and a function sees none.
 struct Scope {
@@ -17,7 +15,6 @@ struct Scope {
   const Opsets* opsets = nullptr;
   /// In a function: the attributes of its call.
   const Attributes* arguments = nullptr;
-  int depth = 0;
   std::unordered_map<std::string_view, Slot> slots;
 
   Slot find(const std::string& name, const std::string& reader) const {
@@ -90,6 +87,7 @@ class Compiler {
   Compiler(const ModelFile& file, Program& program) : file_(file), program_(program) {}
 
   void run() {
+    check_expanded_size(file_);
     program_.add_slot();
     program_.main = block_of(file_.graph, {.opsets = &file_.opsets});
     support_.check_interface(file_.graph);
@@ -106,13 +104,13 @@ class Compiler {
 
   void store(Slot slot, const std::shared_ptr<const StoredTensor>& tensor, bool is_initializer) {
     support_.check_type(tensor->type, is_initializer ? "an initializer" : "a constant");
+    support_.note_type(slot, tensor->type);
     if (slot != kAbsent) program_.stored.push_back({slot, tensor, is_initializer});
   }
 
   Block block_of(const Graph& graph, Scope scope) {
     Block block;
-    if (graph.has_sparse_initializers) refuse("Ferrule does not support sparse initializers");
-    count(graph.initializers.size() + graph.inputs.size());
+    if (graph.has_sparse_initializers) support_.add("sparse initializers");
     for (const auto& tensor : graph.initializers) store(define(scope, tensor->name), tensor, true);
     // Old files list their initializers as inputs too.
     const auto first_input = static_cast<Slot>(program_.values.size());
@@ -121,40 +119,26 @@ class Compiler {
       if (known != scope.slots.end() && known->second < first_input) continue;
       if (input.info.name.empty()) refuse("it is damaged: an input has no name");
       block.inputs.push_back(define(scope, input.info.name));
-      if (scope.depth == 0) program_.description.inputs.push_back(input.info);
+      support_.note_type(block.inputs.back(), input.element_type);
+      if (scope.outer == nullptr) program_.description.inputs.push_back(input.info);
     }
     block.outputs = add_nodes(graph, scope, block.steps);
+    for (const Declaration& output : graph.outputs) block.declared.push_back(output.info);
     sort_steps(block.steps);
     return block;
   }
 
   std::vector<Slot> add_nodes(const Graph& graph, Scope& scope, std::vector<Step>& steps) {
-    if (scope.depth > kMaxNesting) {
-      refuse("its functions and subgraphs are nested more than {} deep, or a function calls itself",
-             kMaxNesting);
-    }
     for (const Node& node : graph.nodes) {
-      count(node.inputs.size() + node.outputs.size() + node.attributes.size());
       for (const std::string& name : node.outputs) define(scope, name);
     }
     for (const Node& node : graph.nodes) add_node(node, scope, steps);
-    count(graph.outputs.size());
     std::vector<Slot> outputs;
     for (const Declaration& output : graph.outputs) {
       if (output.info.name.empty()) refuse("it is damaged: an output has no name");
       outputs.push_back(scope.find(output.info.name, "an output"));
     }
     return outputs;
-  }
-
-  void count_node() {
-    if (++nodes_ > kMaxNodes)
-      refuse("it has more than {} nodes, with functions expanded", kMaxNodes);
-  }
-
-  void count(size_t edges) {
-    edges_ += static_cast<int64_t>(edges);
-    if (edges_ > kMaxEdges) refuse("its nodes have more than {} inputs and outputs", kMaxEdges);
   }
 
   static Attributes resolved_attributes(const Node& node, const Scope& scope) {
@@ -170,7 +154,6 @@ class Compiler {
   }
 
   void add_node(const Node& node, const Scope& scope, std::vector<Step>& steps) {
-    count_node();
     Step step{.name = name_of(node), .attributes = resolved_attributes(node, scope)};
     const std::string label = fmt::format("node {} ({})", in_quotes(step.name), shortened(node.op));
     for (const std::string& name : node.inputs) step.inputs.push_back(scope.find(name, label));
@@ -188,8 +171,7 @@ class Compiler {
     const bool is_supported = blame(label, [&] { return support_.check_step(key, step); });
     for (const auto& [name, attribute] : step.attributes) {
       if (!attribute->graph) continue;
-      step.blocks.push_back(
-          block_of(*attribute->graph, {&scope, scope.opsets, scope.arguments, scope.depth + 1}));
+      step.blocks.push_back(block_of(*attribute->graph, {&scope, scope.opsets, scope.arguments}));
     }
     if (is_supported && node.op == "Constant") {
       if (step.attributes.size() != 1) refuse("{} needs exactly one value", label);
@@ -212,21 +194,20 @@ class Compiler {
     if (call.inputs.size() > body.inputs.size() || call.outputs.size() > body.outputs.size()) {
       refuse("{} has more inputs or outputs than its function", label);
     }
-    count(body.inputs.size() + function.defaults.size());
     call.attributes.insert(function.defaults.begin(), function.defaults.end());
-    for (const auto& [name, attribute] : call.attributes) {
-      if (attribute->graph) support_.add("a graph as the attribute of a function");
+    const auto is_graph = [](const auto& entry) { return entry.second->graph != nullptr; };
+    if (std::ranges::any_of(call.attributes, is_graph)) {
+      support_.add("a graph as the attribute of a function");
+      return;
     }
     Scope scope{.opsets = function.opsets.empty() ? caller.opsets : &function.opsets,
-                .arguments = &call.attributes,
-                .depth = caller.depth + 1};
+                .arguments = &call.attributes};
     call.inputs.resize(body.inputs.size(), kAbsent);
     for (size_t index = 0; index < body.inputs.size(); ++index) {
       scope.slots[body.inputs[index].info.name] = call.inputs[index];
     }
     const std::vector<Slot> results = add_nodes(body, scope, steps);
     for (size_t index = 0; index < call.outputs.size(); ++index) {
-      count_node();
       steps.push_back({.op = find_operator("Identity"),
                        .name = call.name,
                        .inputs = {results[index]},
@@ -237,8 +218,6 @@ class Compiler {
   const ModelFile& file_;
   Program& program_;
   Support support_;
-  int64_t nodes_ = 0;
-  int64_t edges_ = 0;
 };
 
 }  // namespace

@@ -91,7 +91,7 @@ Tensor placed_output(const Program& program, const Value& value) {
 }  // namespace
 
 std::string to_string(const ValueInfo& value) {
-  const std::string type = value.type.empty() ? "any" : value.type;
+  std::string type = value.type.empty() ? "any" : value.type;
   if (!value.shape) return type;
   return fmt::format("{}[{}]", type, join(map_to_vector(*value.shape, [](const Dimension& each) {
                        if (each.extent) return std::to_string(*each.extent);

@@ -22,6 +22,8 @@ struct Block {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::vector<Step> steps;
+  /// What the file says of the outputs.
+  std::vector<ValueInfo> declared;
 };
 
 struct Step {

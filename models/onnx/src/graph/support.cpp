@@ -65,7 +65,25 @@ bool Support::check_step(const std::string& op, const Step& step) {
                            step.op->since));
   }
   check_arity(step);
-  return check_attributes(step);
+  return check_attributes(step) && check_disputed(step);
+}
+
+// No result meets both the standard's text and its tests here. The text saturates an i8 product and
+// the tests wrap it, and the tests of the inverse transform expect one FFT's rounding errors.
+bool Support::check_disputed(const Step& step) {
+  constexpr size_t kResultZeroPoint = 7;
+  if (step.op->name == "QLinearMatMul" &&
+      dtype_for(types_[step.inputs[kResultZeroPoint]]) == DType::i8) {
+    return add("dtype i8 (INT8) in the result of QLinearMatMul");
+  }
+  const auto is_set = [&](std::string_view name) {
+    const auto found = step.attributes.find(name);
+    return found != step.attributes.end() && found->second->integers != std::vector<int64_t>{0};
+  };
+  if (step.op->name == "DFT" && is_set("inverse") && !is_set("onesided")) {
+    return add("attribute inverse of DFT, without onesided");
+  }
+  return true;
 }
 
 bool Support::check_attributes(const Step& step) {

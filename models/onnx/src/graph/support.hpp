@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/program.hpp"
@@ -14,6 +15,8 @@ class Support {
   /// Whether the step can run. One that no version of its operator allows is an error.
   bool check_step(const std::string& op, const Step& step);
   bool check_type(int64_t type, std::string_view place);
+  /// For a value whose dtype the file states.
+  void note_type(Slot slot, int64_t type) { types_[slot] = type; }
   void check_interface(const Graph& graph);
   bool add(std::string problem);
 
@@ -21,8 +24,10 @@ class Support {
 
  private:
   bool check_attributes(const Step& step);
+  bool check_disputed(const Step& step);
 
   std::set<std::string> problems_;
+  std::unordered_map<Slot, int64_t> types_;
 };
 
 }  // namespace ferrule::onnx

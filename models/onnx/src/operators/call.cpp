@@ -16,6 +16,7 @@ const T& only(const std::vector<T>& values, std::string_view what) {
 
 const Context& Call::host() const { return run_.program().host; }
 int64_t Call::opset() const { return step_.opset; }
+const std::string& Call::producer() const { return run_.program().description.producer; }
 bool Call::has_values() const { return run_.has_values(); }
 
 void Call::in(const Context& context, const std::function<void()>& work) const {
@@ -155,6 +156,14 @@ Tensor Call::table(const Ints& positions) const {
 
 size_t Call::block_input_count(size_t block) const { return step_.blocks[block].inputs.size(); }
 size_t Call::block_output_count(size_t block) const { return step_.blocks[block].outputs.size(); }
+
+Tensor Call::none_of(size_t block, size_t output) const {
+  const ValueInfo& declared = step_.blocks[block].declared[output];
+  Shape shape{0};
+  for (const Dimension& dimension : declared.shape.value_or(std::vector<Dimension>()))
+    shape.push_back(dimension.extent.value_or(0));
+  return host().zeros(shape, declared.dtype.value_or(DType::f32));
+}
 
 Values Call::run_block(size_t block, Values inputs) const {
   return run_.run(step_.blocks[block], std::move(inputs));

@@ -27,6 +27,8 @@ class Call {
   const Context& context() const { return context_; }
   const Context& host() const;
   int64_t opset() const;
+  /// The program that wrote the file.
+  const std::string& producer() const;
   /// False in a plan, where only the host's values are real.
   bool has_values() const;
   /// Runs ops of either context. The host's give values even while a layer is built.
@@ -79,6 +81,8 @@ class Call {
 
   size_t block_input_count(size_t block) const;
   size_t block_output_count(size_t block) const;
+  /// No slices of a subgraph's output, as far as the file declares its dtype and shape.
+  Tensor none_of(size_t block, size_t output) const;
   Values run_block(size_t block, Values inputs = {}) const;
   /// Gives the results of an operator that computes in f32 the dtype of its input.
   void narrow(Values& outputs) const;

@@ -66,7 +66,9 @@ Values attend(const Call& call) {
   stages[0] = matmul(query * scale, transpose(for_each_head(key)));
   stages[1] = bias.defined() ? stages[0] + bias : stages[0];
   stages[2] = softcap > 0 ? tanh(stages[1] / softcap) * softcap : stages[1];
-  stages[3] = softmax(stages[2]);
+  // The cap would make a hidden key's score finite.
+  stages[3] = softmax(bias.defined() && softcap > 0 ? where(eq(bias, -kInfinity), bias, stages[2])
+                                                    : stages[2]);
   return {laid_out_as_input(call, matmul(stages[3], for_each_head(value))), key, value,
           stages[call.integer("qk_matmul_output_mode", 0)]};
 }

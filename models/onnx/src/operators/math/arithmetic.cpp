@@ -52,7 +52,7 @@ Tensor power(const Call& call) {
   });
   given = given.to(call.context());
   if (is_float(base.dtype())) return pow(base, given);
-  const Tensor whole = integer_power(base, cast(given, DType::i32));
+  Tensor whole = integer_power(base, cast(given, DType::i32));
   if (!is_float(given.dtype())) return whole;
   return where(eq(given, trunc(given)), whole,
                cast(pow(cast(base, DType::f32), given), base.dtype()));

@@ -8,7 +8,11 @@ namespace {
 
 Tensor key_for(const Call& call) {
   Seed seed = call.context().next_seed();
-  if (call.has("seed")) seed.value = std::bit_cast<uint64_t>(call.real("seed", 0));
+  if (call.has("seed")) {
+    // Dropout's is an integer, and the others' are floats.
+    seed.value = call.reals("seed").empty() ? call.integer("seed", 0)
+                                            : std::bit_cast<uint64_t>(call.real("seed", 0));
+  }
   return random_key(call.context(), seed);
 }
 

@@ -22,9 +22,9 @@ Values inputs_from(const Call& call, size_t first, size_t end) {
   return values;
 }
 
-/// What the iterations gave for one output. With none, its shape is unknown.
-Tensor stacked(const Call& call, const Values& parts, int64_t dim) {
-  if (parts.empty()) return call.host().zeros({0});
+/// What the iterations gave for one output of the body.
+Tensor stacked(const Call& call, size_t output, const Values& parts, int64_t dim) {
+  if (parts.empty()) return call.none_of(0, output);
   const auto is_on_host = [&](const Value& part) { return part.stored().context() == call.host(); };
   const bool stays = std::ranges::all_of(parts, is_on_host) ||
                      (parts[0].dtype() == DType::i64 && call.has_values());
@@ -56,8 +56,6 @@ Values branch(const Call& call) {
 }
 
 Values loop(const Call& call) {
-  if (!call.has(0) && !call.has(1))
-    refuse("it has neither a count nor a condition, so it never ends");
   const int64_t most = call.has(0) ? call.integer(0) : INT64_MAX;
   // The condition, and then the carried values.
   Values state = inputs_from(call, 1, std::max<size_t>(call.input_count(), 2));
@@ -71,7 +69,8 @@ Values loop(const Call& call) {
     state = iterate(call, std::move(state), carried, collected);
   }
   state.erase(state.begin());
-  for (const Values& parts : collected) state.emplace_back(stacked(call, parts, 0));
+  for (const Values& parts : collected)
+    state.emplace_back(stacked(call, state.size() + 1, parts, 0));
   return state;
 }
 
@@ -108,7 +107,7 @@ Values scan(const Call& call) {
   const Ints prepended = for_each("scan_output_directions", collected.size());
   for (size_t output = 0; output < collected.size(); ++output) {
     if (prepended[output] != 0) std::ranges::reverse(collected[output]);
-    state.emplace_back(stacked(call, collected[output], output_axes[output]));
+    state.emplace_back(stacked(call, state.size(), collected[output], output_axes[output]));
   }
   return state;
 }

@@ -47,7 +47,7 @@ Tensor non_max_suppression(const Call& call) {
     for (int64_t box = 0; box < count; ++box) {
       if (score[box] > threshold) order.push_back(box);
     }
-    std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return score[a] > score[b]; });
+    std::ranges::sort(order, {}, [&](int64_t box) { return std::pair(-score[box], box); });
     std::vector<Box> kept;
     for (const int64_t index : order) {
       if (std::ssize(kept) >= most) break;

@@ -125,6 +125,8 @@ void set_scale(const Call& call, Axis& axis, float scale, float added = 0) {
   if (!(scale > 0 && axis.length < static_cast<float>(kLargestExtent)))
     refuse("it cannot scale an extent of {} by {}", axis.from, scale);
   axis.to = call.table_size({static_cast<int64_t>(axis.length + added)});
+  // The standard aligns corners with the fractional length, and PyTorch means the whole one.
+  if (call.producer().starts_with("pytorch")) axis.length = static_cast<float>(axis.to);
 }
 
 std::vector<Axis> resized_axes(const Call& call, const std::vector<float>& scales,

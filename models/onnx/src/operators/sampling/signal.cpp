@@ -25,6 +25,9 @@ Tensor fourier(const Call& call, const Tensor& x, int64_t length, bool is_invers
     const double angle =
         (is_inverse ? kTurn : -kTurn) * static_cast<double>(step) / static_cast<double>(length);
     roots[step] = {std::cos(angle), std::sin(angle)};
+    // With exact quarter turns a real bin has no imaginary noise, whose sign would flip its phase.
+    if (4 * step % length == 0)
+      roots[step] = {std::round(roots[step][0]), std::round(roots[step][1])};
   }
   std::vector<float> table;
   table.reserve(points * parts * results * result_parts);
