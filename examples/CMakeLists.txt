@@ -10,3 +10,5 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(example_cnn PRIVATE ferrule::data)
+target_link_libraries(example_onnx_fine_tuning PRIVATE ferrule::onnx)
+target_link_libraries(example_sentence_embeddings PRIVATE ferrule::onnx ferrule::tokenizer)
