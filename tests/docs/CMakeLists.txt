@@ -28,7 +28,8 @@ add_custom_target(snippets DEPENDS snippets.stamp)
 
 add_library(shown_statements OBJECT shown_statements.cpp)
 target_include_directories(shown_statements PRIVATE .)
-target_link_libraries(shown_statements PRIVATE ferrule::language ferrule::speech ferrule::tinyfoa)
+target_link_libraries(shown_statements
+  PRIVATE ferrule::language ferrule::onnx ferrule::speech ferrule::tinyfoa)
 target_compile_options(shown_statements PRIVATE -O0 -Wno-shadow -Wno-unused -Wno-unused-parameter)
 
 add_library(shown_new_op OBJECT new_op_core.cpp new_op_kernel.cpp new_op_samples.cpp)

@@ -104,10 +104,19 @@ check_accuracy() {
   OMP_NUM_THREADS=1 "$venv/bin/python" -B tests/accuracy/main.py build/bin/ferrule "$@"
 }
 
+check_onnx() {
+  run_build
+  local venv
+  venv=$CACHE_DIR/onnx-$(cksum <<<"${ONNX_TOOLS[*]}" | cut -d' ' -f1)
+  [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
+  install_once "$venv" make_venv "$venv" "${ONNX_TOOLS[@]}"
+  "$venv/bin/python" -B tests/onnx/node_tests.py build/bin/ferrule "$@"
+}
+
 run_check() {
   case ${1:-} in
-    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4 | accuracy) "check_${1//-/_}" "${@:2}" ;;
-    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan, cortex-m4 and accuracy${1:+, not \"$1\"}" ;;
+    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4 | onnx | accuracy) "check_${1//-/_}" "${@:2}" ;;
+    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan, cortex-m4, onnx and accuracy${1:+, not \"$1\"}" ;;
   esac
 }
 

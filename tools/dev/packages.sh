@@ -30,6 +30,7 @@ readonly CORTEX_M_PACKAGES=(gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-syste
 readonly PYTHON_TOOLS=(ruff==0.17.8 mypy==2.5.0)
 readonly ACCURACY_PEERS=(scikit-learn==1.9.1)
 readonly ACCURACY_SETS=(aeon==1.6.0 seglearn==1.2.5)
+readonly ONNX_TOOLS=(onnx==1.21.0 safetensors==0.8.0)
 readonly NEWEST_HIGHWAY=1.4.0
 
 install_packages() {
@@ -75,11 +76,12 @@ install_once() {
   } 9>"$directory.lock"
 }
 
-make_python_tools() {
+# make_venv DIRECTORY PACKAGE...
+make_venv() {
   install_packages python3-venv
-  say "installing ${PYTHON_TOOLS[*]} in $1"
+  say "installing ${*:2} in $1"
   python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check "${PYTHON_TOOLS[@]}"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
 # Puts the pinned PYTHON_TOOLS on the PATH.
@@ -88,7 +90,7 @@ use_python_tools() {
   local venv=$CACHE_DIR/venv-${versions// /-}
   # An upgrade of Python breaks the link.
   [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
-  install_once "$venv" make_python_tools "$venv"
+  install_once "$venv" make_venv "$venv" "${PYTHON_TOOLS[@]}"
   PATH=$venv/bin:$PATH
 }
 
