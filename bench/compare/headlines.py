@@ -18,6 +18,7 @@ GROUPS = (
     ("f32 linear", "linear", "*"),
     ("conv2d forward", "conv", "conv/conv2d/*"),
     ("conv2d backward", "conv", "conv/conv2d_*_grad/*"),
+    ("ONNX models", "onnx", "*"),
     ("CNN training step", "cnn", "*"),
     ("LoRA step, SmolLM2", "finetune", "speed"),
     ("Peak memory, LoRA", "finetune", "memory"),

@@ -14,6 +14,7 @@ import measure_dispatch
 import measure_finetune
 import measure_generation
 import measure_language
+import measure_onnx
 import measure_ops
 import measure_scaling
 import measure_tinyfoa
@@ -38,12 +39,13 @@ SECTIONS: dict[str, Prepare] = {
     "conv": partial(measure_ops.prepare, "conv"),
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
     "elementwise": partial(measure_ops.prepare, "elementwise"),
+    "onnx": measure_onnx.prepare,
     "dispatch": measure_dispatch.prepare,
     "finetune": measure_finetune.prepare,
     "scaling": measure_scaling.prepare,
 }
-# Callgrind's CPU has no AVX-512 anyway, and scaling has no peer.
-WIDEST_ONLY = ("dispatch", "scaling")
+# Callgrind's CPU has no AVX-512 anyway, and scaling has no peer. ONNX Runtime cannot be limited.
+WIDEST_ONLY = ("dispatch", "scaling", "onnx")
 
 
 def parse_arguments() -> argparse.Namespace:

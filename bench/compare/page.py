@@ -83,6 +83,14 @@ def generation(record: Record) -> str:
     return table(("Decoding", "Against", "Ratio", "Measured"), rows)
 
 
+def onnx(record: Record) -> str:
+    def cells(case: Case) -> tuple[str, ...]:
+        peaks = f"{case.peak_mib} against {case.peer_peak_mib} MiB"
+        return *case.name.split("/"), f"**{case.ratio:.2f}x**", measured([case]), peaks
+
+    return table(("Model", "Batch", "Ratio", "Measured", "Peak memory"), map(cells, record.cases))
+
+
 def scaling(record: Record) -> str:
     def cells(case: Case) -> tuple[str, str]:
         label = f"`{case.name.removeprefix('scaling/')}`" if "/" in case.name else case.name
@@ -126,6 +134,9 @@ def blocks(results: Results) -> Iterator[str]:
     if "generation" in records:
         yield "### Sampling and guessing"
         yield generation(records["generation"])
+    if "onnx" in records:
+        yield "### ONNX models"
+        yield onnx(records["onnx"])
     if "scaling" in records:
         yield "### Ten times the work"
         yield scaling(records["scaling"])

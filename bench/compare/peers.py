@@ -16,6 +16,7 @@ PYTHON_PACKAGES = (
     *("torch==2.16.0", "numpy==2.4.6", "gguf==0.19.0"),
     *("ctranslate2==4.9.5", "transformers==5.27.1", "peft==0.22.0"),
 )
+ONNX_PACKAGES = ("onnxruntime==1.32.0", "onnx==1.21.0", "onnxscript==0.7.2", "timm==1.0.32")
 # Its source package holds llama.cpp.
 LLAMA_PACKAGE = "llama-cpp-python"
 LLAMA_PACKAGE_VERSION = "0.3.38"
@@ -93,6 +94,13 @@ class Peers:
             run([venv / "bin/python", "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES])
             (venv / "complete").touch()
         return venv / "bin/python"
+
+    @cached_property
+    def onnx_python(self) -> Path:
+        """The same program, with ONNX Runtime and what exports the models."""
+        if not self.given_python:
+            run([self.python, "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES, *ONNX_PACKAGES])
+        return self.python
 
     @cached_property
     def torch_version(self) -> str:

@@ -40,6 +40,8 @@ class Case:
     peer_accuracy: float | None = None
     tenth: str | None = None
     growth: float | None = None
+    peak_mib: int | None = None
+    peer_peak_mib: int | None = None
 
 
 @dataclass

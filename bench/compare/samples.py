@@ -26,6 +26,8 @@ class Row:
     tenth: str | None = None
     accuracies: list[float] = field(default_factory=list)
     peer_accuracies: list[float] = field(default_factory=list)
+    # The most resident bytes in each repeat: ours, and the peer's.
+    peaks: list[tuple[int, int]] = field(default_factory=list)
 
     def add_peer(self, setting: str, cost: float) -> None:
         self.peer.setdefault(setting, []).append(cost)
@@ -76,6 +78,9 @@ class Section:
         if row.accuracies:
             case.accuracy = rounded(mean(row.accuracies))
             case.peer_accuracy = rounded(mean(row.peer_accuracies))
+        if row.peaks:
+            sides = zip(*row.peaks, strict=True)
+            case.peak_mib, case.peer_peak_mib = (round(median(side) / 2**20) for side in sides)
         if row.tenth:
             case.tenth, case.growth = row.tenth, rounded(cost / median(self.rows[row.tenth].ours))
         return case

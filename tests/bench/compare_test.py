@@ -71,6 +71,12 @@ class Ratios(unittest.TestCase):
         written = page.scaling(Section(rows).record())
         self.assertIn("| `add/1` | 2 ms | `add/10` | 18 ms | 9.0x |", written)
 
+    def test_an_onnx_model_shows_the_median_of_each_sides_peaks(self) -> None:
+        peaks = [(ours << 20, theirs << 20) for ours, theirs in ((60, 90), (99, 80), (61, 70))]
+        row = Row([0.002], {"default": [0.003]}, peaks=peaks)
+        expected = "| minilm | 4 | **1.50x** | 2 ms against 3 ms | 61 against 80 MiB |"
+        self.assertIn(expected, page.onnx(Section({"minilm/4": row}).record()))
+
     def test_only_a_tied_embedding_is_read(self) -> None:
         tied = {"token_embd.weight": 100, "blk.0.attn_q.weight": 10}
         self.assertEqual(bytes_per_token(tied), 110)
