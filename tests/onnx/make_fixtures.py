@@ -47,7 +47,7 @@ INPUTS = {
     "long_row": RANDOM.integers(250, 256, (1, 900), dtype=np.uint8),
     "long_columns": RANDOM.integers(250, 256, (900, 2), dtype=np.uint8),
 }
-# Sampling has a kink at each pixel, where no slope can be measured, so the points stay between them.
+# Sampling has a kink at each pixel, where no slope can be measured, so these points avoid them.
 INPUTS["grid"] = (np.round(INPUTS["grid"] * 30) + np.float32(0.5)) / 30
 WRAPPERS = {"i32": np.int32, "u8": np.uint8, "i8": np.int8}
 
