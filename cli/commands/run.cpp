@@ -89,6 +89,9 @@ class RunCommand : public Command {
 
  private:
   void check_output(const onnx::Description& model) const {
+    if (out_.ends_with(".npy") || out_.ends_with(".npz")) {
+      refuse_output("--out", out_, "the outputs are written as safetensors; name the file so");
+    }
     std::vector<std::string> sources = inputs_.paths(model);
     sources.insert(sources.end(), model.data_files.begin(), model.data_files.end());
     sources.push_back(model_);

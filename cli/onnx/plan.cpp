@@ -33,6 +33,19 @@ void OnnxPlan::declare(Options& options) {
                }});
 }
 
+std::map<std::string, int64_t> OnnxPlan::extents(const onnx::Description& model,
+                                                 const std::vector<NamedTensor>& given) const {
+  std::map<std::string, int64_t> known = extents_;
+  for (const auto& [name, tensor] : given) {
+    const auto input = std::ranges::find(model.inputs, name, &onnx::ValueInfo::name);
+    if (input == model.inputs.end() || !input->shape || std::ssize(*input->shape) != tensor.rank())
+      continue;
+    for (int dim = 0; dim < tensor.rank(); ++dim)
+      known.try_emplace((*input->shape)[dim].name, tensor.shape(dim));
+  }
+  return known;
+}
+
 void OnnxPlan::check_extents(const onnx::Description& model,
                              const std::vector<NamedTensor>& given) const {
   std::set<std::string> open;
@@ -50,6 +63,7 @@ void OnnxPlan::check_extents(const onnx::Description& model,
   for (const auto& [name, extent] : extents_) {
     if (open.erase(name) == 0) refuse("--dim: {}", unknown_name("open dimension", name, names));
   }
+  for (const auto& [name, extent] : extents(model, given)) open.erase(name);
   if (open.empty()) return;
   tell("note: planning with 1 for {}; --dim or --input gives other extents\n",
        quoted_list({open.begin(), open.end()}));
@@ -58,12 +72,13 @@ void OnnxPlan::check_extents(const onnx::Description& model,
 std::vector<NamedTensor> OnnxPlan::inputs_for(const Context& context,
                                               const onnx::Description& model) const {
   std::vector<NamedTensor> tensors = inputs_.read(context, model);
+  const std::map<std::string, int64_t> known = extents(model, tensors);
   for (const onnx::ValueInfo& input : model.inputs) {
     if (is_among(tensors, input)) continue;
     Shape shape;
     for (const onnx::Dimension& dimension : *input.shape) {
-      const auto chosen = extents_.find(dimension.name.empty() ? "?" : dimension.name);
-      shape.push_back(dimension.extent.value_or(chosen == extents_.end() ? 1 : chosen->second));
+      const auto chosen = known.find(dimension.name.empty() ? "?" : dimension.name);
+      shape.push_back(dimension.extent.value_or(chosen == known.end() ? 1 : chosen->second));
     }
     tensors.push_back({input.name, context.zeros(shape, *input.dtype)});
   }

@@ -15,6 +15,9 @@ class OnnxPlan {
  private:
   /// Those of --input, and zeros for the others.
   std::vector<NamedTensor> inputs_for(const Context& context, const onnx::Description& model) const;
+  /// By the dimensions' names: those of --dim, and then those that the given inputs have.
+  std::map<std::string, int64_t> extents(const onnx::Description& model,
+                                         const std::vector<NamedTensor>& given) const;
   void check_extents(const onnx::Description& model, const std::vector<NamedTensor>& given) const;
 
   OnnxInputs inputs_;

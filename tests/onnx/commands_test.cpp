@@ -59,6 +59,7 @@ BOOST_AUTO_TEST_CASE(run_takes_named_arrays_and_an_empty_file) {
 BOOST_AUTO_TEST_CASE(run_replaces_no_input_and_no_other_file) {
   const std::string before = test::read_file(inputs);
   test::check_refused({"run", model, "--input", inputs, "--out", inputs}, "this run reads it");
+  test::check_refused({"run", model, "--input", inputs, "--out", out + ".npy"}, "as safetensors");
   std::filesystem::copy_file(inputs, out);
   test::check_refused({"run", model, "--input", inputs, "--out", out},
                       "not the outputs of an earlier");
@@ -94,6 +95,8 @@ BOOST_AUTO_TEST_CASE(plan_takes_extents_or_inputs) {
   BOOST_TEST(plan.at("outputs").at(0).at("shape") == Json({3, 5, 3}));
   BOOST_TEST(json_of({"plan", network, "--input", inputs}).at("flops") == plan.at("flops"));
   BOOST_TEST(json_of({"plan", network, "--backend", "highway"}).at("declined").empty());
+  write_safetensors(out, {{"x1", context.ones({3, 5}, DType::i64)}});
+  BOOST_TEST(json_of({"plan", network, "--input", out}).at("outputs") == plan.at("outputs"));
   test::check_refused({"plan", network, "--dim", "bach=3"}, "did you mean \"batch\"");
 }
 

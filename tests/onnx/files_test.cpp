@@ -50,6 +50,13 @@ BOOST_AUTO_TEST_CASE(a_bad_graph_is_refused_with_its_cause) {
       {"absent", "absent.onnx: cannot open it"}};
   for (const auto& entry : causes)
     CHECK_ERROR(InputError, load_unusual(context, entry.first), entry.second);
+  CHECK_ERROR(InputError, load_unusual(context, "disputed"), "input output_shape of MaxUnpool");
+}
+
+BOOST_AUTO_TEST_CASE(a_cast_to_f64_may_serve_a_test_for_infinity) {
+  const Context context = test::context();
+  const Tensor x = context.from_data({2}, std::vector<float>{3e38F, -INFINITY});
+  CHECK_VALUES(load_unusual(context, "infinite")(x), {0, 1});
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_is_cut_anywhere_is_refused) {
@@ -113,6 +120,9 @@ BOOST_AUTO_TEST_CASE(a_bad_input_is_named) {
   CHECK_ERROR(InputError, encoder(ones, context.ones({1, 5})),
               "input \"x1\" must be i64[batch, 5], but is f32[1, 5]");
   CHECK_ERROR(InputError, encoder(context.ones({1, 6}, DType::i64), ones), "but is i64[1, 6]");
+  CHECK_ERROR(InputError,
+              encoder(context.ones({2, 5}, DType::i64), context.ones({3, 5}, DType::i64)),
+              R"("batch" is 2 in input "x0" but 3 in "x1")");
   CHECK_ERROR(InputError, encoder(ones * 11, ones), "(Gather)");
   CHECK_ERROR(InputError, encoder(ones * -12, ones), "(Gather)");
   CHECK_ERROR(InputError, encoder.as<onnx::Model>().run({{"x0", ones}}), "missing: \"x1\"");

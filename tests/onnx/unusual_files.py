@@ -67,7 +67,8 @@ def write_unusual_files(folder):
             interface="(int16[2] x) => (float[2] y)",
         ),
         "disputed": parsed(
-            "y = DFT <inverse = 1> (x) q = QLinearMatMul(b, x, b, b, x, b, x, b)",
+            """y = DFT <inverse = 1> (x) q = QLinearMatMul(b, x, b, b, x, b, x, b)
+            u = MaxUnpool <kernel_shape = [2]> (x, b, b)""",
             interface="(float[2] x, int8 b) => (float[2] y)",
         ),
         "old": parsed("y = Clip <min = 0.0> (x)", opset=9),
@@ -87,6 +88,9 @@ def write_unusual_files(folder):
         "chain": parsed(
             " ".join(f"a{n + 1} = Sin(a{n})" for n in range(20)),
             interface="(float[n, 1000] a0) => (float[] a20)",
+        ),
+        "infinite": parsed(
+            "wide = Cast <to = 11> (x) y = IsInf(wide)", interface="(float[2] x) => (bool[2] y)"
         ),
         "unsorted": parsed("y = Neg(a) a = Relu(x)"),
         "typed_fields": typed_fields(),

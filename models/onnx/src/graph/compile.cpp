@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/refuse.hpp"
 #include "graph/expanded_size.hpp"
@@ -46,6 +47,33 @@ std::shared_ptr<const StoredTensor> as_stored(const Attribute& attribute) {
   tensor->decoded.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   tensor->size = bytes.size();
   return tensor;
+}
+
+using Names = std::unordered_set<std::string_view>;
+
+/// Adds the names that are read for more than whether they are finite.
+void add_values_read(const Graph& graph, Names& names) {
+  for (const Declaration& output : graph.outputs) names.insert(output.info.name);
+  for (const Node& node : graph.nodes) {
+    if (node.domain.empty() && (node.op == "IsInf" || node.op == "IsNaN")) continue;
+    names.insert(node.inputs.begin(), node.inputs.end());
+    for (const auto& [name, attribute] : node.attributes) {
+      if (attribute->graph) add_values_read(*attribute->graph, names);
+    }
+  }
+}
+
+bool casts_to_f64(const Node& node) {
+  constexpr int64_t kDoubleType = 11;
+  const auto to = node.attributes.find("to");
+  return node.domain.empty() && node.op == "Cast" && node.outputs.size() == 1 &&
+         to != node.attributes.end() && to->second->integers == std::vector{kDoubleType};
+}
+
+Node casting_to_f32(Node node) {
+  node.attributes["to"] = std::make_shared<Attribute>(
+      Attribute{.name = "to", .kind = Attribute::Kind::integer, .integers = {kFloatType}});
+  return node;
 }
 
 /// Puts each step after those whose outputs it reads. Sorted steps keep their order.
@@ -132,7 +160,16 @@ class Compiler {
     for (const Node& node : graph.nodes) {
       for (const std::string& name : node.outputs) define(scope, name);
     }
-    for (const Node& node : graph.nodes) add_node(node, scope, steps);
+    // PyTorch writes isinf(x) as IsInf of a cast to f64, for which f32 gives the same answer.
+    Names values_read;
+    if (std::ranges::any_of(graph.nodes, casts_to_f64)) add_values_read(graph, values_read);
+    for (const Node& node : graph.nodes) {
+      if (casts_to_f64(node) && !values_read.contains(node.outputs[0])) {
+        add_node(casting_to_f32(node), scope, steps);
+      } else {
+        add_node(node, scope, steps);
+      }
+    }
     std::vector<Slot> outputs;
     for (const Declaration& output : graph.outputs) {
       if (output.info.name.empty()) refuse("it is damaged: an output has no name");

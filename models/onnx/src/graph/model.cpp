@@ -64,6 +64,22 @@ void check_input(const ValueInfo& declared, const Tensor& given) {
   }
 }
 
+/// Some exports reuse a name loosely, so this only explains a run that has failed.
+std::string disagreement(const std::vector<ValueInfo>& declared, const std::vector<Tensor>& given) {
+  std::map<std::string_view, std::pair<size_t, int64_t>> first;
+  for (size_t index = 0; index < given.size(); ++index) {
+    for (int dim = 0; declared[index].shape && dim < given[index].rank(); ++dim) {
+      const std::string& name = (*declared[index].shape)[dim].name;
+      const int64_t extent = given[index].shape(dim);
+      const auto [other, expected] = first.try_emplace(name, index, extent).first->second;
+      if (name.empty() || extent == expected) continue;
+      return fmt::format("{} is {} in input {} but {} in {}", in_quotes(name), expected,
+                         in_quotes(declared[other].name), extent, in_quotes(declared[index].name));
+    }
+  }
+  return "";
+}
+
 Value placed_input(const Run& run, const ValueInfo& declared, const Tensor& given) {
   const Program& program = run.program();
   const DType dtype = declared.dtype.value_or(given.dtype());
@@ -150,8 +166,14 @@ std::vector<Tensor> Model::forward_all(const std::vector<Tensor>& inputs) {
       check_input(declared[index], inputs[index]);
       placed.push_back(placed_input(run, declared[index], inputs[index]));
     }
-    return map_to_vector(run.run(program_->main, std::move(placed)),
-                         [&](const Value& value) { return placed_output(*program_, value); });
+    try {
+      return map_to_vector(run.run(program_->main, std::move(placed)),
+                           [&](const Value& value) { return placed_output(*program_, value); });
+    } catch (const InputError& error) {
+      const std::string likely_cause = disagreement(declared, inputs);
+      if (likely_cause.empty()) throw;
+      refuse("{}; {}", error.what(), likely_cause);
+    }
   });
 }
 

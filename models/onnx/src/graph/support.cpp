@@ -69,12 +69,16 @@ bool Support::check_step(const std::string& op, const Step& step) {
 }
 
 // No result meets both the standard's text and its tests here. The text saturates an i8 product and
-// the tests wrap it, and the tests of the inverse transform expect one FFT's rounding errors.
+// the tests wrap it, and the tests of the inverse transform expect one FFT's rounding errors. The
+// indices of MaxUnpool count in its output_shape for MaxPool, and in a smaller one for the tests.
 bool Support::check_disputed(const Step& step) {
   constexpr size_t kResultZeroPoint = 7;
   if (step.op->name == "QLinearMatMul" &&
       dtype_for(types_[step.inputs[kResultZeroPoint]]) == DType::i8) {
     return add("dtype i8 (INT8) in the result of QLinearMatMul");
+  }
+  if (step.op->name == "MaxUnpool" && step.inputs.size() > 2 && step.inputs[2] != kAbsent) {
+    return add("input output_shape of MaxUnpool");
   }
   const auto is_set = [&](std::string_view name) {
     const auto found = step.attributes.find(name);

@@ -126,11 +126,7 @@ Tensor max_unpool(const Call& call) {
   const Tensor zeros = uniform(call.context(), {shape.element_count()}, 0, x.dtype());
   const Tensor counts =
       scatter_add(zeros, index, uniform(call.context(), index.shape(), 1, x.dtype()), 0);
-  Tensor y = reshape(scatter_add(zeros, index, flatten(x), 0) / maximum(counts, 1), shape);
-  const Ints wanted = call.ints(2);
-  for (int dim = 0; dim < std::ssize(wanted); ++dim)
-    y = pad_dim(y, dim, 0, checked("output_shape", wanted[dim], 0) - y.shape(dim));
-  return y;
+  return reshape(scatter_add(zeros, index, flatten(x), 0) / maximum(counts, 1), shape);
 }
 
 #define FERRULE_POOL_ATTRIBUTES_ \
