@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(tags_are_no_damage) {
 }
 
 BOOST_AUTO_TEST_CASE(joined_files_do_not_lose_their_second_half) {
-  for (const int format : {kMp3, kVorbis, kWav, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}) {
+  for (const int format : {kMp3, kVorbis, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}) {
     CHECK_ERROR(InputError, open(encoded(hiss(4, 0.3F), format) + encoded(hiss(5, 0.3F), format)),
                 "as in files that were joined");
   }

@@ -199,7 +199,8 @@ void SoundFile::check_end() const {
   // These stop at the end of the first stream, or where its header says.
   constexpr std::array<int, 5> kStopping{SF_FORMAT_MPEG, SF_FORMAT_OGG, SF_FORMAT_FLAC,
                                          SF_FORMAT_WAV, SF_FORMAT_WAVEX};
-  if (std::ranges::count(kStopping, format) != 0 && unread_sound_bytes() > 0) {
+  if ((std::ranges::count(kStopping, format) != 0 || frames_read_ == 0) &&
+      unread_sound_bytes() > 0) {
     refuse(
         "its sound ends after {:.2f} s, but more follows, as in files that were joined or whose "
         "header was not finished; convert it, as with `ffmpeg -i FILE out.flac`, for an unfinished "
