@@ -1,3 +1,4 @@
+#include "ferrule/finetune.hpp"
 #include "ferrule/generation.hpp"
 #include "fixtures.hpp"
 
@@ -118,6 +119,23 @@ BOOST_AUTO_TEST_CASE(pieces_cover_a_recording_that_the_context_cannot_hold) {
     covered = segment.end;
   }
   BOOST_TEST(covered == recording.seconds());
+}
+
+BOOST_AUTO_TEST_CASE(an_adapter_of_the_projector_is_refused) {
+  const TempDir folder;
+  const Context host = context();
+  const std::string path = fixture("voxtral");
+  language::Adapter(language::Model::load(host, path), {.rank = 2}).save(folder.path());
+  language::Model::load(host, path, {.adapter = folder.path()});
+
+  const std::string weights = folder.path() / "adapter_model.safetensors";
+  const TensorFile file = read_safetensors(host, weights);
+  const std::string extra = "multi_modal_projector.linear_1.lora_A.weight";
+  std::vector<NamedTensor> tensors{{"base_model.model." + extra, host.ones({2, 4})}};
+  for (const TensorFile::Entry& entry : file.entries())
+    tensors.push_back({entry.name, file.tensor(entry.name)});
+  write_safetensors(weights, tensors);
+  CHECK_ERROR(InputError, language::Model::load(host, path, {.adapter = folder.path()}), extra);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -11,7 +11,8 @@
 namespace ferrule::language {
 namespace {
 
-TensorFile open_adapter_weights(const Context& context, const std::filesystem::path& folder) {
+TensorFile open_adapter_weights(const Context& context, const std::filesystem::path& folder,
+                                bool skips_vision = true) {
   const std::filesystem::path file = folder / kPeftWeightsName;
   if (!is_present(file) && is_present(folder / "adapter_model.bin")) {
     refuse(
@@ -19,9 +20,9 @@ TensorFile open_adapter_weights(const Context& context, const std::filesystem::p
         folder.string());
   }
   return with_names(read_safetensors(context, file),
-                    [](std::string_view name) -> std::optional<std::string> {
+                    [=](std::string_view name) -> std::optional<std::string> {
                       if (name.starts_with(kPeftPrefix)) name.remove_prefix(kPeftPrefix.size());
-                      if (is_in_vision_tower(name)) return {};
+                      if (skips_vision && is_in_vision_tower(name)) return {};
                       return std::string(name);
                     });
 }
@@ -102,7 +103,8 @@ size_t load_adapter(const Context& context, const std::string& folder, const nn:
   }
   const std::string config_path = std::filesystem::path(folder) / kPeftConfigName;
   const PeftConfig config = read_peft_config(config_path);
-  const TensorFile stored = open_adapter_weights(context, folder);
+  // Voxtral's projector has the name of a vision model's, but it does run.
+  const TensorFile stored = open_adapter_weights(context, folder, model.family != "voxtral");
   const std::string prefix = prefix_of_layers(stored);
   const std::vector<TensorFile> files{with_names(stored, with_usual_prefix)};
 
