@@ -239,9 +239,9 @@ BOOST_AUTO_TEST_CASE(numbers_and_edges_have_pytorchs_meaning) {
 
 BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
   const Context context = test::context();
-  CHECK_ERROR(InputError, context.zeros({}, DType::i64) > 1.7e18, "may have been rounded");
+  CHECK_ERROR(InputError, (void)(context.zeros({}, DType::i64) > 1.7e18), "may have been rounded");
   const Tensor x = context.zeros({2, 3});
-  CHECK_ERROR(InputError, x < cast(x, DType::i32), "less: the dtypes");
+  CHECK_ERROR(InputError, (void)(x < cast(x, DType::i32)), "less: the dtypes");
   CHECK_ERROR(InputError, (x > 0) + (x > 0), "cast it first");
   CHECK_ERROR(InputError, context.zeros({}, DType::i64) + ((int64_t{1} << 53) + 1), "from_data");
   CHECK_ERROR(InputError, arange(context, 0, 5, 0), "steps of 0");
