@@ -102,7 +102,8 @@ BOOST_AUTO_TEST_CASE(no_segment_spans_a_long_pause) {
   const auto segments = whisper("tiny").transcribe(twice, {.timestamps = true}).segments;
   BOOST_TEST_REQUIRE(segments.size() == 2U);
   BOOST_TEST(segments[0].end < clip.seconds() + 0.5);
-  BOOST_TEST(segments[1].start > clip.seconds() + 14.5);
+  // Its window starts half a second before the first sound.
+  BOOST_TEST(segments[1].start > clip.seconds() + 14);
 }
 
 BOOST_AUTO_TEST_CASE(breath_and_room_noise_are_no_words) {
