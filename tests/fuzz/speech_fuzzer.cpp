@@ -62,3 +62,9 @@ void test_input(std::string_view bytes) {
 }
 
 }  // namespace ferrule::fuzz
+
+// libsndfile 1.2 loses this when it refuses a Vorbis header, and returns no handle to close.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:vorbis_info_init\n";
+}
