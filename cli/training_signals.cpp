@@ -38,6 +38,8 @@ void on_signal(int signal) {
   if (!postponed) stop(signal);
 }
 
+struct Interrupted : std::exception {};
+
 }  // namespace
 
 void watch(const std::string& checkpoint) {
@@ -56,6 +58,14 @@ void check() {
   if (waiting_signal != 0) throw Interrupted();
 }
 
-void end() { stop(waiting_signal); }
+ExitStatus run(const std::function<void()>& train) {
+  try {
+    train();
+  } catch (const Interrupted&) {
+    stop(waiting_signal);
+    return ExitStatus::failure;
+  }
+  return ExitStatus::success;
+}
 
 }  // namespace ferrule::cli::interruption

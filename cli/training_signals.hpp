@@ -1,7 +1,9 @@
 #pragma once
 
-#include <exception>
+#include <functional>
 #include <string>
+
+#include "command.hpp"
 
 // Ctrl-C, SIGTERM and a closed terminal during training.
 namespace ferrule::cli::interruption {
@@ -10,13 +12,11 @@ namespace ferrule::cli::interruption {
 /// `checkpoint` is empty for a run that keeps none.
 void watch(const std::string& checkpoint);
 
-struct Interrupted : std::exception {};
-
 /// From now on, a signal waits for the next call of check(), since there is something to save.
 void postpone();
-/// Throws Interrupted if a signal waits.
+/// Throws if a signal waits.
 void check();
-/// Ends the program by the signal that waits.
-void end();
+/// Runs `train`. If check() throws in it, ends the program by the signal that waits.
+ExitStatus run(const std::function<void()>& train);
 
 }  // namespace ferrule::cli::interruption

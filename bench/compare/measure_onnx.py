@@ -24,7 +24,7 @@ MOST_ERROR = 1e-4
 
 def prepare(arena: Arena, section: Section) -> Callable[[], None]:
     python = arena.peers.onnx_python
-    folder = arena.peers.given_models or arena.peers.cache / "models"
+    folder = arena.peers.models
     say(f"downloading and exporting any ONNX models that {folder} lacks")
     run([python, "-B", ROOT / "tools/fixtures/make_onnx_models.py", folder, *RUNS])
     outputs = arena.scratch / "onnx-outputs.safetensors"

@@ -18,7 +18,7 @@ def prepare(name: str, arena: Arena, section: Section) -> Callable[[], None]:
     if not clips:
         raise BenchError(f"{CLIPS} has no clips; they are in Debian's pocketsphinx-testdata")
     folder = arena.fixture(f"download.openai/{name}") / "openai" / name
-    converted = (arena.peers.given_models or arena.peers.cache / "models") / f"{name}-ctranslate2"
+    converted = arena.peers.models / f"{name}-ctranslate2"
     version = run([arena.peers.python, "-B", PEER, converted, "--convert", folder])
     section.peer_version = version.splitlines()[-1]
     time, memory = section.row("time"), section.row("memory")

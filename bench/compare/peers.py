@@ -106,8 +106,12 @@ class Peers:
     def torch_version(self) -> str:
         return run([self.python, "-c", "import torch; print('PyTorch', torch.__version__)"]).strip()
 
+    @property
+    def models(self) -> Path:
+        return self.given_models or self.cache / "models"
+
     def model(self, name: str) -> Path:
-        path = (self.given_models or self.cache / "models") / f"{name}.gguf"
+        path = self.models / f"{name}.gguf"
         if not path.exists():
             say(f"writing {path}")
             path.parent.mkdir(parents=True, exist_ok=True)

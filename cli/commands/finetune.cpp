@@ -95,13 +95,7 @@ class Finetune : public Command {
       json_ ? print_json(plan_json(plan)) : fmt::print("{}", describe_plan(plan));
       return ExitStatus::success;
     }
-    try {
-      train(context);
-    } catch (const interruption::Interrupted&) {
-      interruption::end();
-      return ExitStatus::failure;
-    }
-    return ExitStatus::success;
+    return interruption::run([&] { train(context); });
   }
 
  private:

@@ -72,13 +72,7 @@ class Train : public Command {
       print_plan(plan, tinyfoa::declined_calls(context, *sets.training, settings_, plan));
       return ExitStatus::success;
     }
-    try {
-      train(context);
-    } catch (const interruption::Interrupted&) {
-      interruption::end();
-      return ExitStatus::failure;
-    }
-    return ExitStatus::success;
+    return interruption::run([&] { train(context); });
   }
 
  private:
