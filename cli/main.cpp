@@ -5,6 +5,7 @@
 #include "cut_files.hpp"
 #include "ferrule/conformance.hpp"
 #include "json_output.hpp"
+#include "memory.hpp"
 #include "parser.hpp"
 #include "standard_streams.hpp"
 #include "text.hpp"
@@ -60,6 +61,7 @@ ExitStatus run(std::span<const char* const> arguments) {
 
   const std::optional<size_t> chosen = parse(program, arguments);
   if (!chosen) return ExitStatus::success;
+  release_start_up_code();
   if (invocation.json()) reserve_output_for_json();
   invocation.note_unused(commands[*chosen]->unused_flags(), program.commands[*chosen].name);
   const ExitStatus status = commands[*chosen]->run(invocation);

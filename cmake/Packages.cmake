@@ -15,8 +15,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME ferrule)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "The command, libraries, backends and headers.")
-# These are loaded when they are needed, so dpkg-shlibdeps does not see them.
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "libsndfile1, libsoxr0")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "ferrule-blas, ferrule-vulkan, dataset-fashion-mnist")
 set(CPACK_DEBIAN_BLAS_DESCRIPTION "The blas backend: matrix products on OpenBLAS.")
 set(CPACK_DEBIAN_BLAS_PACKAGE_DEPENDS "ferrule (= ${PROJECT_VERSION})")

@@ -328,4 +328,24 @@ BOOST_AUTO_TEST_CASE(an_unusable_folder_is_refused_before_the_first_step) {
               missing);
 }
 
+BOOST_AUTO_TEST_CASE(the_budget_that_a_refusal_names_suits_a_slightly_larger_process) {
+  const Context context = test::context("highway");
+  const auto data = stripes(40);
+  constexpr size_t kMiB = size_t{1} << 20;
+  const auto plan_for = [&](size_t budget, size_t program) {
+    return plan_with_test(context, *data, nullptr, {.width = 32, .memory_budget = budget}, {},
+                          program);
+  };
+  for (size_t program = 9 * kMiB; program < 13 * kMiB; program += kMiB / 4) {
+    size_t named = 0;
+    try {
+      plan_for(1, program);
+    } catch (const InputError& refusal) {
+      const std::string message = refusal.what();
+      named = std::stoul(message.substr(message.rfind(' '))) * kMiB;
+    }
+    BOOST_TEST(plan_for(named, program + kMiB).peak_bytes <= named);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -44,10 +44,9 @@ AudioWriter::AudioWriter(const std::string& path, int64_t rate, bool floats)
                .channels = 1,
                .format = format_for(path, floats)};
   state_->sound = open_sound(state_->encoded.descriptor(), SFM_WRITE, info);
-  if (!state_->sound)
-    refuse("{}: cannot write it at {} Hz: {}", path, rate, libsndfile().sf_strerror(nullptr));
+  if (!state_->sound) refuse("{}: cannot write it at {} Hz: {}", path, rate, sf_strerror(nullptr));
   // That chunk holds the time of day.
-  libsndfile().sf_command(state_->sound.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
+  sf_command(state_->sound.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
 }
 
 AudioWriter::~AudioWriter() = default;
@@ -62,17 +61,15 @@ void AudioWriter::write(std::span<const float> samples) {
     if (!state_->floats) {
       for (float& sample : block) sample = std::clamp(sample, -1.0F, 1.0F);
     }
-    if (libsndfile().sf_write_float(state_->sound.get(), block.data(), std::ssize(block)) !=
-        std::ssize(block)) {
-      state_->fail(libsndfile().sf_strerror(state_->sound.get()));
+    if (sf_write_float(state_->sound.get(), block.data(), std::ssize(block)) != std::ssize(block)) {
+      state_->fail(sf_strerror(state_->sound.get()));
     }
   }
 }
 
 void AudioWriter::commit() {
   if (!state_->sound) refuse("{}: it has been committed", state_->path);
-  if (const int error = libsndfile().sf_close(state_->sound.release()))
-    state_->fail(libsndfile().sf_error_number(error));
+  if (const int error = sf_close(state_->sound.release())) state_->fail(sf_error_number(error));
   const int64_t size = lseek(state_->encoded.descriptor(), 0, SEEK_END);
   AtomicFile file(state_->path);
   std::vector<std::byte> block;

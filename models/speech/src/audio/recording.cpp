@@ -1,3 +1,5 @@
+#include <soxr.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -5,6 +7,7 @@
 #include "audio/sound_file.hpp"
 #include "base/refuse.hpp"
 #include "ferrule/audio.hpp"
+#include "ferrule/interruptible.hpp"
 
 namespace ferrule::speech {
 namespace {
@@ -20,9 +23,9 @@ Resampler resampler_from(int64_t rate) {
     refuse("its rate is {} Hz, but must be from {} to {}", rate, kLowestRate, kHighestRate);
   }
   soxr_error_t error = nullptr;
-  Resampler resampler(libsoxr().soxr_create(static_cast<double>(rate), Recording::kRate, 1, &error,
-                                            nullptr, nullptr, nullptr),
-                      libsoxr().soxr_delete);
+  Resampler resampler(soxr_create(static_cast<double>(rate), Recording::kRate, 1, &error, nullptr,
+                                  nullptr, nullptr),
+                      soxr_delete);
   if (error != nullptr) throw Error(fmt::format("cannot resample: {}", error));
   return resampler;
 }
@@ -44,15 +47,16 @@ struct Recording::State {
     const Resampler resampler = resampler_from(rate);
     std::vector<float> resampled(1 << 16);
     for (bool ended = false; !ended;) {
+      Interruptible::poll();
       const std::vector<float> block = next();
       check_samples(block);
       ended = block.empty();
       // No input at all makes it give what it has held back.
       for (size_t used = 0, taken = 0, made = 1; ended ? made != 0 : used < block.size();
            used += taken) {
-        if (soxr_error_t error = libsoxr().soxr_process(
-                resampler.get(), ended ? nullptr : &block[used], block.size() - used, &taken,
-                resampled.data(), resampled.size(), &made)) {
+        if (soxr_error_t error =
+                soxr_process(resampler.get(), ended ? nullptr : &block[used], block.size() - used,
+                             &taken, resampled.data(), resampled.size(), &made)) {
           throw Error(fmt::format("cannot resample: {}", error));
         }
         append(std::span(resampled).first(made));

@@ -19,9 +19,8 @@ namespace ferrule::speech {
 namespace {
 
 [[noreturn]] void refuse_unopened() {
-  if (libsndfile().sf_error(nullptr) != SF_ERR_UNRECOGNISED_FORMAT) {
-    refuse("it is cut off or damaged, or its encoding is not supported: {}",
-           libsndfile().sf_strerror(nullptr));
+  if (sf_error(nullptr) != SF_ERR_UNRECOGNISED_FORMAT) {
+    refuse("it is cut off or damaged, or its encoding is not supported: {}", sf_strerror(nullptr));
   }
   refuse(
       "it is not audio in a format that can be read: WAV, FLAC, Ogg or MP3; convert any other, as "
@@ -48,8 +47,7 @@ int64_t little_endian(std::string_view bytes) {
 Sound open_sound(int descriptor, int mode, SF_INFO& info) {
   lseek(descriptor, 0, SEEK_SET);
   // After a failure, some versions close the descriptor whatever they are told.
-  return Sound(
-      libsndfile().sf_open_fd(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), mode, &info, SF_TRUE));
+  return Sound(sf_open_fd(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), mode, &info, SF_TRUE));
 }
 
 bool is_audio_file(const std::string& path) {
@@ -98,7 +96,7 @@ void SoundFile::spool_pipe() {
     if (bytes_ < kBytesToRecognize || bytes_ - count >= kBytesToRecognize) continue;
     SF_INFO info{};
     if (!open_sound(descriptor(), SFM_READ, info) &&
-        libsndfile().sf_error(nullptr) == SF_ERR_UNRECOGNISED_FORMAT) {
+        sf_error(nullptr) == SF_ERR_UNRECOGNISED_FORMAT) {
       refuse_unopened();
     }
   }
@@ -106,8 +104,7 @@ void SoundFile::spool_pipe() {
 
 std::string SoundFile::log() const {
   std::string text(1 << 14, '\0');
-  text.resize(
-      libsndfile().sf_command(sound_.get(), SFC_GET_LOG_INFO, text.data(), std::ssize(text)));
+  text.resize(sf_command(sound_.get(), SFC_GET_LOG_INFO, text.data(), std::ssize(text)));
   return text;
 }
 
@@ -162,7 +159,7 @@ void SoundFile::open_unmeasured_mp3() {
                    }};
   lseek(descriptor(), 0, SEEK_SET);
   info_ = {};
-  sound_.reset(libsndfile().sf_open_virtual(&io, SFM_READ, &info_, this));
+  sound_.reset(sf_open_virtual(&io, SFM_READ, &info_, this));
   info_.frames = SF_COUNT_MAX;
 }
 
@@ -225,13 +222,12 @@ std::vector<float> SoundFile::read() {
   const int64_t channels = info_.channels;
   const int64_t most = std::max<int64_t>((1 << 15) / channels, 1);
   std::vector<float> samples(most * channels);
-  const int64_t count = libsndfile().sf_readf_float(sound_.get(), samples.data(), most);
+  const int64_t count = sf_readf_float(sound_.get(), samples.data(), most);
   frames_read_ += count;
   // A tag after the last frame makes FLAC's decoder stumble too.
-  if (libsndfile().sf_error(sound_.get()) != SF_ERR_NO_ERROR && frames_read_ < info_.frames) {
+  if (sf_error(sound_.get()) != SF_ERR_NO_ERROR && frames_read_ < info_.frames) {
     refuse("it is cut off or damaged after {:.2f} s: {}",
-           static_cast<double>(frames_read_) / info_.samplerate,
-           libsndfile().sf_strerror(sound_.get()));
+           static_cast<double>(frames_read_) / info_.samplerate, sf_strerror(sound_.get()));
   }
   if (count == 0) check_end();
   for (int64_t frame = 0; frame < count; ++frame) {

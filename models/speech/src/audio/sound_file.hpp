@@ -1,17 +1,18 @@
 #pragma once
 
+#include <sndfile.h>
+
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "audio/libraries.hpp"
 #include "base/scratch_file.hpp"
 
 namespace ferrule::speech {
 
 struct CloseSound {
-  void operator()(SNDFILE* sound) const { libsndfile().sf_close(sound); }
+  void operator()(SNDFILE* sound) const { sf_close(sound); }
 };
 using Sound = std::unique_ptr<SNDFILE, CloseSound>;
 

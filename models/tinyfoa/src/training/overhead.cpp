@@ -30,7 +30,7 @@ int64_t local_workspace(int64_t inputs, int64_t outputs, const TrainingPlan& pla
 size_t program_bytes() {
   // What training adds to a program that is larger than the usual one.
   constexpr size_t kTrainingCodeBytes = size_t{1} << 20;
-  return std::max<size_t>(kUsualProgramBytes, resident_bytes() + kTrainingCodeBytes);
+  return resident_bytes() + kTrainingCodeBytes;
 }
 
 size_t name_bytes(const Schema& schema) {

@@ -9,7 +9,7 @@ namespace ferrule::tinyfoa {
 /// every run of a command the same plan.
 inline constexpr size_t kUsualProgramBytes = size_t{11} << 20;
 
-/// Code, libraries and heap: the usual bytes, or more if the process has them now.
+/// Code, libraries and heap, as measured now. A plan allows for the usual bytes at least.
 size_t program_bytes();
 /// The copies of the names of classes and columns, most of them made while a file is written.
 size_t name_bytes(const Schema& schema);

@@ -22,6 +22,8 @@ constexpr size_t kMiB = size_t{1} << 20;
 constexpr size_t kTileBytes = 4096;
 constexpr int64_t kSmallestBatch = 10;
 
+size_t allowance_for(size_t program) { return std::max(kUsualProgramBytes, program); }
+
 /// A stand-in for data. One that takes memory from the start costs a call, which real data does
 /// not.
 Tensor stand_in(const Context& context, const Shape& shape, DType dtype, bool takes_memory) {
@@ -63,7 +65,7 @@ class Planner {
         lacks_classes_(!quotas.absent.empty()),
         threads_(context.threads()),
         program_bytes_(program),
-        fixed_bytes_(program + name_bytes(blueprint_.schema)),
+        fixed_bytes_(allowance_for(program) + name_bytes(blueprint_.schema)),
         shapes_(std::move(shapes)),
         dtype_(quotas.added_samples() > 0 ? DType::f32 : dtype_in(training)),
         test_dtype_(test != nullptr && test->size() > 0 ? dtype_in(*test) : dtype_) {}
@@ -80,7 +82,7 @@ class Planner {
       }
     }
     // A size that is measured varies a little, and the next run must accept this figure.
-    if (program_bytes_ > kUsualProgramBytes) smallest += kMiB / 2;
+    smallest += allowance_for(program_bytes_ + kMiB) - allowance_for(program_bytes_);
     refuse("tinyfoa: a memory budget of {:.4g}M cannot be met; the smallest that can is {}M{}",
            static_cast<double>(options_.memory_budget) / kMiB, (smallest + kMiB - 1) / kMiB,
            options_.schedule == Schedule::freeze ? ", or less with --schedule slice" : "");
