@@ -4,27 +4,8 @@
 #include <fstream>
 #include <iostream>
 
-#include "ferrule/ferrule.hpp"
-#include "ferrule/tokenizer.hpp"
+#include "ferrule/tensor.hpp"
 
-using namespace ferrule;
-
-struct Decoder : nn::Module {
-  Tensor step(const Tensor& input, const Tensor& state);
-};
-
-struct Given {
-  Context context;
-  Planner planner;
-  nn::Layer net;
-  nn::Layer network;
-  optim::Adam adam;
-  optim::AdamW adamw;
-  Tensor x;
-  Tensor images;
-  Tensor labels;
-  Tensor samples;
-  Tensor cache;
-  std::string path;
-  int64_t steps;
-};
+// For the README alone.
+extern ferrule::Tensor images;
+extern ferrule::Tensor labels;

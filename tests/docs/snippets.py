@@ -1,45 +1,59 @@
 """Turns the C and C++ code that the docs show into sources, which the build then compiles.
 
 Usage: snippets.py SOURCE_DIR OUTPUT_DIR
+       snippets.py SOURCE_DIR               lists the sources that are whole programs
+
+A snippet with `int main(` is a program. Any other may use what earlier ones of its page declare.
 """
 
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
-FENCE = re.compile(r"^```(c|cpp|c\+\+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+from pages import all_pages, blocks_of
+
 INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
 # A test compares this page with the header that it quotes.
 GENERATED_PAGE = "ops.md"
 NEW_OP_PAGE = "adding-an-op.md"
 
 
-class Snippet(NamedTuple):
-    page: Path
-    line: int
-    language: str
-    code: str
-
-    def located(self):
-        """So that the compiler's messages point into the page."""
-        return f'#line {self.line} "{self.page}"\n{self.code}'
-
-
 def snippets_of(page):
-    text = page.read_text(encoding="utf-8")
-    return [
-        Snippet(page, text.count("\n", 0, match.start(2)) + 1, match[1], match[2])
-        for match in FENCE.finditer(text)
-    ]
+    return [block for block in blocks_of(page) if block.language in ("c", "cpp", "c++")]
 
 
-def statements(snippets):
-    """Each snippet becomes a function, in which given.hpp supplies what the page takes as known."""
+def located(snippet):
+    """So that the compiler's messages point into the page."""
+    return f'#line {snippet.line} "{snippet.page}"\n{snippet.code}'
+
+
+def is_program(snippet):
+    return "int main(" in snippet.code
+
+
+def name_of(root, page):
+    return re.sub(r"\W", "_", str(page.relative_to(root).with_suffix(""))).lower()
+
+
+def programs(root, snippets):
+    files = {}
+    for page in all_pages(root):
+        whole = [snippet for snippet in snippets if snippet.page == page and is_program(snippet)]
+        for number, snippet in enumerate(whole, 1):
+            suffix = "c" if snippet.language == "c" else "cpp"
+            files[f"shown_{name_of(root, page)}_{number}.{suffix}"] = located(snippet)
+    return files
+
+
+def statements(root, snippets):
+    """Each page becomes a function, and each snippet a scope within that of the one before."""
     includes = {line for snippet in snippets for line in INCLUDE.findall(snippet.code)}
-    bodies = [snippet._replace(code=INCLUDE.sub("", snippet.code)) for snippet in snippets]
-    functions = [f"void shown_{i}() {{\n{body.located()}}}" for i, body in enumerate(bodies)]
-    lines = [*sorted(includes), '#include "given.hpp"', "struct Shown : Given {", *functions, "};"]
+    lines = [*sorted(includes), '#include "given.hpp"']
+    for page in all_pages(root):
+        bodies = [INCLUDE.sub("", located(snippet)) for snippet in snippets if snippet.page == page]
+        if bodies:
+            lines.append(f"void shown_{name_of(root, page)}()")
+            lines += [*("{\n" + body for body in bodies), "}" * len(bodies)]
     return "\n".join(lines) + "\n"
 
 
@@ -52,7 +66,7 @@ def new_op(root):
         sys.exit("snippets.py: the end of the op list was not found in plugin_ops.h")
 
     def extended(path, namespace, *pieces):
-        added = "".join(piece.located() for piece in pieces)
+        added = "".join(located(piece) for piece in pieces)
         return f'#include "{root / path}"\nnamespace {namespace} {{\n{added}}}\n'
 
     return {
@@ -69,23 +83,27 @@ def new_op(root):
 
 
 def main():
-    root, output = map(Path, sys.argv[1:])
-    pages = [root / "README.md", root / "examples/README.md", *sorted(root.glob("docs/*.md"))]
+    root, *output = map(Path, sys.argv[1:])
     snippets = [
         snippet
-        for page in pages
+        for page in all_pages(root)
         if page.name not in (GENERATED_PAGE, NEW_OP_PAGE)
         for snippet in snippets_of(page)
     ]
-    # The README's backend is the only C outside the new op's page.
-    (backend,) = (snippet for snippet in snippets if snippet.language == "c")
+    if not output:
+        print(*programs(root, snippets), sep=";", end="")
+        return
+    parts = [snippet for snippet in snippets if not is_program(snippet)]
+    # The README's backend is the only other C outside the new op's page.
+    (backend,) = (snippet for snippet in parts if snippet.language == "c")
     files = {
-        "shown_backend.c": backend.located(),
-        "shown_statements.cpp": statements([other for other in snippets if other != backend]),
+        "shown_backend.c": located(backend),
+        "shown_statements.cpp": statements(root, [other for other in parts if other != backend]),
+        **programs(root, snippets),
         **new_op(root),
     }
     for name, text in files.items():
-        path = output / name
+        path = output[0] / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists() or path.read_text(encoding="utf-8") != text:
             path.write_text(text, encoding="utf-8")
