@@ -13,6 +13,7 @@
 #include "base/refuse.hpp"
 #include "base/text_file.hpp"
 #include "base/unicode.hpp"
+#include "ferrule/interruptible.hpp"
 
 namespace ferrule::data {
 namespace {
@@ -146,6 +147,7 @@ void LineReader::refuse_encoding(int64_t line, std::string_view aside) const {
 LineReader::~LineReader() = default;
 
 std::string LineReader::read_bytes() {
+  Interruptible::poll();
   std::string bytes(kChunkBytes, '\0');
   bytes.resize(read_(std::as_writable_bytes(std::span(bytes))));
   return bytes;

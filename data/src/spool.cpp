@@ -4,6 +4,7 @@
 #include "base/scratch_file.hpp"
 #include "batches.hpp"
 #include "ferrule/data.hpp"
+#include "ferrule/interruptible.hpp"
 
 namespace ferrule::data {
 
@@ -25,6 +26,7 @@ void Spool::append(std::span<const std::byte> samples, std::span<const int32_t> 
     refuse("{}: {} labels need {} bytes of samples, but there are {}", name_, labels.size(),
            labels.size() * sample_bytes_, samples.size());
   }
+  Interruptible::poll();
   // Each label follows its sample, so that one read fetches both.
   std::vector<std::byte> records(labels.size() * record_bytes());
   for (size_t index = 0; index < labels.size(); ++index) {

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<fs::path> drop_ins(const fs::path& directory) {
+std::set<fs::path> files_in(const fs::path& directory) {
   std::set<fs::path> files;
   if (!is_present(directory)) return files;
   try {
@@ -27,7 +27,8 @@ std::set<fs::path> drop_ins(const fs::path& directory) {
   return files;
 }
 
-Layers read_layers(const fs::path& installed, const fs::path& config) {
+Layers read_layers(const fs::path& installed, const fs::path& config,
+                   const std::vector<fs::path>& drop_ins) {
   Layers layers{.installed = installed};
   const auto read_if_present = [&](const fs::path& file) {
     // A pipe that nobody named has no writer, and would be waited on for ever.
@@ -37,7 +38,11 @@ Layers read_layers(const fs::path& installed, const fs::path& config) {
     if (is_present(file)) read_layer(file, layers);
   };
   read_if_present(installed / "backends.toml");
-  for (const fs::path& file : drop_ins(installed / "backends.d")) read_if_present(file);
+  for (const fs::path& file : files_in(installed / "backends.d")) read_if_present(file);
+  for (const fs::path& file : drop_ins) read_layer(resolve_path(file), layers);
+  for (const std::string& file : split_text(environment("FERRULE_DROP_INS"), ':')) {
+    if (!file.empty()) blame("$FERRULE_DROP_INS", [&] { read_layer(resolve_path(file), layers); });
+  }
   read_if_present(user_registry_file());
   if (!config.empty()) {
     read_layer(resolve_path(config), layers);
@@ -92,8 +97,9 @@ Registry resolve_names(const Layers& layers, const std::vector<std::string>& bac
 }  // namespace
 
 Registry load_registry(const fs::path& installed, const fs::path& config,
-                       const std::vector<std::string>& backends) {
-  const Layers layers = read_layers(installed, config);
+                       const std::vector<std::string>& backends,
+                       const std::vector<fs::path>& drop_ins) {
+  const Layers layers = read_layers(installed, config, drop_ins);
   try {
     return resolve_names(layers, backends);
   } catch (const InputError& error) {

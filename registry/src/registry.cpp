@@ -37,7 +37,12 @@ UnavailableError::UnavailableError(const std::string& backend, const std::string
 
 Registry Registry::load(const std::filesystem::path& config,
                         const std::vector<std::string>& chosen) {
-  return registry::load_registry(registry::installed_directory(), config, chosen);
+  return load(config, chosen, {});
+}
+
+Registry Registry::load(const std::filesystem::path& config, const std::vector<std::string>& chosen,
+                        const std::vector<std::filesystem::path>& drop_ins) {
+  return registry::load_registry(registry::installed_directory(), config, chosen, drop_ins);
 }
 
 void Registry::set_chain(const std::vector<std::string>& names_or_paths) {

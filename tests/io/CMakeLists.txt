@@ -1,2 +1,2 @@
-ferrule_add_tests(io LIBRARIES ferrule)
+ferrule_add_tests(io LIBRARIES ferrule ferrule_base)
 add_dependencies(test_io device_plugin ferrule_reference ferrule_void)

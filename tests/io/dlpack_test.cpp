@@ -1,7 +1,6 @@
 #include "ferrule/dlpack.hpp"
 
-#include <dlpack/dlpack.h>
-
+#include "base/dlpack.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
@@ -134,6 +133,27 @@ BOOST_AUTO_TEST_CASE(a_mapped_file_is_never_handed_out) {
   exported->deleter(exported);
   CHECK_VALUES(mapped, {'z', 'b', 'c'});
   BOOST_TEST(test::read_file(path) == "abc");
+}
+
+BOOST_AUTO_TEST_CASE(version_1_shares_a_mapped_file_for_reading) {
+  const test::TempDir folder;
+  DLManagedTensorVersioned* exported = nullptr;
+  {
+    const Tensor mapped = context.mapped({3}, DType::u8, folder.write("bytes", "abc"));
+    const void* bytes = mapped.data();
+    exported = to_versioned_dlpack(mapped);
+    BOOST_TEST(exported->flags == 1);
+    BOOST_TEST(exported->dl_tensor.data == bytes);
+    fill_in_place(mapped, 7);
+  }
+  exported->version.major = 2;
+  CHECK_ERROR(InputError, from_versioned_dlpack(context, exported), "it has DLPack 2.0");
+  exported->version.major = 1;
+  const Tensor imported = from_versioned_dlpack(context, exported);
+  CHECK_VALUES(imported, {'a', 'b', 'c'});
+  // This would fault if it wrote to the mapping.
+  fill_in_place(imported, 1);
+  CHECK_VALUES(imported, {1, 1, 1});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

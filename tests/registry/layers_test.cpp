@@ -24,6 +24,24 @@ BOOST_AUTO_TEST_CASE(shipped_registry_names_the_plugins_beside_it) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(drop_ins_come_after_the_installation_and_before_the_user) {
+  folder.write(installed / "backends.d/a.toml", "chain = ['void']\nthreads = 1");
+  const fs::path given = folder.write("given.toml", "chain = ['highway']\nthreads = 2");
+  const auto loaded = [&] { return registry::load_registry(installed, {}, {}, {given}); };
+  BOOST_TEST(loaded().threads == 2);
+
+  const std::string named = folder.write("first.toml", "threads = 3").string() + ":" +
+                            folder.write("second.toml", "threads = 4").string();
+  const ScopedVariable drop_ins("FERRULE_DROP_INS", named.c_str());
+  const ScopedVariable xdg("XDG_CONFIG_HOME", (root / "xdg").c_str());
+  folder.write("xdg/ferrule/backends.toml", "chain = ['reference']");
+  BOOST_TEST(loaded().threads == 4);
+  BOOST_TEST(loaded().chain == Names({"reference"}));
+
+  const ScopedVariable missing("FERRULE_DROP_INS", "nowhere.toml");
+  CHECK_ERROR(InputError, load(), "$FERRULE_DROP_INS");
+}
+
 BOOST_AUTO_TEST_CASE(each_layer_overrides_the_ones_before) {
   folder.write(installed / "backends.d/20-b.toml", "chain = ['void']\nthreads = 2");
   folder.write(installed / "backends.d/10-a.toml", "chain = ['highway']\nthreads = 1");

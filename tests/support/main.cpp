@@ -8,6 +8,7 @@ namespace {
 struct CleanEnvironment {
   CleanEnvironment() {
     unsetenv("FERRULE_CONFIG");
+    unsetenv("FERRULE_DROP_INS");
     unsetenv("FERRULE_BACKEND");
     setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
   }

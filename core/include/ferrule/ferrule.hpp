@@ -7,6 +7,7 @@
 #include "ferrule/error.hpp"
 #include "ferrule/gguf.hpp"
 #include "ferrule/hardware.hpp"
+#include "ferrule/interruptible.hpp"
 #include "ferrule/io.hpp"
 #include "ferrule/nn.hpp"
 #include "ferrule/ops.hpp"

@@ -148,6 +148,10 @@ class Module {
   /// The same, but never trained.
   Parameter buffer(const std::string& name, const Context& context, const Shape& shape,
                    const Initializer& initializer);
+  /// For a module whose members may change, as a Python object's do: replaces all that it has
+  /// declared. Each child goes by its name. After an error, nothing has changed.
+  void set_members(const std::vector<Layer>& children,
+                   const std::vector<NamedParameter>& parameters);
 
  private:
   friend class Layer;

@@ -6,6 +6,7 @@
 #include "device/housekeeping.hpp"
 #include "dispatch/dtype_versions.hpp"
 #include "dispatch/offer.hpp"
+#include "dispatch/thread_state.hpp"
 #include "tensor/transfer.hpp"
 
 namespace ferrule::detail {
@@ -252,7 +253,9 @@ bool accepts(Link& link, const Launch& launch) {
 }
 
 bool try_launch(const Launch& launch) {
-  return launch.outputs[0].defined() ? try_in_place(launch) : try_chain(launch);
+  if (launch.outputs[0].defined()) return try_in_place(launch);
+  if (thread_state.interruptible != nullptr) Interruptible::poll();
+  return try_chain(launch);
 }
 
 void refuse_launch(const Launch& launch) {

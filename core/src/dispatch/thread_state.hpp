@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "ferrule/interruptible.hpp"
 #include "support/thread_local.hpp"
 
 namespace ferrule::detail {
@@ -21,6 +22,7 @@ struct ThreadState {
   CustomForward* custom_forward = nullptr;
   /// The number of the outermost Tape::Checkpoint, or 0.
   uint64_t checkpoint = 0;
+  const Interruptible* interruptible = nullptr;
 
   bool makes_constants() const {
     return pause_depth > unrecorded_depth || custom_forward != nullptr;

@@ -1,7 +1,6 @@
 #include "ferrule/dlpack.hpp"
 
-#include <dlpack/dlpack.h>
-
+#include "base/dlpack.hpp"
 #include "base/refuse.hpp"
 #include "dispatch/context_state.hpp"
 #include "tensor/state.hpp"
@@ -89,23 +88,8 @@ Layout imported_layout(const DLTensor& source, const detail::TensorSpec& spec) {
   return layout;
 }
 
-void release_imported(DLManagedTensor* managed) {
-  if (managed->deleter != nullptr) managed->deleter(managed);
-}
-using Imported = std::unique_ptr<DLManagedTensor, decltype(&release_imported)>;
-
-struct Exported {
-  /// Not the tensor itself, which a parameter may point at other storage.
-  Tensor view;
-  std::vector<int64_t> shape;
-  std::vector<int64_t> strides;
-  DLManagedTensor managed{};
-};
-
-}  // namespace
-
-Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
-  if (managed == nullptr) refuse("{}: the tensor is null", kImport);
+template <class Managed>
+Tensor imported(const Context& context, Managed* managed, bool read_only) {
   const DLTensor& source = managed->dl_tensor;
   if (source.device.device_type != kDLCPU) {
     refuse("{}: it is on a device of type {}, not the CPU; copy it to the CPU first", kImport,
@@ -124,15 +108,32 @@ Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
   }
 
   // It holds a null until the import can no longer fail.
-  const auto owner = std::make_shared<Imported>(nullptr, release_imported);
-  auto storage = detail::Handle<detail::Storage>::make(detail::Access::state(context).host_memory(),
-                                                       layout.spanned_bytes, start, owner, false);
+  const auto release = [](Managed* owned) {
+    if (owned->deleter != nullptr) owned->deleter(owned);
+  };
+  const auto owner = std::make_shared<std::unique_ptr<Managed, decltype(release)>>();
+  auto storage = detail::Handle<detail::Storage>::make(
+      detail::Access::state(context).host_memory(), layout.spanned_bytes, start, owner, read_only);
+  // What we may only read, its owner may still write.
+  storage->mark_exported();
   Tensor tensor = detail::Access::make_tensor(context, spec, layout.strides, std::move(storage), 0);
   owner->reset(managed);
   return tensor;
 }
 
-DLManagedTensor* to_dlpack(const Tensor& tensor) {
+template <class Managed>
+struct Exported {
+  /// Not the tensor itself, which a parameter may point at other storage.
+  Tensor view;
+  /// Keeps read-only bytes after a write has given the view its own.
+  std::shared_ptr<void> owner;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  Managed managed{};
+};
+
+template <class Managed>
+Managed* exported(const Tensor& tensor, bool read_only) {
   const auto* type = std::ranges::find(kSharedTypes, tensor.dtype(), &SharedType::dtype);
   if (type == kSharedTypes.end()) refuse("{}: DLPack has no dtype for {}", kExport, tensor);
   detail::Storage& storage = detail::storage_of(tensor);
@@ -141,26 +142,56 @@ DLManagedTensor* to_dlpack(const Tensor& tensor) {
   }
   const Shape& shape = tensor.shape();
   const Dims& strides = tensor.strides();
-  auto exported = std::make_unique<Exported>(Exported{
+  auto shared = std::make_unique<Exported<Managed>>(Exported<Managed>{
       .view = detail::strided_view(tensor, shape, strides),
+      .owner = read_only ? storage.owner() : nullptr,
       .shape = {shape.begin(), shape.end()},
       .strides = {strides.begin(), strides.end()},
   });
-  exported->managed = {
-      // An export that copies nothing is no write, so tapes that saved the tensor stay valid.
-      .dl_tensor = {.data = storage.is_read_only() || storage.is_shared()
-                                ? tensor.mutable_data()
-                                : const_cast<void*>(tensor.data()),
-                    .device = {kDLCPU, 0},
-                    .ndim = tensor.rank(),
-                    .dtype = {type->code, type->bits(), 1},
-                    .shape = exported->shape.data(),
-                    .strides = exported->strides.data(),
-                    .byte_offset = 0},
-      .manager_ctx = exported.get(),
-      .deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); }};
-  storage.mark_exported();
-  return &exported.release()->managed;
+  // An export that copies nothing is no write, so tapes that saved the tensor stay valid.
+  const bool copies = !read_only && (storage.is_read_only() || storage.is_shared());
+  shared->managed.dl_tensor = {
+      .data = copies ? tensor.mutable_data() : const_cast<void*>(tensor.data()),
+      .device = {kDLCPU, 0},
+      .ndim = tensor.rank(),
+      .dtype = {type->code, type->bits(), 1},
+      .shape = shared->shape.data(),
+      .strides = shared->strides.data(),
+      .byte_offset = 0};
+  shared->managed.manager_ctx = shared.get();
+  shared->managed.deleter = [](Managed* self) {
+    delete static_cast<Exported<Managed>*>(self->manager_ctx);
+  };
+  if (!read_only) storage.mark_exported();
+  return &shared.release()->managed;
+}
+
+}  // namespace
+
+Tensor from_dlpack(const Context& context, DLManagedTensor* managed) {
+  if (managed == nullptr) refuse("{}: the tensor is null", kImport);
+  return imported(context, managed, false);
+}
+
+DLManagedTensor* to_dlpack(const Tensor& tensor) {
+  return exported<DLManagedTensor>(tensor, false);
+}
+
+Tensor from_versioned_dlpack(const Context& context, DLManagedTensorVersioned* managed) {
+  if (managed == nullptr) refuse("{}: the tensor is null", kImport);
+  if (managed->version.major != 1) {
+    refuse("{}: it has DLPack {}.{}, and Ferrule reads version 1", kImport, managed->version.major,
+           managed->version.minor);
+  }
+  return imported(context, managed, (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
+}
+
+DLManagedTensorVersioned* to_versioned_dlpack(const Tensor& tensor) {
+  const bool read_only = detail::storage_of(tensor).is_read_only();
+  auto* managed = exported<DLManagedTensorVersioned>(tensor, read_only);
+  managed->version = {1, 0};
+  managed->flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+  return managed;
 }
 
 }  // namespace ferrule

@@ -37,8 +37,8 @@ void Module::build_once(const Tensor& x) {
   // What build() computes is kept, so it must be real even while shapes are being inferred.
   const detail::ShapesOnly shapes_only(false);
   const detail::Unrecorded unrecorded;
-  const size_t parameter_count = parameters_.size();
-  const auto child_count = std::ssize(children_);
+  std::vector<NamedParameter> parameters = parameters_;
+  std::vector<Layer> children = children_;
   try {
     build(x);
     for (const Tie& tie : ties_) {
@@ -48,8 +48,8 @@ void Module::build_once(const Tensor& x) {
     }
   } catch (...) {
     // The next attempt declares the same names again.
-    parameters_.resize(parameter_count);
-    children_.erase(children_.begin() + child_count, children_.end());
+    parameters_ = std::move(parameters);
+    children_ = std::move(children);
     throw;
   }
   ties_.clear();
@@ -95,6 +95,29 @@ Parameter Module::declare(const std::string& name, const Context& context, const
   }
   parameters_.push_back({name, declared});
   return declared;
+}
+
+void Module::set_members(const std::vector<Layer>& children,
+                         const std::vector<NamedParameter>& parameters) {
+  Module next(kind_);
+  for (const Layer& layer : children) {
+    for (const Layer::Descendant& part : layer.descendants()) {
+      if (&part.layer.module() != this) continue;
+      refuse("{}: its child {} would contain it", kind_, in_quotes(layer.name()));
+    }
+    next.require_new_name(layer.name());
+    next.children_.push_back(layer);
+  }
+  for (const NamedParameter& named : parameters) {
+    next.require_new_name(named.name);
+    next.parameters_.push_back(named);
+  }
+  for (const Layer& layer : children) {
+    const bool is_new = std::ranges::count(children_, layer.module_, &Layer::module_) == 0;
+    if (is_new && !training_) layer.eval();
+  }
+  children_ = std::move(next.children_);
+  parameters_ = std::move(next.parameters_);
 }
 
 void Module::require_new_name(const std::string& name) const {

@@ -80,6 +80,8 @@ class Storage final : public Counted, public Recycled {
   /// Whether reading would make values, which a sharer of the placeholder may have made already.
   bool is_unmade() const;
   bool is_read_only() const { return read_only_; }
+  /// What keeps read-only bytes alive, until the first write.
+  const std::shared_ptr<void>& owner() const { return source_->owner; }
   bool owns_buffer() const { return owns_buffer_; }
   /// The number of writes so far, by which a tape notices that a saved tensor has changed.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }

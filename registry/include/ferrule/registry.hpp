@@ -45,10 +45,13 @@ struct Registry {
   int threads = 0;
 
   /// Reads, each overriding the ones before: the installed backends.toml, backends.d/ beside it,
-  /// $XDG_CONFIG_HOME/ferrule/backends.toml, `config` or else $FERRULE_CONFIG, and
-  /// $FERRULE_BACKEND. Then `chosen`, unless it is empty, goes to set_chain.
+  /// $FERRULE_DROP_INS, $XDG_CONFIG_HOME/ferrule/backends.toml, `config` or else $FERRULE_CONFIG,
+  /// and $FERRULE_BACKEND. Then `chosen`, unless it is empty, goes to set_chain.
   static Registry load(const std::filesystem::path& config = {},
                        const std::vector<std::string>& chosen = {});
+  /// The same, with further files just before those of $FERRULE_DROP_INS.
+  static Registry load(const std::filesystem::path& config, const std::vector<std::string>& chosen,
+                       const std::vector<std::filesystem::path>& drop_ins);
 
   /// Each item is a registered name, or a library's path, which gets an entry of its own. A backend
   /// that is asked for in this way is no longer optional.

@@ -30,6 +30,7 @@ FERRULE_PRIVATE_API void read_layer(const std::filesystem::path& file, Layers& l
 
 /// Registry::load, for the installation in the given directory.
 Registry load_registry(const std::filesystem::path& installed, const std::filesystem::path& config,
-                       const std::vector<std::string>& backends);
+                       const std::vector<std::string>& backends,
+                       const std::vector<std::filesystem::path>& drop_ins = {});
 
 }  // namespace ferrule::registry
