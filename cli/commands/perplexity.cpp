@@ -30,13 +30,8 @@ class Perplexity : public Command {
   ExitStatus run(Invocation& invocation) override {
     const auto model = language::Model::load(invocation.context(), model_, settings_);
     note_split(model);
-    language::ExampleOptions reading{settings_.context_length, settings_.context_length};
+    language::ExampleOptions reading = example_options(model, settings_.context_length);
     reading.on_note = tell_note;
-    if (settings_.context_length == 0) {
-      reading.longest_chat = language::plan(model_, settings_).max_context_length;
-      reading.longest_text =
-          std::min(language::ExampleOptions().longest_text, reading.longest_chat);
-    }
     const std::vector<language::Example> examples =
         read_examples(Tokenizer::open(model_, settings_.adapter), file_, reading);
     ProgressBar bar;

@@ -1,3 +1,4 @@
+#include "ferrule/detail/markup.hpp"
 #include "ferrule/error.hpp"
 #include "folder.hpp"
 
@@ -54,7 +55,7 @@ BOOST_AUTO_TEST_CASE(a_chat_knows_the_tokens_by_their_roles) {
       "extra_special_tokens": {"turn_token": "<end_of_turn>"}})");
   const std::map<std::string, std::string> expected{
       {"eos_token", "</s>"}, {"image_token", "<s>"}, {"turn_token", "<end_of_turn>"}};
-  BOOST_CHECK(tokenizer.chat_settings().token_variables == expected);
+  BOOST_CHECK(detail::Markup{tokenizer}.chat_settings().token_variables == expected);
 }
 
 BOOST_AUTO_TEST_CASE(gguf_metadata) {

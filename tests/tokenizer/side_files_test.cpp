@@ -1,5 +1,6 @@
 // Tokens that are declared outside tokenizer.json. The ids are those of transformers.
 
+#include "ferrule/detail/markup.hpp"
 #include "folder.hpp"
 
 using namespace ferrule;
@@ -38,7 +39,7 @@ BOOST_AUTO_TEST_CASE(the_configuration_may_keep_special_tokens_as_text) {
   CHECK_TOKENS(open_splitting("false").encode("bb"), {6});
   const Tokenizer splitting = open_splitting("true");
   CHECK_TOKENS(splitting.encode("bb"), {1, 1});
-  BOOST_TEST(splitting.find_markers("bb").size() == 1U);
+  BOOST_TEST(detail::Markup{splitting}.find_markers("bb").size() == 1U);
   CHECK_ERROR(InputError, open_splitting("1"), "tokenizer_config.json: split_special_tokens");
 }
 

@@ -2,6 +2,7 @@
 
 #include "added_tokens.hpp"
 #include "bpe.hpp"
+#include "ferrule/detail/markup.hpp"
 #include "steps.hpp"
 #include "wordpiece.hpp"
 
@@ -44,7 +45,7 @@ struct Definition {
   std::optional<Token> begin_token;
   std::vector<Token> end_tokens;
   std::optional<std::string> chat_template;
-  Tokenizer::ChatSettings chat;
+  detail::ChatSettings chat;
   /// In a chat, a space after a marker counts as the one that the normalizers put there.
   bool chat_spaces_once = false;
   /// A special token's spelling in a text is never that token.

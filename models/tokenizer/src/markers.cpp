@@ -46,25 +46,26 @@ bool includes_space(const Definition& definition, std::optional<Token> token) {
 
 }  // namespace
 
-const Tokenizer::ChatSettings& Tokenizer::chat_settings() const { return state_->chat; }
+const detail::ChatSettings& detail::Markup::chat_settings() const { return tokenizer.state_->chat; }
 
-std::vector<Tokenizer::Marker> Tokenizer::find_markers(std::string_view markup) const {
+std::vector<detail::Marker> detail::Markup::find_markers(std::string_view markup) const {
   std::map<Token, bool> is_marker;
   // An ordinary token that no text can become is a marker that its file has mistyped.
   const auto find_mistyped = [&](std::string_view word) -> std::optional<Token> {
-    std::optional<Token> token = find(word);
-    if (!token && state_->decoding.byte_level) token = find(spell_bytes(word));
-    if (!token || state_->vocabulary.kind(*token) != TokenKind::kNormal) return token;
+    std::optional<Token> token = tokenizer.find(word);
+    if (!token && tokenizer.state_->decoding.byte_level) token = tokenizer.find(spell_bytes(word));
+    if (!token || tokenizer.state_->vocabulary.kind(*token) != TokenKind::kNormal) return token;
     const auto [known, is_new] = is_marker.try_emplace(*token);
     if (is_new)
-      known->second = std::ranges::count(encode(word, {.add_special = false}), *token) == 0;
+      known->second =
+          std::ranges::count(tokenizer.encode(word, {.add_special = false}), *token) == 0;
     return known->second ? token : std::nullopt;
   };
 
   std::vector<Marker> markers;
   for (size_t offset = 0; offset < markup.size();) {
     const std::string_view word = bracketed_word(markup.substr(offset));
-    auto [added, size] = added_prefix(*state_, markup.substr(offset));
+    auto [added, size] = added_prefix(*tokenizer.state_, markup.substr(offset));
     if (added != nullptr && (added->special || size == word.size())) {
       markers.push_back({added->token, offset, size});
     } else if (word.size() > size) {
@@ -77,10 +78,10 @@ std::vector<Tokenizer::Marker> Tokenizer::find_markers(std::string_view markup) 
   return markers;
 }
 
-std::vector<Token> Tokenizer::encode_between(std::optional<Token> before, std::string_view text,
-                                             std::optional<Token> after,
-                                             std::span<const Token> plain) const {
-  const Definition& definition = *state_;
+std::vector<Token> detail::Markup::encode_between(std::optional<Token> before,
+                                                  std::string_view text, std::optional<Token> after,
+                                                  std::span<const Token> plain) const {
+  const Definition& definition = *tokenizer.state_;
   require_utf8(text);
   if (matching_of(definition, before).strips_right) text.remove_prefix(leading_whitespace(text));
   if (matching_of(definition, after).strips_left) text.remove_suffix(trailing_whitespace(text));

@@ -35,6 +35,10 @@ struct ExampleOptions {
   std::function<void(const std::string&)> on_note;
 };
 
+/// The limits for a context of this many tokens. 0: the model's maximum for a chat, and the default
+/// for a text.
+ExampleOptions example_options(const Model& model, int64_t context_length = 0);
+
 /// A file that is named .jsonl or .json, or starts as JSON does, has an object with "messages" or
 /// "text" on each line. Any other is one text.
 std::vector<Example> read_examples(const Tokenizer& tokenizer, const std::string& path,

@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "chat/encoder.hpp"
+#include "ferrule/detail/markup.hpp"
 
 namespace ferrule::language {
 namespace {
@@ -100,7 +101,7 @@ struct Conversation::State {
   Sequence sequence;
   Tokenizer tokenizer;
   ChatEncoder encoder;
-  std::vector<Tokenizer::Marker> end_of_turn;
+  std::vector<detail::Marker> end_of_turn;
   Sampler sampler;
   /// False while the sequence may hold a recording of a turn that came to nothing.
   bool keeps_audio = true;
@@ -147,7 +148,7 @@ Conversation::Conversation(const Model& model, const Tokenizer& tokenizer, const
                            Chat start, const SamplingOptions& sampling)
     : state_(std::make_unique<State>(
           State{Sequence(model), tokenizer, ChatEncoder(format.template_, tokenizer),
-                tokenizer.find_markers(format.end_of_turn()), Sampler(sampling)})),
+                detail::Markup{tokenizer}.find_markers(format.end_of_turn()), Sampler(sampling)})),
       chat_(std::move(start)) {}
 
 Conversation::Conversation(Conversation&&) noexcept = default;

@@ -1,10 +1,11 @@
 #include "base/refuse.hpp"
 #include "chat/encoder.hpp"
+#include "ferrule/detail/markup.hpp"
 
 namespace ferrule::language {
 
 ChatFormat::ChatFormat(const Tokenizer& tokenizer, Date today) {
-  const Tokenizer::ChatSettings& settings = tokenizer.chat_settings();
+  const detail::ChatSettings& settings = detail::Markup{tokenizer}.chat_settings();
   const std::optional<std::string>& source =
       tokenizer.chat_template() ? tokenizer.chat_template() : settings.tool_template;
   if (!source) {

@@ -5,6 +5,7 @@
 #include "base/refuse.hpp"
 #include "base/text.hpp"
 #include "chat/encoder.hpp"
+#include "ferrule/detail/markup.hpp"
 #include "training/examples.hpp"
 
 namespace ferrule::language {
@@ -80,7 +81,8 @@ bool is_learned(const Message& message) {
 
 ChatLabeller::ChatLabeller(const Tokenizer& tokenizer, const ChatFormat& format)
     : encoder_(format.template_, tokenizer), stops_(tokenizer.end_tokens()) {
-  const std::vector<Tokenizer::Marker> markers = tokenizer.find_markers(format.end_of_turn());
+  const std::vector<detail::Marker> markers =
+      detail::Markup{tokenizer}.find_markers(format.end_of_turn());
   if (!markers.empty()) stops_.insert(stops_.begin(), markers.front().token);
 }
 

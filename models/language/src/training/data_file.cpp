@@ -5,6 +5,8 @@
 #include "base/refuse.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "ferrule/detail/markup.hpp"
+#include "ferrule/interruptible.hpp"
 #include "training/examples.hpp"
 
 namespace ferrule::language {
@@ -109,7 +111,7 @@ class DataReader {
 
  private:
   std::optional<Token> end_of_text() const {
-    const auto& spellings = tokenizer_.chat_settings().token_variables;
+    const auto& spellings = detail::Markup{tokenizer_}.chat_settings().token_variables;
     const auto found = spellings.find("eos_token");
     return found != spellings.end() ? tokenizer_.find(found->second) : std::nullopt;
   }
@@ -158,6 +160,7 @@ std::vector<Example> read_examples(const Tokenizer& tokenizer, const std::string
   }
   int64_t line = 1;
   for (size_t start = 0; start < text.size(); ++line) {
+    Interruptible::poll();
     const size_t end = std::min(text.find('\n', start), text.size());
     // Files that were joined end to end may each bring a mark.
     const std::string_view record =

@@ -20,16 +20,13 @@ constexpr int64_t kMostSteps = int64_t{1} << 31;
 constexpr int64_t kUsualEpochs = 3;
 
 std::vector<Example> examples_for(const std::string& path, const std::string& data,
-                                  const FinetuneOptions& options, ExampleOptions reading) {
+                                  const FinetuneOptions& options, const ExampleOptions& given) {
   const Model shapes =
       Model::load(Planner().context(), path,
                   {.context_length = options.context_length, .adapter = options.adapter});
-  reading.longest_chat = options.context_length != 0
-                             ? options.context_length
-                             : loaded(shapes).description.max_context_length;
-  reading.longest_text = options.context_length != 0
-                             ? options.context_length
-                             : std::min(reading.longest_text, reading.longest_chat);
+  ExampleOptions reading = example_options(shapes, options.context_length);
+  reading.today = given.today;
+  reading.on_note = given.on_note;
   std::vector<Example> examples =
       read_examples(Tokenizer::open(path, options.adapter), data, reading);
   for (const Example& example : examples) {
@@ -143,6 +140,12 @@ void choose_blocks(FinetunePlan& plan, Rehearsal& rehearsal, size_t room) {
 }
 
 }  // namespace
+
+ExampleOptions example_options(const Model& model, int64_t context_length) {
+  if (context_length != 0) return {context_length, context_length};
+  const int64_t most = loaded(model).description.max_context_length;
+  return {most, std::min(ExampleOptions().longest_text, most)};
+}
 
 Job::Job(const Context& context, const std::string& model, const std::string& data,
          const FinetuneOptions& options, const ExampleOptions& reading)

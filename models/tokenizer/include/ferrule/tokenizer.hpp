@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +12,10 @@
 
 #pragma GCC visibility push(default)
 namespace ferrule {
+
+namespace detail {
+struct Markup;
+}
 
 using Token = int32_t;
 
@@ -53,31 +56,6 @@ class Tokenizer {
   /// The model's Jinja chat template, or nothing.
   const std::optional<std::string>& chat_template() const;
 
-  // These are for language::ChatFormat.
-  struct ChatSettings {
-    /// The file that holds the template.
-    std::string path;
-    /// The template named tool_use.
-    std::optional<std::string> tool_template;
-    /// Spellings by the names that templates know them by, such as "bos_token".
-    std::map<std::string, std::string> token_variables;
-    /// A chat opens with it, even if the template leaves it out.
-    std::optional<Token> first_token;
-  };
-  const ChatSettings& chat_settings() const;
-
-  struct Marker {
-    Token token;
-    size_t offset;
-    size_t size;
-  };
-  /// The special tokens in a template's own text, and others that are spelled like <tag> or [TAG]
-  /// and are added tokens or cannot be reached by merges.
-  std::vector<Marker> find_markers(std::string_view markup) const;
-  /// Encodes the text between two markers, in which special tokens and those of `plain` stay text.
-  std::vector<Token> encode_between(std::optional<Token> before, std::string_view text,
-                                    std::optional<Token> after, std::span<const Token> plain) const;
-
   /// Turns tokens into text as they come, holding back a character that is not whole yet.
   class Stream {
    public:
@@ -92,6 +70,7 @@ class Tokenizer {
   };
 
  private:
+  friend struct detail::Markup;
   struct State;
   explicit Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
