@@ -9,13 +9,17 @@ option(FERRULE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FERRULE_BLAS "Build the blas backend if OpenBLAS is found" ON)
 set(FERRULE_VULKAN AUTO CACHE STRING "Build the vulkan backend: ON, OFF, or AUTO if glslc is found")
 option(FERRULE_UNITY_BUILD "Compile each folder as one unit" ON)
+option(FERRULE_PYTHON "Build the Python package, which needs nanobind" OFF)
 
+if(SKBUILD)
+  include(cmake/SystemPackages.cmake)
+endif()
 include(cmake/BuildSettings.cmake)
 include(cmake/Plugins.cmake)
 include(cmake/Targets.cmake)
 
 # Dependencies point one way:
-# cli -> models, conformance, bench -> data -> core -> registry -> base, api <- plugins.
+# cli, python -> models, conformance, bench -> data -> core -> registry -> base, api <- plugins.
 add_subdirectory(api)
 add_subdirectory(plugins)
 add_subdirectory(base)
@@ -34,6 +38,10 @@ if(FERRULE_INSTALL)
   if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Packages.cmake)
   endif()
+endif()
+
+if(FERRULE_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(FERRULE_BUILD_EXAMPLES)

@@ -106,6 +106,13 @@ Option& Options::path(const std::string& name, std::string& target, const std::s
   });
 }
 
+Option& Options::model(const std::string& name, std::string& target, const std::string& help,
+                       ModelFormat format) {
+  return add({name, "PATH", help, target}, target, "a path", [format](const std::string& text) {
+    return text.empty() ? std::nullopt : std::optional(locate_model(text, format));
+  });
+}
+
 Option& Options::names(const std::string& name, std::vector<std::string>& target,
                        const std::string& help) {
   return add({name, "NAME[,NAME...]", help, join(target, ",")}, target,

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "hub.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -65,6 +66,9 @@ class Options {
   }
   /// Not empty.
   Option& path(const std::string& name, std::string& target, const std::string& help);
+  /// A path, or a Hugging Face name.
+  Option& model(const std::string& name, std::string& target, const std::string& help,
+                ModelFormat format = ModelFormat::folder);
   /// One value, with commas between its items.
   Option& names(const std::string& name, std::vector<std::string>& target, const std::string& help);
 

@@ -75,7 +75,7 @@ class Finetune : public Command {
     options.share("--holdout", settings_.holdout, "Measure the loss on this share of the examples")
         .default_text = "a tenth, and at most 100";
     options.seed("--seed", settings_.seed, "Decides the first adapter, the order and the holdout");
-    options.path("--adapter", settings_.adapter, "A PEFT LoRA adapter to train further")
+    options.model("--adapter", settings_.adapter, "A PEFT LoRA adapter to train further")
         .value_name = "FOLDER";
     options.size("--memory-budget", settings_.memory_budget,
                  "The most memory for the whole process, such as 5G");

@@ -79,7 +79,7 @@ class Generate : public Command {
     declare_adapter(options, loading_.adapter);
     declare_cache(options, loading_);
     declare_generation_settings(options, given_);
-    options.path("--draft", draft_path_, "A small model with the same tokenizer, to guess ahead")
+    options.model("--draft", draft_path_, "A small model with the same tokenizer, to guess ahead")
         .value_name = "MODEL";
     options.integer("--guesses", guesses_,
                     "The most guessed tokens that one pass checks (default: 11, or 0 if a GPU "

@@ -84,7 +84,7 @@ class Inspect : public Command {
   Flags unused_flags() const override { return {"--strict", "--threads", "--verify", "--profile"}; }
 
   void declare(Options& options) override {
-    options.path("FILE", path_, "A safetensors, GGUF, ONNX or .npy file, or a Hugging Face folder")
+    options.model("FILE", path_, "A safetensors, GGUF, ONNX or .npy file, or a Hugging Face folder")
         .required = true;
   }
 

@@ -20,7 +20,7 @@ class Plan : public Command {
   Flags unused_flags() const override { return {"--verify", "--profile"}; }
 
   void declare(Options& options) override {
-    options.path("MODEL", model_, "A GGUF or ONNX file, or a Hugging Face folder").required = true;
+    options.model("MODEL", model_, "A GGUF or ONNX file, or a Hugging Face folder").required = true;
     declare_adapter(options, settings_.adapter);
     declare_cache(options, settings_);
     onnx_.declare(options);

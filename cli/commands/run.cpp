@@ -51,7 +51,7 @@ class RunCommand : public Command {
   std::string summary() const override { return "Run an ONNX model on tensors from files"; }
 
   void declare(Options& options) override {
-    options.path("MODEL", model_, "An ONNX file").required = true;
+    options.model("MODEL", model_, "An ONNX file", ModelFormat::onnx).required = true;
     inputs_.declare(options, "A safetensors file with inputs under their names, or NAME=FILE.npy");
     options.path("--out", out_, "Save the outputs in this safetensors file");
     options.integer("--repeat", repeats_, "Run this many times, and give the median time",

@@ -15,7 +15,7 @@ class Speak : public Command {
   std::string summary() const override { return "Turn text into speech, with Voxtral TTS"; }
 
   void declare(Options& options) override {
-    options.path("MODEL", model_, "A folder of Voxtral TTS").required = true;
+    options.model("MODEL", model_, "A folder of Voxtral TTS").required = true;
     options.text("TEXT", text_, "What to say; after --, it may start with -");
     options.path("--text-file", text_file_, "Read the text from this file");
     options.path("--out", out_, "The .wav, .flac, .ogg or .mp3 file to write").required = true;

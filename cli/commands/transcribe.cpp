@@ -39,7 +39,7 @@ class Transcribe : public Command {
   std::string summary() const override { return "Turn speech into text, with Whisper or Voxtral"; }
 
   void declare(Options& options) override {
-    options.path("MODEL", model_, "A Hugging Face folder of Whisper or Voxtral").required = true;
+    options.model("MODEL", model_, "A Hugging Face folder of Whisper or Voxtral").required = true;
     options.add({.name = "AUDIO",
                  .value_name = "FILE",
                  .help = "WAV, FLAC, Ogg or MP3 files; - is standard input",

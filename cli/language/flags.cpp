@@ -21,13 +21,13 @@ language::TemplateValue read_variable(const std::string& text) {
 }  // namespace
 
 void declare_language_model(Options& options, std::string& path) {
-  options.path("MODEL", path, "A GGUF file or a Hugging Face folder").required = true;
+  options.model("MODEL", path, "A GGUF file or a Hugging Face folder").required = true;
 }
 
 void declare_adapter(Options& options, std::string& folder) {
   options
-      .path("--adapter", folder,
-            "The folder of a PEFT LoRA adapter (default: one in the model's own folder)")
+      .model("--adapter", folder,
+             "The folder of a PEFT LoRA adapter (default: one in the model's own folder)")
       .value_name = "FOLDER";
 }
 

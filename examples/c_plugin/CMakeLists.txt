@@ -8,5 +8,10 @@ endif()
 ferrule_add_plugin(example plugin.c)
 target_link_libraries(example PRIVATE m)
 
+if(SKBUILD)
+  install(TARGETS example DESTINATION ferrule_example)
+  install(FILES example.toml DESTINATION ferrule_example)
+endif()
+
 enable_testing()
 ferrule_add_conformance_test(example)

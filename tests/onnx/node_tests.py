@@ -1,6 +1,7 @@
 """Runs the node tests of the installed onnx package through `ferrule run`.
 
-Each must pass or be refused by name. `./dev check onnx` installs the package and calls this.
+Each must pass or be refused by name, and the package's own runner must pass the same ones through
+the Python package. `./dev check onnx` installs the package and calls this.
 """
 
 import argparse
@@ -9,14 +10,18 @@ import os
 import subprocess
 import sys
 import tempfile
+import unittest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import ferrule
 import numpy as np
 import onnx
+from ferrule.onnx import backend as ferrule_backend
 from onnx import TensorProto, numpy_helper
+from onnx.backend.test import BackendTest
 from safetensors.numpy import load_file, save_file
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
@@ -90,6 +95,20 @@ def judge(command, folder):
         return "random" if is_random else "passed", ""
 
 
+def passed_in_onnx_runner(backend, names):
+    ferrule.set_default_context(ferrule.Context([backend], strict=True, threads=1))
+    # Making the package's cases overflows on purpose.
+    with np.errstate(all="ignore"):
+        cases = BackendTest(ferrule_backend).test_cases["OnnxBackendNodeModelTest"]
+    passed = set()
+    for name in names:
+        result = unittest.TestResult()
+        cases(f"{name}_cpu").run(result)
+        if result.wasSuccessful() and not result.skipped:
+            passed.add(name)
+    return passed
+
+
 def check_backend(args, backend):
     command = [args.ferrule, "run", "--backend", backend, "--strict", "--threads", "1"]
     folders = sorted(path for path in NODE_TESTS.iterdir() if fnmatch.fnmatch(path.name, args.only))
@@ -104,8 +123,13 @@ def check_backend(args, backend):
     counts = Counter(verdict for verdict, _ in results if verdict != "out of scope")
     kinds = ("passed", "refused", "random", "wrong", "failed")
     print(f"{backend}: of {counts.total()},", ", ".join(f"{counts[kind]} {kind}" for kind in kinds))
+    verdicts = {folder.name: verdict for folder, (verdict, _) in zip(folders, results, strict=True)}
+    judged = [name for name in verdicts if verdicts[name] not in ("out of scope", "random")]
+    passed = passed_in_onnx_runner(backend, judged)
+    differences = sorted(passed ^ {name for name in judged if verdicts[name] == "passed"})
+    print(f"{backend}: ONNX's runner passes {len(passed)}, and differs on {differences or 'none'}")
     least = LEAST_PASSED if args.only == "*" else 1
-    return counts["passed"] >= least and counts["wrong"] + counts["failed"] == 0
+    return counts["passed"] >= least and counts["wrong"] + counts["failed"] + len(differences) == 0
 
 
 def main():

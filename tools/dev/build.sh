@@ -57,6 +57,9 @@ run_package() {
   run_build "${PACKAGING_PACKAGES[@]}"
   cmake --build build --parallel "$(job_count)" --target ferrule_product
   cpack --config build/CPackConfig.cmake
+  local wheel
+  build_wheel
+  say "made $wheel"
 }
 
 run_bench() {
@@ -65,6 +68,8 @@ run_bench() {
     # The tests' fixtures fetch and quantize SmolLM2.
     configure build -DFERRULE_BUILD_TESTS=ON
     cmake --build build --parallel "$(job_count)" --target ferrule_eager_op
+    local venv
+    stage_package
   fi
   cd "$CALLER_DIR" || exit
   CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) exec python3 -B "$ROOT/bench/compare/main.py" "$@"

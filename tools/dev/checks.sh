@@ -105,18 +105,14 @@ check_accuracy() {
 }
 
 check_onnx() {
-  run_build
-  local venv
-  venv=$CACHE_DIR/onnx-$(cksum <<<"${ONNX_TOOLS[*]}" | cut -d' ' -f1)
-  [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
-  install_once "$venv" make_venv "$venv" "${ONNX_TOOLS[@]}"
-  "$venv/bin/python" -B tests/onnx/node_tests.py build/bin/ferrule "$@"
+  install_wheel "${PYTHON_TEST_TOOLS[@]}"
+  "$PACKAGE_ENV/bin/python" -B tests/onnx/node_tests.py build/bin/ferrule "$@"
 }
 
 run_check() {
   case ${1:-} in
-    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4 | onnx | accuracy) "check_${1//-/_}" "${@:2}" ;;
-    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan, cortex-m4, onnx and accuracy${1:+, not \"$1\"}" ;;
+    asan | tsan | clang | highway | aarch64 | no-avx | vulkan | cortex-m4 | onnx | accuracy | python | pip) "check_${1//-/_}" "${@:2}" ;;
+    *) fail 2 "check takes one of asan, tsan, clang, highway, aarch64, no-avx, vulkan, cortex-m4, onnx, accuracy, python and pip${1:+, not \"$1\"}" ;;
   esac
 }
 

@@ -19,7 +19,8 @@ select_files() {
     case $path in
       *.c | *.h | *.cpp | *.hpp) native_files+=("$path") ;;
       dev | .ci/run | *.sh) shell_files+=("$path") ;;
-      tests/*.py) python_files+=("$path") ;;
+      # The types of the package need its stubs, so `./dev check python` checks them.
+      tests/*.py | python/ferrule/*.py) python_files+=("$path") ;;
       *.py) python_files+=("$path") typed_python_files+=("$path") ;;
     esac
   done < <(git ls-files -z --cached --others --exclude-standard -- "${paths[@]}")
@@ -49,7 +50,8 @@ run_lint() {
       "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
     clang-format-22 --dry-run --Werror "${native_files[@]}" || failed+=(clang-format)
     # A directory of its own keeps the verdict independent of the options in build/.
-    configure build/lint -DFERRULE_BUILD_TESTS=ON
+    local venv
+    configure_python build/lint -DFERRULE_BUILD_TESTS=ON
     python3 tools/dev/tidy.py --build-dir build/lint --cache-dir "$CACHE_DIR/tidy" --jobs "$jobs" \
       "${native_files[@]}" || failed+=(clang-tidy)
   fi

@@ -18,6 +18,7 @@ readonly TEST_PACKAGES=(
   "${PACKAGING_PACKAGES[@]}"
 )
 readonly DOWNLOAD_PACKAGES=(curl ca-certificates python3-venv pocketsphinx-testdata)
+readonly PYTHON_PACKAGES=(python3-dev python3-venv)
 readonly BENCH_PACKAGES=(python3-venv valgrind git)
 readonly FORMAT_PACKAGES=(clang-format-22)
 readonly TIDY_PACKAGES=(clang-tidy-22 python3)
@@ -28,9 +29,14 @@ readonly AARCH64_PACKAGES=(g++-aarch64-linux-gnu)
 readonly CORTEX_M_PACKAGES=(gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3)
 
 readonly PYTHON_TOOLS=(ruff==0.17.8 mypy==2.5.0)
+readonly WHEEL_TOOLS=(nanobind==3.1.0 scikit-build-core==1.2.1 auditwheel==6.8.2 patchelf==0.19.3.0)
 readonly ACCURACY_PEERS=(scikit-learn==1.9.1)
 readonly ACCURACY_SETS=(aeon==1.6.0 seglearn==1.2.5)
 readonly ONNX_TOOLS=(onnx==1.21.0 safetensors==0.8.0)
+readonly PYTHON_TEST_TOOLS=(
+  pytest==9.2.0 mypy==2.5.0 numpy==2.4.6 scikit-build-core==1.2.1 huggingface_hub==2.8.0
+  "${ACCURACY_PEERS[@]}" "${ONNX_TOOLS[@]}"
+)
 readonly NEWEST_HIGHWAY=1.4.0
 
 install_packages() {
@@ -84,13 +90,19 @@ make_venv() {
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
-# Puts the pinned PYTHON_TOOLS on the PATH.
-use_python_tools() {
-  local versions=${PYTHON_TOOLS[*]//==/-}
-  local venv=$CACHE_DIR/venv-${versions// /-}
+# use_venv NAME PACKAGE... sets `venv` to an environment with those packages.
+use_venv() {
+  have python3 || install_packages python3
+  venv=$CACHE_DIR/$1-$(cksum <<<"${*:2} $(python3 -V)" | cut -d' ' -f1)
   # An upgrade of Python breaks the link.
   [[ -x $venv/bin/python ]] || rm -f "$venv/complete"
-  install_once "$venv" make_venv "$venv" "${PYTHON_TOOLS[@]}"
+  install_once "$venv" make_venv "$venv" "${@:2}"
+}
+
+# Puts the pinned PYTHON_TOOLS on the PATH.
+use_python_tools() {
+  local venv
+  use_venv lint "${PYTHON_TOOLS[@]}"
   PATH=$venv/bin:$PATH
 }
 

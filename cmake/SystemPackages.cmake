@@ -1,0 +1,36 @@
+# For pip, whose users see no ./dev: names every system package that is missing, at once.
+function(ferrule_require_packages)
+  set(missing "")
+  set(pairs ${ARGN})
+  while(pairs)
+    list(POP_FRONT pairs header package)
+    unset(folder)
+    find_path(folder ${header} HINTS ${PYTHON_INCLUDE_DIR} NO_CACHE)
+    if(NOT folder)
+      list(APPEND missing ${package})
+    endif()
+  endwhile()
+  if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR "Building Ferrule needs system packages that are missing. "
+      "On Debian or Ubuntu, run:\n  sudo apt install ${missing}\n")
+  endif()
+endfunction()
+
+ferrule_require_packages(
+  Python.h python3-dev
+  CLI/App.hpp libcli11-dev
+  boost/dll.hpp libboost-dev
+  dlpack/dlpack.h libdlpack-dev
+  fmt/format.h libfmt-dev
+  hwy/highway.h libhwy-dev
+  jpeglib.h libjpeg-dev
+  nlohmann/json.hpp nlohmann-json3-dev
+  pcre2.h libpcre2-dev
+  png.h libpng-dev
+  protozero/pbf_reader.hpp libprotozero-dev
+  sndfile.h libsndfile1-dev
+  soxr.h libsoxr-dev
+  toml++/toml.h libtomlplusplus-dev
+  utf8proc.h libutf8proc-dev
+  zlib.h zlib1g-dev)

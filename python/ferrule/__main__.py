@@ -1,0 +1,5 @@
+"""`python -m ferrule` is the `ferrule` command."""
+
+from _ferrule_host.command import main
+
+main()

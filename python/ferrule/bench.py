@@ -1,0 +1,3 @@
+"""Timing a backend beside this machine's limits."""
+
+from ._core._bench import *

@@ -1,0 +1,3 @@
+"""Checking that a backend computes every op correctly."""
+
+from ._core._conformance import *

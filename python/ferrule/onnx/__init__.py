@@ -1,0 +1,3 @@
+"""ONNX files as layers."""
+
+from .._core._onnx import *

@@ -1,0 +1,3 @@
+"""Optimizers, clipping and schedules."""
+
+from ._core._optim import *

@@ -1,0 +1,3 @@
+"""Transcribing and speaking, with Whisper and Voxtral."""
+
+from ._core._speech import *
