@@ -23,6 +23,7 @@ GROUPS = (
     ("LoRA step, SmolLM2", "finetune", "speed"),
     ("Peak memory, LoRA", "finetune", "memory"),
     *((f"Elementwise, {count}", "elementwise", f"*/{count}") for count in ("1e3", "1e6", "3e7")),
+    ("Small ops from Python", "python", "*"),
 )
 
 

@@ -16,6 +16,7 @@ import measure_generation
 import measure_language
 import measure_onnx
 import measure_ops
+import measure_python
 import measure_scaling
 import measure_tinyfoa
 import measure_whisper
@@ -39,13 +40,15 @@ SECTIONS: dict[str, Prepare] = {
     "conv": partial(measure_ops.prepare, "conv"),
     "cnn": partial(measure_ops.prepare, "training/cnn_step/64"),
     "elementwise": partial(measure_ops.prepare, "elementwise"),
+    "python": measure_python.prepare,
     "onnx": measure_onnx.prepare,
     "dispatch": measure_dispatch.prepare,
     "finetune": measure_finetune.prepare,
     "scaling": measure_scaling.prepare,
 }
-# Callgrind's CPU has no AVX-512 anyway, and scaling has no peer. ONNX Runtime cannot be limited.
-WIDEST_ONLY = ("dispatch", "scaling", "onnx")
+# Callgrind's CPU has no AVX-512 anyway, and scaling has no peer. ONNX Runtime cannot be limited,
+# and a small op from Python spends no time in a kernel.
+WIDEST_ONLY = ("dispatch", "scaling", "onnx", "python")
 
 
 def parse_arguments() -> argparse.Namespace:
