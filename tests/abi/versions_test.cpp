@@ -1,3 +1,4 @@
+#include "ferrule/device.hpp"
 #include "ferrule/plugin.h"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -22,6 +23,13 @@ BOOST_AUTO_TEST_CASE(a_plugin_from_the_kept_headers_computes) {
   const Context context = test::context(test_plugin("kept_plain"));
   BOOST_TEST(context.backends()[0].abi_version == "1.0");
   BOOST_TEST(context.backends()[0].ops == (Names{"abs", "add"}));
+  check_computes(context);
+}
+
+BOOST_AUTO_TEST_CASE(a_device_from_the_headers_of_1_1_computes) {
+  const Context context = Context::open({.chain = {test_plugin("kept_device_1_1"), "reference"}});
+  BOOST_TEST(context.backends()[0].abi_version == "1.1");
+  BOOST_TEST(is_on_device(context.ones({2}) + context.ones({2})));
   check_computes(context);
 }
 

@@ -1,4 +1,4 @@
-ferrule_add_tests(compatibility LIBRARIES ferrule::conformance ferrule::tinyfoa)
+ferrule_add_tests(compatibility LIBRARIES ferrule::conformance ferrule::language ferrule::tinyfoa)
 add_dependencies(test_compatibility ferrule_highway ferrule_reference ferrule_void)
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)

@@ -2,6 +2,7 @@
 
 #include "ferrule/conformance.hpp"
 #include "ferrule/ferrule.hpp"
+#include "ferrule/finetune.hpp"
 #include "ferrule/tinyfoa.hpp"
 #include "support/backends.hpp"
 
@@ -39,10 +40,31 @@ std::vector<Recipe> recipes() {
   return {{"fc_freeze", dense}, {"lc_slice", local}};
 }
 
+fs::path folder_of(const char* release) {
+  return test::source_dir() / "tests/compatibility" / release;
+}
+
+/// Each recipe, with the folder of each release.
+std::vector<std::pair<fs::path, Recipe>> stored_runs() {
+  std::vector<std::pair<fs::path, Recipe>> runs;
+  for (const char* release : {"v1.0", "v1.1"}) {
+    for (const Recipe& recipe : recipes()) runs.emplace_back(folder_of(release), recipe);
+  }
+  return runs;
+}
+
+/// A run of six steps, of which the stored checkpoint has three.
+void train_adapter(const Context& context, const fs::path& folder, bool resume,
+                   const std::function<void(const language::FinetuneStep&)>& on_step) {
+  language::finetune(context, test::source_dir() / "tests/language/fixtures/llama3",
+                     folder_of("v1.1") / "texts.jsonl", folder,
+                     {.steps = 6, .batch = 2, .rank = 2, .holdout = 0, .resume = resume},
+                     {.on_step = on_step});
+}
+
 struct Release {
   Context context = Context::open({.chain = {"reference"}});
   std::unique_ptr<Dataset> data = bright_rows();
-  fs::path folder = test::source_dir() / "tests/compatibility/v1.0";
   test::TempDir scratch;
 };
 
@@ -54,8 +76,8 @@ constexpr int kStepsTaken = 13 * 12;
 BOOST_FIXTURE_TEST_SUITE(stored_files_test, Release)
 
 BOOST_AUTO_TEST_CASE(a_model_opens_whole_and_still_knows_its_data) {
-  for (const Recipe& recipe : recipes()) {
-    BOOST_TEST_INFO_SCOPE(recipe.name);
+  for (const auto& [folder, recipe] : stored_runs()) {
+    BOOST_TEST_INFO_SCOPE(folder / recipe.name);
     const fs::path path = folder / (recipe.name + ".safetensors");
     const Network network = Network::load(Context::open(), path);
     BOOST_TEST((network.architecture() == recipe.options.architecture));
@@ -75,8 +97,8 @@ BOOST_AUTO_TEST_CASE(a_model_opens_whole_and_still_knows_its_data) {
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_goes_on_from_where_it_stopped) {
-  for (Recipe& recipe : recipes()) {
-    BOOST_TEST_INFO_SCOPE(recipe.name);
+  for (auto& [folder, recipe] : stored_runs()) {
+    BOOST_TEST_INFO_SCOPE(folder / recipe.name);
     const std::string name = recipe.name + ".checkpoint";
     recipe.options.checkpoint = scratch.write(name, test::read_file(folder / name));
     recipe.options.resume = true;
@@ -111,7 +133,7 @@ BOOST_AUTO_TEST_CASE(an_optimizer_keeps_the_names_of_its_state) {
 }
 
 BOOST_AUTO_TEST_CASE(a_registry_file_keeps_its_meaning) {
-  const Context opened = Context::open({.config = folder / "backends.toml"});
+  const Context opened = Context::open({.config = folder_of("v1.0") / "backends.toml"});
   BOOST_TEST(opened.threads() == 3);
   BOOST_TEST(neg(abs(opened.full({}, -2))).item() == -2);
   BOOST_TEST(test::statistics(opened, "abs", "reference").calls == 1U);
@@ -120,10 +142,48 @@ BOOST_AUTO_TEST_CASE(a_registry_file_keeps_its_meaning) {
   BOOST_TEST((target == "SCALAR" || target == "EMU128"), target);
 }
 
+BOOST_AUTO_TEST_CASE(an_optional_backend_is_still_left_out) {
+  const Context opened = Context::open({.config = folder_of("v1.1") / "backends.toml"});
+  BOOST_TEST(opened.backends().front().name == "reference");
+}
+
 BOOST_AUTO_TEST_CASE(a_saved_case_still_runs) {
-  const conformance::Report report = conformance::run(
-      Registry::load(), "reference", {.cases = folder / "cases", .failures = scratch.path()});
-  BOOST_TEST(report.conforms(), conformance::table(report));
+  for (const char* release : {"v1.0", "v1.1"}) {
+    const conformance::Report report =
+        conformance::run(Registry::load(), "reference",
+                         {.cases = folder_of(release) / "cases", .failures = scratch.path()});
+    BOOST_TEST(report.conforms(), conformance::table(report));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_model_still_reads_its_kind_of_table) {
+  for (const std::string name : {"table", "log"}) {
+    const Network network = Network::load(context, folder_of("v1.1") / (name + ".safetensors"));
+    const auto table =
+        open_dataset(folder_of("v1.1") / (name + ".csv"), {.schema = network.schema()});
+    BOOST_TEST(evaluate(network, *table).accuracy == 1, name);
+    BOOST_TEST(table->size() == (name == "log" ? 28 : 40));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_adapter_goes_on_from_its_checkpoint) {
+  const fs::path stored = folder_of("v1.1");
+  scratch.write("checkpoint.safetensors", test::read_file(stored / "finetune.checkpoint"));
+  std::vector<int64_t> steps;
+  train_adapter(context, scratch.path(), true,
+                [&](const language::FinetuneStep& step) { steps.push_back(step.step); });
+  BOOST_TEST(steps == std::vector<int64_t>({4, 5, 6}));
+
+  const TensorFile unbroken =
+      read_safetensors(context, stored / "adapter/adapter_model.safetensors");
+  const TensorFile resumed =
+      read_safetensors(context, scratch.path() / "adapter_model.safetensors");
+  for (const TensorFile::Entry& entry : unbroken.entries()) {
+    BOOST_TEST(amax(abs(resumed.tensor(entry.name) - unbroken.tensor(entry.name))).item() < 1e-4);
+  }
+  BOOST_CHECK_NO_THROW(language::Model::load(context,
+                                             test::source_dir() / "tests/language/fixtures/llama3",
+                                             {.adapter = stored / "adapter"}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -144,4 +204,10 @@ BOOST_FIXTURE_TEST_CASE(write_files, stored_files_test::Release, *boost::unit_te
         .save(recipe.name + ".safetensors");
     BOOST_TEST(taken > kStepsTaken);
   }
+  train_adapter(context, "adapter", false, {});
+  const auto stop = [](const language::FinetuneStep& step) {
+    if (step.step == 3) throw Error("stopped");
+  };
+  BOOST_CHECK_THROW(train_adapter(context, scratch.path() / "lora", false, stop), Error);
+  fs::copy_file(scratch.path() / "lora/checkpoint.safetensors", "finetune.checkpoint");
 }

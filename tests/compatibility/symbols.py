@@ -14,7 +14,7 @@ SHORT_NAMES = {
     "std::basic_string_view<char, std::char_traits<char> >": "std::string_view",
     "[abi:cxx11]": "",
 }
-NAMESPACES = {"conformance", "data", "language", "nn", "optim", "tinyfoa"}
+NAMESPACES = {"conformance", "data", "language", "nn", "onnx", "optim", "speech", "tinyfoa"}
 
 
 def exported(nm, library):
@@ -35,7 +35,7 @@ def documented_words():
     """Those in the code of the user docs and of the examples."""
     code = read_code("examples/*.?pp")
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        if page.stem not in ("adding-an-op", "development", "fuzzing"):
+        if page.stem not in ("adding-an-op", "development", "fuzzing", "python"):
             code += re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.DOTALL)
     return set(re.findall(r"\w+", " ".join(code)))
 
