@@ -3,9 +3,3 @@
 
 #include <fstream>
 #include <iostream>
-
-#include "ferrule/tensor.hpp"
-
-// For the README alone.
-extern ferrule::Tensor images;
-extern ferrule::Tensor labels;
