@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 for variable in ("FERRULE_CONFIG", "FERRULE_BACKEND", "FERRULE_DROP_INS"):
     os.environ.pop(variable, None)
 os.environ["XDG_CONFIG_HOME"] = "/nonexistent"
+# Without it, scikit-learn skips one of its checks.
+os.environ["SCIPY_ARRAY_API"] = "1"
 
 
 @pytest.fixture(autouse=True)

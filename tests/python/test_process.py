@@ -2,9 +2,9 @@
 
 import pytest
 
-# Each would take hours, and the signal comes from a thread, which needs the GIL to send it.
+# Each would take minutes or hours. The signal comes from a thread, which needs the GIL to send it.
 ENDLESS = {
-    "layer": "fr.nn.sequential(*[fr.nn.dense(2048)] * 200_000)(fr.ones((512, 2048)))",
+    "layer": "fr.nn.sequential(*[fr.nn.dense(2048)] * 9000)(fr.ones((4096, 2048)))",
     "tinyfoa": "fr.tinyfoa.train(fr.data.open_dataset(FASHION), epochs=10_000)",
     "finetune": "fr.language.finetune(LLAMA, 'text.txt', 'lora', steps=10**8, context_length=16)",
     "conformance": "fr.conformance.run('reference')",

@@ -34,7 +34,7 @@ readonly ACCURACY_PEERS=(scikit-learn==1.9.1)
 readonly ACCURACY_SETS=(aeon==1.6.0 seglearn==1.2.5)
 readonly ONNX_TOOLS=(onnx==1.21.0 safetensors==0.8.0)
 readonly PYTHON_TEST_TOOLS=(
-  pytest==9.2.0 mypy==2.5.0 numpy==2.4.6 scikit-build-core==1.2.1 huggingface_hub==2.8.0
+  pytest==9.2.0 mypy==2.5.0 numpy==2.4.6 scikit-build-core==1.2.1 huggingface_hub==2.8.0 pandas==3.1.2
   "${ACCURACY_PEERS[@]}" "${ONNX_TOOLS[@]}"
 )
 readonly NEWEST_HIGHWAY=1.4.0

@@ -86,10 +86,10 @@ Tensor copy_on_host(const Tensor& tensor) {
 }
 
 template <class Managed>
-nb::object capsule_of(Managed* managed) {
+Anything capsule_of(Managed* managed) {
   static constexpr const char* kName =
       std::same_as<Managed, DLManagedTensor> ? kCapsule : kVersionedCapsule;
-  return nb::steal(PyCapsule_New(managed, kName, [](PyObject* capsule) {
+  return nb::steal<Anything>(PyCapsule_New(managed, kName, [](PyObject* capsule) {
     // Whoever takes the tensor renames the capsule.
     if (PyCapsule_IsValid(capsule, kName) == 0) return;
     auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(capsule, kName));
@@ -99,7 +99,7 @@ nb::object capsule_of(Managed* managed) {
 
 using Pair = std::optional<std::pair<int, int>>;
 
-nb::object export_tensor(const Tensor& tensor, nb::handle stream, const Pair& max_version,
+Anything export_tensor(const Tensor& tensor, nb::handle stream, const Pair& max_version,
                          const Pair& device, std::optional<bool> copy) try {
   if (!stream.is_none() || (device && *device != std::pair<int, int>(kDLCPU, 0))) {
     throw InputError("__dlpack__: a tensor is exported to the CPU alone, and without a stream");
