@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/SystemPackages.cmake)
+endif()
 project(ferrule VERSION 1.1.0 LANGUAGES C CXX
   DESCRIPTION "Tensors and neural networks for small devices, with backends as plugins")
 
@@ -11,9 +14,6 @@ set(FERRULE_VULKAN AUTO CACHE STRING "Build the vulkan backend: ON, OFF, or AUTO
 option(FERRULE_UNITY_BUILD "Compile each folder as one unit" ON)
 option(FERRULE_PYTHON "Build the Python package, which needs nanobind" OFF)
 
-if(SKBUILD)
-  include(cmake/SystemPackages.cmake)
-endif()
 include(cmake/BuildSettings.cmake)
 include(cmake/Plugins.cmake)
 include(cmake/Targets.cmake)

@@ -1,11 +1,17 @@
-# For pip, whose users see no ./dev: names every system package that is missing, at once.
+# For pip, whose users see no ./dev: names every system package that is missing, at once. It comes
+# before project(), which would stop at a missing compiler.
 function(ferrule_require_packages)
   set(missing "")
+  find_program(compiler NAMES c++ g++ clang++ NO_CACHE)
+  if(NOT compiler AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+    list(APPEND missing g++)
+  endif()
   set(pairs ${ARGN})
   while(pairs)
     list(POP_FRONT pairs header package)
     unset(folder)
-    find_path(folder ${header} HINTS ${PYTHON_INCLUDE_DIR} NO_CACHE)
+    find_path(folder ${header} NO_CACHE
+      PATHS ${PYTHON_INCLUDE_DIR} ENV CPATH /usr/local/include /usr/include)
     if(NOT folder)
       list(APPEND missing ${package})
     endif()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def drop_ins() -> list[Path]:
-    """The entry point `NAME = "package"` registers NAME.toml in that package, without importing it."""
+    """An entry point `NAME = "package"` registers that package's NAME.toml. None is imported."""
     files = []
     for entry in sorted(entry_points(group="ferrule.backends"), key=lambda entry: entry.name):
         top, *below = entry.module.split(".")

@@ -33,13 +33,16 @@ def locate(name: str, kind: str) -> str:
 
 
 def _fetch(repository: str, file: str | None, kind: str) -> Path:
+    if file is None and kind == "tokenizer":
+        return _download(repository, SETTINGS)
     if file is not None or kind == "onnx":
-        for candidate in ONNX_FILES if file is None else [file]:
-            # With the other parts of a split GGUF file, and an ONNX file's external data.
-            pattern = re.sub(r"-\d{5}-of-", "-*-of-", glob.escape(candidate))
-            path = _download(repository, [pattern, f"{pattern}[._]data*"]) / candidate
-            if path.is_file():
-                return path
+        candidates = ONNX_FILES if file is None else [file]
+        # With the other parts of a split GGUF file, and an ONNX file's external data.
+        patterns = [re.sub(r"-\d{5}-of-", "-*-of-", glob.escape(name)) for name in candidates]
+        folder = _download(repository, patterns + [f"{pattern}[._]data*" for pattern in patterns])
+        for name in candidates:
+            if (folder / name).is_file():
+                return folder / name
         lack = file or f"model.onnx; name a file, as in {repository}/FILE.onnx"
     else:
         for weights in LAYOUTS:

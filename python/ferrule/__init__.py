@@ -2,6 +2,10 @@
 
 from pathlib import Path as _Path
 
+# The extension calls these. If a thread imported one just as another forked, the child would hang.
+import _ferrule_host.backends
+import _ferrule_host.hub  # noqa: F401
+
 from . import bench as bench
 from . import conformance as conformance
 from . import data as data

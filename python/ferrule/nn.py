@@ -4,7 +4,7 @@ import functools
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._core import Parameter, Tensor
 from ._core._nn import *
@@ -22,9 +22,9 @@ def _members(path: str, value: object) -> Iterator[tuple[str, Layer | Parameter]
 
 def _sealed(value: Any) -> Any:
     """A layer that was added to a list later would not be trained, so that must fail."""
-    if type(value) is list and any(_members("", value)):
+    if isinstance(value, list) and any(_members("", value)):
         return tuple(map(_sealed, value))
-    if type(value) is dict and any(_members("", value)):
+    if isinstance(value, dict) and any(_members("", value)):
         return MappingProxyType({key: _sealed(item) for key, item in value.items()})
     return value
 
@@ -73,9 +73,14 @@ class Module(Layer):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Whatever `forward` gives for these arguments."""
+        self._check_containers()
         if self._awaits_setup:
             self._build_once([*arguments, *keywords.values()][0])
         return self.forward(*arguments, **keywords)
+
+    if not TYPE_CHECKING:
+        # Its members are plain attributes, so Layer's search for them is not needed.
+        __getattr__ = object.__getattribute__
 
     def __setattr__(self, name: str, value: object) -> None:
         earlier = vars(self).get(name)
@@ -89,6 +94,17 @@ class Module(Layer):
     def __delattr__(self, name: str) -> None:
         super().__delattr__(name)
         self._register(vars(self))
+
+    def _check_containers(self) -> None:
+        """Those that are not sealed had no member. Only the ends are read, as one may be a log."""
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict) and value and self._is_sealed:
+                items = value.values() if isinstance(value, dict) else value
+                if any(_members(name, (next(iter(items)), next(reversed(items))))):
+                    raise TypeError(
+                        f"{name} gained a member after __init__, which would not be trained; "
+                        f"assign it again, as in module.{name} = module.{name}"
+                    )
 
     def _register(self, attributes: Mapping[str, object]) -> None:
         found = [member for name, value in attributes.items() for member in _members(name, value)]
@@ -111,6 +127,7 @@ class Module(Layer):
         self._awaits_setup: bool = False
 
     def _forward_all(self, inputs: list[Tensor]) -> list[Tensor]:
+        self._check_containers()
         result = self.forward(*inputs)
         outputs = list(result) if isinstance(result, list | tuple) else [result]
         if not all(isinstance(output, Tensor) for output in outputs):

@@ -30,10 +30,18 @@ git/bin/pip install --quiet --disable-pip-version-check "git+file://$CHECKOUT"
 git/bin/python "${STEPS[@]}"
 
 debootstrap --variant=minbase --include=python3-venv bookworm root >debootstrap.log
-wheel/bin/pip download --quiet --disable-pip-version-check --dest given/wheels "$WHEEL"
+wheel/bin/pip download --quiet --disable-pip-version-check --dest given/wheels "$WHEEL" \
+  scikit-build-core nanobind cmake ninja
+git clone --quiet "$CHECKOUT" given/source
 cp -r given root
 mount -t proc proc root/proc
 in_root() { env -i PATH=/usr/bin:/usr/sbin chroot root "$@"; }
 in_root python3 -m venv /env
 in_root /env/bin/pip install --quiet --no-index --find-links given/wheels ferrule
 in_root /env/bin/python "${STEPS[@]}"
+
+# That root cannot compile Ferrule, and must be told what it lacks.
+if in_root /env/bin/pip wheel --no-index --find-links given/wheels given/source >source.log 2>&1; then
+  exit 1
+fi
+grep 'sudo apt install g++ python3-dev .*libsndfile1-dev' source.log

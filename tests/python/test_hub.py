@@ -32,8 +32,12 @@ def test_models_take_names(script, offline):
         print(fr.language.Model("acme/chat").family)
         print(fr.language.Model("acme/files/tiny.gguf").path.name)
         print(fr.onnx.Model("acme/files").inputs[0].name)
+        open("text.txt", "w").write("a few words")
+        fr.language.finetune("acme/chat", "text.txt", "lora", steps=1)
     """
     assert script(code, **offline).split() == ["llama", "tiny.gguf", "images"]
+    settings = json.loads(Path("lora/adapter_config.json").read_text())
+    assert settings["base_model_name_or_path"] == "acme/chat"
 
 
 def test_the_command_takes_names(command, offline, llama):

@@ -50,7 +50,9 @@ def test_a_chat_keeps_its_turns(model, llama, command):
     next(stream)
     with pytest.raises(RuntimeError, match="still giving an answer"):
         chat.reply("too soon")
-    del stream
+    for _ in stream:
+        break
+    assert stream.result.text == chat.messages[-1]["content"]
     assert "ferrule-stream" not in [thread.name for thread in threading.enumerate()]
     assert len(model.chat(chat.messages).messages) == 4
 
@@ -79,6 +81,8 @@ def test_transcribing_is_the_commands(root, command):
     assert fr.speech.Recording(np.zeros(22050), 44100).seconds == 0.5
     with pytest.raises(ValueError, match="floats of one channel"):
         fr.speech.Recording(np.zeros(100, np.int16), 16000)
+    with pytest.raises(ValueError, match="divide 16-bit samples by 32768"):
+        fr.speech.Recording(np.full(100, 9000.0), 16000)
 
 
 def test_speaking_and_asking_about_a_recording(root):

@@ -58,7 +58,11 @@ def test_members_can_be_replaced_and_are_never_lost():
     with pytest.raises(ValueError, match="build"):
         net.parameters()
     assert net.build(3).parameter_count() == 3 + 21
-    del net.scale
+    net.later = []
+    net.later.append(nn.dense(1))
+    with pytest.raises(TypeError, match="later gained a member"):
+        net(fr.ones((1, 3)))
+    del net.scale, net.later
     assert list(net.named_parameters()) == ["blocks.0.weight"]
 
 
@@ -99,12 +103,13 @@ def test_gradients_and_steps_follow_the_formulas():
         loss = (square + constant).sum()
     gradients = tape.gradients(loss)
     assert (gradients[w].tolist(), w in gradients, gradients.find(loss)) == ([2, -4], True, None)
+    assert (gradients + gradients)[w].tolist() == [4, -8]
     sgd.step(optim.clip_by_value(gradients, 3))
     assert w.tolist() == [0.5, -1.25]
 
     with fr.Tape() as tape:
         y = fr.custom_gradient([w], lambda xs: xs[0].sign(), lambda up, xs, out: [up * 7])
-    optim.Adam([w], learning_rate=0.5).step(tape.gradients(y, fr.ones(2)))
+    optim.Adam(iter([w]), learning_rate=0.5).step(tape.gradients(y, fr.ones(2)))
     assert_allclose(w, [0, -1.75], atol=1e-6)
     assert optim.cosine_schedule(2, 10)(5) == pytest.approx(1)
     with pytest.raises(RuntimeError, match="with Tape"):
@@ -121,8 +126,10 @@ def test_a_network_learns_from_batches_and_its_weights_come_back():
 
     net = network()
     adam = optim.AdamW(net.parameters(), learning_rate=0.03)
-    for epoch in range(30):
-        for x, y in fr.data.Batches(training, 32, epoch=epoch):
+    batches = fr.data.Batches(training, 32)
+    assert next(iter(batches))[0].tolist() != next(iter(batches))[0].tolist()
+    for _ in range(30):
+        for x, y in batches:
             with fr.Tape() as tape:
                 loss = fr.cross_entropy(net(x), y)
             adam.step(tape.gradients(loss))
@@ -134,6 +141,8 @@ def test_a_network_learns_from_batches_and_its_weights_come_back():
     twin = network()
     assert fr.load_weights(twin, "net.safetensors").missing == []
     assert_array_equal(twin(x), net(x))
+    assert_array_equal(twin[2].bias, dict(fr.open_tensor_file("net.safetensors").items())["2.bias"])
+    assert len(list(twin)) == 3 and not hasattr(twin, "bias")
     assert fr.open_tensor_file("net.safetensors").metadata["note"] == "xor"
     assert fr.load_weights(optim.AdamW(twin.parameters()).state(), "adam.safetensors").unused == []
 

@@ -47,6 +47,21 @@ def test_multiprocessing(script, method):
     assert script(code) == "[256.0, 1024.0]\n"
 
 
+def test_a_fork_during_another_threads_first_call(script):
+    code = """
+        import multiprocessing, threading
+        import ferrule as fr
+
+        def total(count):
+            return fr.ones(count).sum().item()
+
+        threading.Thread(target=total, args=[1]).start()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(total, [3]).get(60))
+    """
+    assert script(code) == "3.0\n"
+
+
 def test_threads_share_a_context_and_may_outlive_the_program(script, llama):
     code = f"""
         import threading

@@ -49,13 +49,17 @@ def test_a_tensor_is_a_copy_and_nothing_is_lost_in_silence():
     assert (x.tolist(), y.tolist()) == ([1, 5], [1, 1])
     with pytest.raises(OverflowError):
         fr.tensor([2**40])
+    with pytest.raises(TypeError, match="stack"):
+        fr.tensor([[x[0], x[1]]])
     with pytest.raises(TypeError, match="complex"):
         fr.tensor([1j])
     with pytest.raises(TypeError):
         fr.tensor([0], fr.i64) + (2**53 + 1)
 
 
-@pytest.mark.parametrize("name", "add sub mul truediv pow eq ne lt le gt ge".split())
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "truediv", "pow", "eq", "ne", "lt", "le", "gt", "ge"]
+)
 def test_operators(name):
     apply = getattr(operator, name)
     x = fr.tensor(A)
@@ -74,9 +78,20 @@ def test_other_operators():
     x *= 2
     assert_array_equal(row, 2 * A[0])
     assert x != None  # noqa: E711
-    for wrong in (lambda: x & x, lambda: A * x, lambda: x + "1", lambda: fr.relu(None)):
+    x **= 2
+    assert_allclose(row, 4 * A[0] ** 2, rtol=1e-5)
+    assert ((fr.tensor([True, False]).sum() / 2).item(), (1 / fr.tensor(4)).item()) == (0.5, 0.25)
+    for wrong in (lambda: x & x, lambda: x + "1", lambda: fr.relu(None), lambda: fr.zeros(2, 3)):
         with pytest.raises(TypeError):
             wrong()
+
+
+@pytest.mark.parametrize("name", ["add", "iadd", "mul", "matmul", "eq", "ne", "lt"])
+@pytest.mark.parametrize("other", [np.ones(2, np.float32), [1.0, 1.0]])
+def test_an_array_is_no_operand(name, other):
+    for operands in ((fr.ones(2), other), (np.asarray(other), fr.ones(2))):
+        with pytest.raises(TypeError):
+            getattr(operator, name)(*operands)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +101,8 @@ def test_other_operators():
         (lambda x: x.mean(dim=(0, 2), keepdim=True), A.mean((0, 2), keepdims=True)),
         (lambda x: fr.var(x, -1, correction=0), A.var(-1)),
         (lambda x: x.argmax(1), A.argmax(1)),
+        (lambda x: x.argmin(keepdim=True), A.argmin(keepdims=True)),
+        (lambda x: x[fr.arange(1, 2)], A[1:]),
         (lambda x: fr.clamp(x, max=1), A.clip(max=1)),
         (lambda x: x.reshape(6, -1), A.reshape(6, 4)),
         (lambda x: x.permute((2, 0, 1)), A.transpose(2, 0, 1)),
@@ -103,7 +120,7 @@ def test_other_operators():
             lambda x: fr.attention(x[None] * 0, x[None], x[None], causal=True)[0, :, 1],
             A[:, :2].mean(1),
         ),
-        (lambda x: fr.arange(3) + fr.full(3, 2) + fr.zeros(()), np.arange(2, 5)),
+        (lambda x: fr.arange(3.0) + fr.full(3, 2) + fr.zeros(()), np.arange(2, 5)),
     ],
 )
 def test_ops_take_their_options(ours, expected):
@@ -124,6 +141,8 @@ def test_numbers_and_reprs():
     assert f"{fr.tensor(0.125):.2e}" == "1.25e-01"
     assert [row.tolist() for row in fr.tensor([[1], [2]])] == [[1], [2]]
     assert repr(fr.tensor([[1, 2], [3, 4]])) == "tensor([[1, 2],\n        [3, 4]], dtype=i32)"
+    assert repr(fr.zeros(1)) == "tensor([0.], dtype=f32)"
+    assert repr(fr.ones(1, context=fr.Context(["void"]))) == "tensor(f32[1])"
     huge = fr.zeros((1 << 20, 1 << 20))
     assert repr(huge) == "tensor(f32[1048576, 1048576] placeholder)"
     assert huge.is_placeholder

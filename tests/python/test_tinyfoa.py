@@ -33,6 +33,8 @@ def test_partial_fit_keeps_old_classes_and_gains_new_ones():
     model.partial_fit(X[~late], names[~late])
     assert min(model.score(X[late], names[late]), model.score(X[~late], names[~late])) > 0.85
     model.partial_fit(X[Y == 3], names[Y == 3])
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(X[:9, :3], [0] * 9)
     assert model.score(X, names) > 0.85
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 

@@ -68,7 +68,6 @@ run_bench() {
     # The tests' fixtures fetch and quantize SmolLM2.
     configure build -DFERRULE_BUILD_TESTS=ON
     cmake --build build --parallel "$(job_count)" --target ferrule_eager_op
-    local venv
     stage_package
   fi
   cd "$CALLER_DIR" || exit

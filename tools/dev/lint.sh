@@ -50,7 +50,6 @@ run_lint() {
       "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
     clang-format-22 --dry-run --Werror "${native_files[@]}" || failed+=(clang-format)
     # A directory of its own keeps the verdict independent of the options in build/.
-    local venv
     configure_python build/lint -DFERRULE_BUILD_TESTS=ON
     python3 tools/dev/tidy.py --build-dir build/lint --cache-dir "$CACHE_DIR/tidy" --jobs "$jobs" \
       "${native_files[@]}" || failed+=(clang-tidy)

@@ -6,6 +6,7 @@ readonly PACKAGE_ENV=build/python/env
 
 # Has the ordinary build make the extension too.
 configure_python() {
+  local venv
   install_packages "${PYTHON_PACKAGES[@]}"
   use_venv wheel "${WHEEL_TOOLS[@]}"
   configure "$1" -DFERRULE_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python" "${@:2}"
@@ -37,6 +38,7 @@ build_wheel() {
   local venv
   run_build "${PACKAGING_PACKAGES[@]}"
   stage_package
+  use_venv wheel "${WHEEL_TOOLS[@]}"
   rm -f build/packages/*.whl
   copy_notices $STAGE/ferrule
   "$venv/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \

@@ -1,17 +1,20 @@
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from .._core import Tensor
 from .._core._language import Conversation, Generation, LoadedModel
 from ._stream import Stream
 
 Messages = Sequence[Mapping[str, Any]]
 
 
-def _as_json(messages: str | Messages) -> str | None:
-    if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
+def _as_json(messages: Messages) -> str | None:
+    if isinstance(messages, str | Mapping):
+        raise TypeError(
+            "messages are a list of dicts, each with a role; a system prompt is system="
+        )
     return json.dumps([dict(message) for message in messages]) if messages else None
 
 
@@ -21,12 +24,27 @@ class Chat:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
 
-    def reply(self, message: str | Messages, **options: Any) -> Generation:
+    def reply(
+        self,
+        message: str | Messages,
+        *,
+        max_tokens: int | None = None,
+        audio: Sequence[Tensor] = (),
+        on_text: Callable[[str], None] | None = None,
+        interrupted: Callable[[], bool] | None = None,
+    ) -> Generation:
         """Adds the user's message, or a list of any roles, and the model's answer.
 
-        The options are `max_tokens`, `on_text`, and `audio`: a list from `AudioEncoder.embed`.
+        `audio` has recordings from `AudioEncoder.embed`. Sampling is set as the chat starts.
         """
-        return self._conversation.reply(_as_json(message), **options)
+        messages = [{"role": "user", "content": message}] if isinstance(message, str) else message
+        return self._conversation.reply(
+            _as_json(messages),
+            max_tokens=max_tokens,
+            audio=audio,
+            on_text=on_text,
+            interrupted=interrupted,
+        )
 
     def stream(self, message: str | Messages, **options: Any) -> Stream:
         """The same, in pieces. An answer that is ended early stays in the chat as far as it got."""

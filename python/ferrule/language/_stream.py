@@ -4,16 +4,17 @@ import atexit
 import queue
 import threading
 import weakref
-from collections.abc import Callable, Generator
-from typing import Self
+from collections.abc import Callable, Generator, Iterator
 
 from .._core._language import Generation
 
-_open: "weakref.WeakSet[Generator[str, None, Generation]]" = weakref.WeakSet()
+_open: "weakref.WeakSet[Generator[str, None, None]]" = weakref.WeakSet()
 
 
-def _pieces(generate: Callable[..., Generation]) -> Generator[str, None, Generation]:
-    handed: queue.SimpleQueue[str | Generation | BaseException] = queue.SimpleQueue()
+def _pieces(
+    generate: Callable[..., Generation], results: list[Generation]
+) -> Generator[str, None, None]:
+    handed: queue.SimpleQueue[str | BaseException | None] = queue.SimpleQueue()
     wanted = threading.Semaphore(0)
     closed = threading.Event()
 
@@ -24,7 +25,8 @@ def _pieces(generate: Callable[..., Generation]) -> Generator[str, None, Generat
 
     def work() -> None:
         try:
-            handed.put(generate(on_text=hand_over, interrupted=closed.is_set))
+            results.append(generate(on_text=hand_over, interrupted=closed.is_set))
+            handed.put(None)
         except BaseException as error:
             handed.put(error)
 
@@ -39,9 +41,8 @@ def _pieces(generate: Callable[..., Generation]) -> Generator[str, None, Generat
         wanted.release()
         if worker is not threading.current_thread():
             worker.join()
-    if isinstance(item, BaseException):
+    if item is not None:
         raise item
-    return item
 
 
 @atexit.register
@@ -53,23 +54,23 @@ def _close_all() -> None:
 
 
 class Stream:
-    """The pieces of a text, each computed when it is asked for. Dropping it ends the text."""
+    """The pieces of a text, each computed when it is asked for. Leaving its loop ends the text."""
 
     def __init__(self, generate: Callable[..., Generation]) -> None:
-        self._pieces = _pieces(generate)
+        self._results: list[Generation] = []
+        self._pieces = _pieces(generate, self._results)
         _open.add(self._pieces)
-        #: The whole generation, once the last piece has been taken.
-        self.result: Generation | None = None
 
-    def __iter__(self) -> Self:
-        return self
+    def __iter__(self) -> Iterator[str]:
+        yield from self._pieces
 
     def __next__(self) -> str:
-        try:
-            return next(self._pieces)
-        except StopIteration as end:
-            self.result = self.result or end.value
-            raise
+        return next(self._pieces)
+
+    @property
+    def result(self) -> Generation | None:
+        """The whole generation, once the text has ended."""
+        return self._results[0] if self._results else None
 
     def close(self) -> None:
         """Ends the text here."""

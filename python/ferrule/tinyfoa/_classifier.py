@@ -1,3 +1,4 @@
+import copy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -89,6 +90,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _learn(
         self, X: ArrayLike, y: ArrayLike, start: Network | None, classes: ArrayLike | None
     ) -> Self:
+        """After an error or Ctrl-C, the estimator is as it was."""
+        learner = copy.copy(self)
+        learner._train(X, y, start, classes)
+        self.__dict__ = learner.__dict__
+        return self
+
+    def _train(
+        self, X: ArrayLike, y: ArrayLike, start: Network | None, classes: ArrayLike | None
+    ) -> None:
         samples, targets = validate_data(self, X, y, dtype=_DTYPES, reset=start is None)
         check_classification_targets(targets)
         present, labels = np.unique(targets, return_inverse=True)
@@ -110,4 +120,3 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._names: dict[Any, str] = names
         by_name = {name: label for label, name in names.items()}
         self._learned = [by_name[name] for name in self.network_.schema.class_names]
-        return self

@@ -43,20 +43,23 @@ struct ValueCaster {
   std::optional<T> value;
 };
 
-/// A caster of an enum as text. The words are in the order of the enumerators.
-template <class Enum, class Words>
+/// The text of each enumerator, in their order.
+template <class Enum>
+struct Choices;
+
+template <class Enum>
 struct ChoiceCaster : ValueCaster<Enum> {
   bool from_python(nb::handle source, uint32_t /*flags*/,
                    nb::detail::cleanup_list* /*cleanup*/) noexcept {
     std::string_view word;
     if (!nb::try_cast(source, word)) return false;
-    const auto* found = std::ranges::find(Words::kWords, word);
-    this->value = static_cast<Enum>(found - Words::kWords.begin());
-    return found != Words::kWords.end();
+    const auto* found = std::ranges::find(Choices<Enum>::kWords, word);
+    this->value = static_cast<Enum>(found - Choices<Enum>::kWords.begin());
+    return found != Choices<Enum>::kWords.end();
   }
   static nb::handle from_cpp(Enum choice, nb::rv_policy /*policy*/,
                              nb::detail::cleanup_list* /*cleanup*/) noexcept {
-    return PyUnicode_FromString(Words::kWords[static_cast<size_t>(choice)]);
+    return PyUnicode_FromString(Choices<Enum>::kWords[static_cast<size_t>(choice)]);
   }
 };
 
@@ -66,15 +69,18 @@ std::optional<Operand> number_from(nb::handle source) noexcept;
 
 }  // namespace ferrule::python
 
-#define FERRULE_CHOICE(Enum, ...)                                                \
-  template <>                                                                    \
-  struct nanobind::detail::type_caster<Enum>                                     \
-      : ferrule::python::ChoiceCaster<Enum, type_caster<Enum>> {                 \
-    static constexpr auto Name = const_name("typing.Literal[" #__VA_ARGS__ "]"); \
-    static constexpr std::array kWords{__VA_ARGS__};                             \
+#define FERRULE_CHOICE(Enum, ...)                                                    \
+  template <>                                                                        \
+  struct ferrule::python::Choices<Enum> {                                            \
+    static constexpr std::array kWords{__VA_ARGS__};                                 \
+  };                                                                                 \
+  template <>                                                                        \
+  struct nanobind::detail::type_caster<Enum> : ferrule::python::ChoiceCaster<Enum> { \
+    static constexpr auto Name = const_name("typing.Literal[" #__VA_ARGS__ "]");     \
   }
 
-// NOLINTBEGIN(readability-identifier-naming): nanobind looks for `Name`.
+// nanobind finds a caster's members by their names.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 namespace nanobind::detail {
 
 /// Where an argument may be None, that is an undefined tensor.
@@ -116,6 +122,45 @@ struct type_caster<ferrule::Parameter> : ferrule::python::ValueCaster<ferrule::P
   static handle from_cpp(const ferrule::Parameter& parameter, rv_policy /*policy*/,
                          cleanup_list* cleanup) noexcept {
     return make_caster<Bound>::from_cpp(Bound(parameter), rv_policy::move, cleanup);
+  }
+};
+
+/// Any iterable will do, such as a filter.
+template <>
+struct type_caster<std::vector<ferrule::Parameter>>
+    : ferrule::python::ValueCaster<std::vector<ferrule::Parameter>> {
+  using List = list_caster<std::vector<ferrule::Parameter>, ferrule::Parameter>;
+  static constexpr auto Name = io_name("collections.abc.Iterable[", "list[") +
+                               make_caster<ferrule::Parameter>::Name + const_name("]");
+
+  bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
+    const object items = steal(PySequence_List(source.ptr()));
+    if (!items.is_valid()) PyErr_Clear();
+    List list;
+    if (!items.is_valid() || !list.from_python(items, flags, cleanup)) return false;
+    value = std::move(list.value);
+    return true;
+  }
+  static handle from_cpp(const std::vector<ferrule::Parameter>& all, rv_policy policy,
+                         cleanup_list* cleanup) noexcept {
+    return List::from_cpp(all, policy, cleanup);
+  }
+};
+
+/// A number is no dtype, or `zeros(2, 3)` would be a vector of two.
+template <>
+struct type_caster<ferrule::DType> {
+  NB_TYPE_CASTER(ferrule::DType, const_name<ferrule::DType>())
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
+    int64_t number = 0;
+    if (!NB_CALL(enum_from_python)(NB_CTX_C(cleanup), &typeid(Value), source.ptr(), &number, 0))
+      return false;
+    value = static_cast<Value>(number);
+    return true;
+  }
+  static handle from_cpp(Value dtype, rv_policy /*policy*/, cleanup_list* cleanup) noexcept {
+    return NB_CALL(enum_from_cpp)(NB_CTX_C(cleanup), &typeid(Value), static_cast<int64_t>(dtype));
   }
 };
 
@@ -214,4 +259,4 @@ struct type_caster<std::vector<ferrule::NamedTensor>>
 FERRULE_CHOICE(ferrule::Gelu, "exact", "tanh");
 FERRULE_CHOICE(ferrule::Interpolation, "nearest", "bilinear");
 FERRULE_CHOICE(ferrule::PadMode, "constant", "reflect", "edge", "wrap");
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)

@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   bind_registry(module);
   bind_contexts(module);
   bind_tensors(module, tensor);
+  bind_operators(tensor);
   bind_arrays(module, tensor);
   bind_indexing(tensor);
   bind_ops(module, tensor);

@@ -11,6 +11,7 @@ void bind_errors(nb::module_& module);
 void bind_registry(nb::module_& module);
 void bind_contexts(nb::module_& module);
 void bind_tensors(nb::module_& module, TensorClass& tensor);
+void bind_operators(TensorClass& tensor);
 void bind_arrays(nb::module_& module, TensorClass& tensor);
 void bind_indexing(TensorClass& tensor);
 void bind_ops(nb::module_& module, TensorClass& tensor);

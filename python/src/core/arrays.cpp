@@ -51,6 +51,16 @@ DType dtype_for(nb::handle values) {
       ("tensor: the values are " + name + "; convert them, or give a dtype").c_str());
 }
 
+/// NumPy would read such a tensor's values, and its gradient would be lost.
+void refuse_tensors_in(nb::handle values, int depth = 0) {
+  if (nb::isinstance<Tensor>(values)) {
+    throw nb::type_error("a list of tensors is no array; join them with ferrule.stack");
+  }
+  if (!nb::isinstance<nb::list>(values) && !nb::isinstance<nb::tuple>(values)) return;
+  if (depth == FERRULE_MAX_RANK) throw InputError("tensor: the lists are nested too deeply");
+  for (const nb::handle item : values) refuse_tensors_in(item, depth + 1);
+}
+
 /// The bytes of a contiguous array.
 std::span<std::byte> bytes_of(nb::handle array) {
   const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(array, false);
@@ -100,7 +110,7 @@ Anything capsule_of(Managed* managed) {
 using Pair = std::optional<std::pair<int, int>>;
 
 Anything export_tensor(const Tensor& tensor, nb::handle stream, const Pair& max_version,
-                         const Pair& device, std::optional<bool> copy) try {
+                       const Pair& device, std::optional<bool> copy) try {
   if (!stream.is_none() || (device && *device != std::pair<int, int>(kDLCPU, 0))) {
     throw InputError("__dlpack__: a tensor is exported to the CPU alone, and without a stream");
   }
@@ -155,18 +165,23 @@ nb::str show_tensor(nb::pointer_and_handle<Tensor> self) {
   constexpr int64_t kMostShownWhole = 1000;
   const Tensor& tensor = *self.p;
   const std::string opening = nb::isinstance<BoundParameter>(self.h) ? "Parameter(" : "tensor(";
+  const int64_t count = tensor.element_count();
+  try {
+    if (count > 0 && count <= kMostShownWhole) {
+      const nb::object values = numpy().attr("array2string")(
+          copy_to_numpy(tensor), "separator"_a = ", ", "prefix"_a = opening);
+      return nb::str("{}{}, dtype={})").format(opening, values, to_string(tensor.dtype()));
+    }
+  } catch (const InputError&) {
+    // It has no values: shapes are being inferred, or its backend is void.
+    return nb::str("{}{})").format(opening, to_string(tensor));
+  }
   std::ostringstream brief;
   {
     const Released released;
-    if (tensor.element_count() > kMostShownWhole || tensor.element_count() == 0 ||
-        tensor.is_placeholder() || !tensor.context().holds_values()) {
-      brief << tensor;
-    }
+    brief << tensor;
   }
-  if (!brief.view().empty()) return nb::str("{}{})").format(opening, brief.str());
-  const nb::object values = numpy().attr("array2string")(
-      copy_to_numpy(tensor), "separator"_a = ", ", "prefix"_a = opening);
-  return nb::str("{}{}, dtype={})").format(opening, values, to_string(tensor.dtype()));
+  return nb::str("{}{})").format(opening, brief.str());
 }
 
 /// The state has the raw bytes, so that every dtype comes back as it was.
@@ -227,6 +242,7 @@ Tensor as_tensor(nb::handle values, const Context& context, std::optional<DType>
     if (tensor.context() != context) tensor = tensor.to(context);
     return dtype ? tensor.cast(*dtype) : tensor;
   }
+  refuse_tensors_in(values);
   const DType wanted = dtype ? *dtype : dtype_for(values);
   const auto [stored, name] = in_numpy(wanted);
   const nb::object array = numpy().attr("asarray")(values, name, "C");
@@ -294,8 +310,6 @@ void bind_arrays(nb::module_& module, TensorClass& tensor) {
              return nb::str(item_of(*self.p).attr("__format__")(format));
            })
       .def("__repr__", show_tensor);
-  // So that `array * tensor` comes here, and does not leave the tape as an array.
-  tensor.attr("__array_priority__") = 1000;
   bind_pickling(module, tensor);
 }
 

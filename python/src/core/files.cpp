@@ -43,6 +43,15 @@ void bind_tensor_files(nb::module_& module) {
       },
       "A view of the mapped file. Its first write makes a private copy.", "name"_a);
 
+  define(
+      type, "items",
+      [](const TensorFile& self) {
+        return map_to_vector(self.entries(), [&](const TensorFile::Entry& entry) {
+          return std::pair(entry.name, self.stored_tensor(entry.name));
+        });
+      },
+      "Each name with its tensor.");
+
   const auto context = "context"_a = nb::none();
   define(
       module, "open_tensor_file",

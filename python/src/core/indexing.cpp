@@ -32,8 +32,7 @@ Entry entry_from(nb::handle item, const Context& context) {
     return int64_t{position};
   }
   const bool is_empty = nb::isinstance<nb::list>(item) && nb::len(item) == 0;
-  const Tensor tensor =
-      as_tensor(item, context, is_empty ? std::optional(DType::i32) : std::nullopt);
+  Tensor tensor = as_tensor(item, context, is_empty ? std::optional(DType::i32) : std::nullopt);
   if (!is_integer(tensor.dtype()) && (tensor.dtype() != DType::bool_ || tensor.rank() == 0)) {
     throw nb::index_error(
         "an index has integers, slices, `...`, None, or arrays of integers or bools");

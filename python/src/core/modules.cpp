@@ -43,6 +43,18 @@ std::vector<Layer> layers_in(const nb::args& arguments) {
   return layers;
 }
 
+nb::any member_of(Self self, const std::string& name) {
+  try {
+    return nb::borrow<nb::any>(holding(self.p->child(name), self.h));
+  } catch (const InputError&) {
+    try {
+      return nb::borrow<nb::any>(nb::cast(self.p->parameter(name)));
+    } catch (const InputError& error) {
+      throw nb::attribute_error(error.what());
+    }
+  }
+}
+
 template <class Work>
 LayerObject chained(Self self, const Work& work) {
   {
@@ -172,6 +184,17 @@ void bind_modules(nb::module_ module) {
           "child",
           [](Self self, const std::string& path) { return holding(self.p->child(path), self.h); },
           "path"_a, "The part at a dotted path.")
+      .def(
+          "__getitem__",
+          [](Self self, uint64_t position) {
+            try {
+              return holding(self.p->child(std::to_string(position)), self.h);
+            } catch (const InputError& error) {
+              throw nb::index_error(error.what());
+            }
+          },
+          "position"_a, "The child without a name at this position.")
+      .def("__getattr__", member_of, "name"_a, "The child or the parameter of this name.")
       .def_prop_ro("training", [](const Layer& self) { return self.module().training(); })
       .def("__repr__", [](const Layer& self) {
         try {

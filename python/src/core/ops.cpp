@@ -127,8 +127,17 @@ void bind_reductions(const Ops& ops) {
       },
       "The variance over `dim`, or over all.", "dim"_a = Dims(), keepdim,
       "correction"_a = VarOptions().correction);
-  ops.both("argmax", argmax, "The i32 index of the first largest element.", "dim"_a, keepdim);
-  ops.both("argmin", argmin, "The i32 index of the first smallest element.", "dim"_a, keepdim);
+  for (const auto& [name, function, doc] :
+       std::initializer_list<Described<Tensor(const Tensor&, int64_t, bool)>>{
+           {"argmax", argmax, "The i32 index of the first largest, along `dim` or among all."},
+           {"argmin", argmin, "The i32 index of the first smallest, along `dim` or among all."}}) {
+    const auto find = [op = function](const Tensor& x, std::optional<int64_t> dim, bool keeps) {
+      if (dim) return op(x, *dim, keeps);
+      const Tensor index = op(reshape(x, {x.element_count()}), 0, false);
+      return keeps ? reshape(index, Shape(std::vector<int64_t>(x.rank(), 1))) : index;
+    };
+    ops.both(name, find, doc, "dim"_a = nb::none(), keepdim);
+  }
   ops.both("cumsum", cumsum, "The running sum.", "dim"_a);
   ops.both("cumprod", cumprod, "The running product.", "dim"_a);
 

@@ -32,6 +32,18 @@ std::optional<Tensor> unless_undefined(const Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor) : std::nullopt;
 }
 
+Gradients accumulated(const Gradients& first, const Gradients& second) {
+  const Tape::Pause pause;
+  std::vector<Gradients::Entry> entries = first.entries();
+  for (auto& [source, gradient] : entries) {
+    if (const Tensor other = second.find(source); other.defined()) gradient = gradient + other;
+  }
+  for (const Gradients::Entry& entry : second.entries()) {
+    if (!first.find(entry.source).defined()) entries.push_back(entry);
+  }
+  return Gradients(std::move(entries));
+}
+
 void bind_gradients(nb::module_& module) {
   nb::class_<Gradients> type(
       module, "Gradients",
@@ -46,6 +58,7 @@ void bind_gradients(nb::module_& module) {
       "None if there is none.", "source"_a);
   define(type, "transformed", &Gradients::transformed, "With `change` applied to each.",
          "change"_a);
+  define(type, "__add__", accumulated, "The sums, as of several batches.", nb::is_operator());
   type.def("__contains__",
            [](const Gradients& self, const Tensor& source) { return self.find(source).defined(); })
       .def("__len__", [](const Gradients& self) { return self.entries().size(); })

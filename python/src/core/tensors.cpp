@@ -3,7 +3,7 @@
 namespace ferrule::python {
 namespace {
 
-using Binary = Tensor (*)(const Operand&, const Operand&);
+using Number = std::variant<int64_t, double>;
 using MaybeContext = std::optional<Context>;
 
 void bind_factories(nb::module_& module) {
@@ -30,12 +30,19 @@ void bind_factories(nb::module_& module) {
       "A tensor of one value.", "shape"_a, "value"_a, dtype, context);
   define(
       module, "arange",
-      [](double start, std::optional<double> stop, double step, DType type,
+      [](Number start, std::optional<Number> stop, Number step, std::optional<DType> type,
          const MaybeContext& in) {
-        return arange(chosen(in), stop ? start : 0, stop.value_or(start), step, type);
+        const std::array<Number, 3> given{stop ? start : int64_t{0}, stop.value_or(start), step};
+        const auto at = [&](size_t index) {
+          return std::visit([](auto number) { return static_cast<double>(number); }, given[index]);
+        };
+        const bool is_whole =
+            std::ranges::all_of(given, [](Number x) { return std::holds_alternative<int64_t>(x); });
+        return arange(chosen(in), at(0), at(1), at(2),
+                      type.value_or(is_whole ? DType::i32 : DType::f32));
       },
-      "From `start` up to `stop`, without it. One number is the stop.", "start"_a,
-      "stop"_a = nb::none(), "step"_a = 1, dtype, context);
+      "From `start` up to `stop`, without it. One number is the stop. Integers give i32.",
+      "start"_a, "stop"_a = nb::none(), "step"_a = 1, "dtype"_a = nb::none(), context);
   define(
       module, "mapped",
       [](const Shape& shape, DType type, const Path& path, uint64_t offset,
@@ -67,69 +74,6 @@ void bind_factories(nb::module_& module) {
       module, "random_key",
       [](Seed seed, const MaybeContext& in) { return random_key(chosen(in), seed); },
       "The seed as a tensor, which a replay can replace.", "seed"_a, context);
-}
-
-void bind_operators(TensorClass& tensor) {
-  const auto unlocked = nb::call_guard<Stoppable>();
-  const auto binary = [&](const std::string& name, Binary op, bool reflects) {
-    tensor.def(("__" + name + "__").c_str(),
-               [op](const Tensor& self, const Operand& other) { return op(self, other); },
-               nb::is_operator(), unlocked);
-    if (!reflects) return;
-    tensor.def(("__r" + name + "__").c_str(),
-               [op](const Tensor& self, const Operand& other) { return op(other, self); },
-               nb::is_operator(), unlocked);
-  };
-  using Table = std::initializer_list<std::pair<const char*, Binary>>;
-  for (const auto& [name, op] :
-       Table{{"add", add}, {"sub", sub}, {"mul", mul}, {"truediv", div}, {"pow", pow}}) {
-    binary(name, op, true);
-  }
-  for (const auto& [name, op] : Table{{"eq", equal},
-                                      {"ne", not_equal},
-                                      {"lt", less},
-                                      {"le", less_equal},
-                                      {"gt", greater},
-                                      {"ge", greater_equal}}) {
-    binary(name, op, false);
-  }
-
-  using InPlace = Tensor (*)(const Tensor&, const Operand&);
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, InPlace>>{
-           {"__iadd__", operator+=}, {"__isub__", operator-=}, {"__imul__", operator*=},
-           {"__itruediv__", operator/=}}) {
-    // The same object comes back, so that a Parameter stays one.
-    tensor.def(
-        name,
-        [op = op](nb::pointer_and_handle<Tensor> self, const Operand& other) {
-          {
-            const Released released;
-            op(*self.p, other);
-          }
-          return nb::borrow<nb::typed<nb::object, Tensor>>(self.h);
-        },
-        nb::is_operator());
-  }
-
-  // On integers, NumPy and PyTorch mean bits by these.
-  const auto logical = [](const Tensor& x) -> const Tensor& {
-    if (x.dtype() == DType::bool_) return x;
-    throw nb::type_error("&, |, ^ and ~ take bool tensors; logical_and and the like take any");
-  };
-  using Logic = Tensor (*)(const Tensor&, const Tensor&);
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Logic>>{
-           {"__and__", logical_and}, {"__or__", logical_or}, {"__xor__", logical_xor}}) {
-    tensor.def(
-        name, [=, op = op](const Tensor& a, const Tensor& b) { return op(logical(a), logical(b)); },
-        nb::is_operator(), unlocked);
-  }
-  tensor.def(
-            "__invert__", [=](const Tensor& x) { return logical_not(logical(x)); }, unlocked)
-      .def("__matmul__", matmul, nb::is_operator(), unlocked)
-      .def("__neg__", neg, unlocked)
-      .def("__pos__", [](const Tensor& x) { return x; })
-      .def("__abs__", abs, unlocked)
-      .def("__hash__", [](nb::handle self) { return reinterpret_cast<intptr_t>(self.ptr()); });
 }
 
 void bind_parameters(nb::module_& module) {
@@ -187,7 +131,6 @@ void bind_tensors(nb::module_& module, TensorClass& tensor) {
   define(tensor, "to", &Tensor::to, "The same values in another context.", "context"_a);
   define(tensor, "to", &Tensor::cast, "The same as `cast`.", "dtype"_a);
   bind_factories(module);
-  bind_operators(tensor);
   bind_parameters(module);
 }
 

@@ -119,32 +119,45 @@ void bind_sources(nb::module_& module) {
       "As many, but chosen by the seed.", "data"_a, "count"_a, "seed"_a = 0);
 }
 
+struct Epochs {
+  data::Batches current() const { return {context, *source, options}; }
+
+  SharedDataset source;
+  Context context;
+  data::BatchOptions options;
+};
+
 void bind_batches(nb::module_& module) {
-  nb::class_<data::Batches> type(module, "Batches",
-                                 "One pass over a data set, as pairs of samples and labels.");
+  nb::class_<Epochs> type(
+      module, "Batches",
+      "Pairs of samples and labels. Each loop over it is the next epoch, in another order.");
   const data::BatchOptions defaults;
   type.def(
           "__init__",
-          [](data::Batches* self, const Dataset& source, int64_t size, bool shuffle, uint64_t seed,
+          [](Epochs* self, SharedDataset source, int64_t size, bool shuffle, uint64_t seed,
              uint64_t epoch, const std::optional<Context>& context) {
-            new (self) data::Batches(chosen(context), source, {size, shuffle, seed, epoch});
+            Epochs epochs{std::move(source), chosen(context), {size, shuffle, seed, epoch}};
+            epochs.current();  // It refuses a bad size.
+            new (self) Epochs(std::move(epochs));
           },
           "data"_a, "size"_a = defaults.size, nb::kw_only(), "shuffle"_a = defaults.shuffle,
           "seed"_a = defaults.seed, "epoch"_a = defaults.epoch, "context"_a = nb::none(),
-          nb::keep_alive<1, 2>(), "Each seed and epoch gives another order.")
-      .def("__len__", &data::Batches::size)
-      .def("__iter__", [](nb::handle_t<data::Batches> self) {
-        return nb::steal<nb::typed<nb::iterator, Pair>>(PySeqIter_New(self.ptr()));
+          "The seed and the epoch decide the order.")
+      .def("__len__", [](const Epochs& self) { return self.current().size(); })
+      .def("__iter__", [](Epochs& self) {
+        const nb::object pass = nb::cast(Epochs(self));
+        ++self.options.epoch;
+        return nb::steal<nb::typed<nb::iterator, Pair>>(PySeqIter_New(pass.ptr()));
       });
   define(
       type, "__getitem__",
-      [](const data::Batches& self, int64_t position) {
-        if (position < -self.size() || position >= self.size())
-          throw nb::index_error("no such batch");
-        const data::Batch batch = self[position < 0 ? position + self.size() : position];
+      [](const Epochs& self, int64_t position) {
+        const data::Batches batches = self.current();
+        if (position < 0 || position >= batches.size()) throw nb::index_error("no such batch");
+        const data::Batch batch = batches[position];
         return Pair(batch.samples, batch.labels);
       },
-      "Reads one batch.", "position"_a);
+      "Reads one batch of the coming epoch.", "position"_a);
 }
 
 }  // namespace

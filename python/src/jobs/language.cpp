@@ -59,7 +59,7 @@ void bind_tokenizer(nb::module_& module) {
   define(
       type, "__init__",
       [](Tokenizer* self, const Path& path) {
-        new (self) Tokenizer(Tokenizer::open(model_path(path)));
+        new (self) Tokenizer(Tokenizer::open(model_path(path, "tokenizer")));
       },
       "From a GGUF file, a Hugging Face folder or name, a tokenizer.json or a tekken.json.",
       "path"_a);

@@ -17,6 +17,17 @@
 namespace ferrule::language {
 namespace {
 
+/// A folder in Hugging Face's cache goes by its repository, which other machines can find too.
+std::string published_name(const std::filesystem::path& model) {
+  const std::filesystem::path snapshots = (model / "").parent_path().parent_path();
+  std::string name = snapshots.parent_path().filename();
+  constexpr std::string_view kPrefix = "models--";
+  if (snapshots.filename() != "snapshots" || !name.starts_with(kPrefix)) return model;
+  name.erase(0, kPrefix.size());
+  if (const size_t dashes = name.find("--"); dashes != name.npos) name.replace(dashes, 2, "/");
+  return name;
+}
+
 constexpr int64_t kUsualRank = 8;
 
 AdapterOptions with_defaults(AdapterOptions options) {
@@ -54,7 +65,7 @@ std::string new_config(const Model& model, const AdapterOptions& options,
           : Json(projections);
   const Json config{{"peft_type", "LORA"},
                     {"task_type", "CAUSAL_LM"},
-                    {"base_model_name_or_path", model.path()},
+                    {"base_model_name_or_path", published_name(model.path())},
                     {"r", options.rank},
                     {"lora_alpha", options.alpha},
                     {"lora_dropout", 0.0},

@@ -103,6 +103,12 @@ Recording Recording::open(const std::string& path) {
 Recording::Recording(std::span<const float> samples, int64_t rate) {
   auto state = std::make_shared<State>();
   blame(state->name, [&] {
+    // Integers that were only converted would be heard as noise, and give no text.
+    constexpr float kFarOverFullScale = 100;
+    for (const float sample : samples) {
+      if (!std::isfinite(sample) || std::abs(sample) <= kFarOverFullScale) continue;
+      refuse("a sample is {}, but full scale is 1; divide 16-bit samples by 32768", sample);
+    }
     state->take(rate, [&] {
       const auto block = samples.first(std::min<size_t>(samples.size(), 1 << 15));
       samples = samples.subspan(block.size());
