@@ -2,8 +2,10 @@
 # before project(), which would stop at a missing compiler.
 function(ferrule_require_packages)
   set(missing "")
-  find_program(compiler NAMES c++ g++ clang++ NO_CACHE)
-  if(NOT compiler AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  # pip's backend sets CXX to the compiler that built Python, whether or not it is here.
+  string(REGEX MATCH "^[^ ]+" named "$ENV{CXX}")
+  find_program(compiler NAMES ${CMAKE_CXX_COMPILER} ${named} c++ NO_CACHE)
+  if(NOT compiler)
     list(APPEND missing g++)
   endif()
   set(pairs ${ARGN})
