@@ -5,7 +5,8 @@ source "$(dirname "$0")/common.sh"
 install_and_move
 
 [[ -s moved/share/doc/ferrule/LICENSE ]] || fail "the licence is missing"
-if grep -rIlF -e "$SOURCE_DIR/" -e "$BUILD_DIR/" -e "$WORK/" moved; then
+# A checkout at /ferrule is not what lib/ferrule/ means.
+if grep -rIlP "((?<![\w.}])|-[IL])(\Q$SOURCE_DIR\E|\Q$BUILD_DIR\E|\Q$WORK\E)/" moved; then
   fail "these files hold an absolute path"
 fi
 for binary in moved/bin/ferrule moved/lib/lib*.so moved/lib/ferrule/*.so; do
