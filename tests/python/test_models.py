@@ -110,4 +110,5 @@ def test_an_onnx_model_runs_and_has_gradients(root):
     for value, other in zip(model.outputs, others, strict=True):
         assert_allclose(outputs[value.name], recorded[f"out/{value.name}"], atol=1e-4)
         assert_allclose(other, recorded[f"out/{value.name}"], atol=1e-4)
+    assert f"inputs={model.inputs}" in repr(model)
     assert fr.onnx.describe(path).unsupported == []

@@ -4,7 +4,10 @@ namespace ferrule::python {
 
 void show_fields(nb::handle type, const std::vector<const char*>& names) {
   const auto show = [names](nb::handle self) {
-    const nb::object shorten = nb::module_::import_("reprlib").attr("repr");
+    // A long list is cut short, and its items are not.
+    const nb::object limits = nb::module_::import_("reprlib").attr("Repr")();
+    for (const char* limit : {"maxother", "maxstring"}) limits.attr(limit) = 200;
+    const nb::object shorten = limits.attr("repr");
     nb::list fields;
     for (const char* name : names) {
       const nb::object value = self.attr(name);
