@@ -134,7 +134,7 @@ nn::Layer load(const Context& context, const std::string& path, const LoadOption
     }
     plan_lifetimes(program);
   });
-  return blame(path, [&] { return nn::make<Model>(std::move(loaded)); });
+  return blame(path, [&] { return nn::Layer(std::make_shared<Model>(std::move(loaded))); });
 }
 
 Model::Model(std::unique_ptr<Program> program) : Module("onnx"), program_(std::move(program)) {
