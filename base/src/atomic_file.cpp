@@ -20,17 +20,6 @@ namespace fs = std::filesystem;
 constexpr int kMaxLinks = 40;
 constexpr mode_t kPermissionBits = 0777;
 
-/// Unlike fs::canonical, this follows a link whose target does not exist yet.
-fs::path follow_links(fs::path path) {
-  for (int count = 0; count < kMaxLinks; ++count) {
-    std::error_code not_a_link;
-    const fs::path next = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
-    path = path.parent_path() / next;
-  }
-  refuse("{}: cannot write it: its symbolic links form a loop", path.string());
-}
-
 fs::path folder_of(const fs::path& file) {
   return file.has_parent_path() ? file.parent_path() : ".";
 }
@@ -63,6 +52,17 @@ int create_locked(const std::string& path, mode_t permissions) {
 }
 
 }  // namespace
+
+std::string follow_links(const std::string& start) {
+  fs::path path = start;
+  for (int count = 0; count < kMaxLinks; ++count) {
+    std::error_code not_a_link;
+    const fs::path next = fs::read_symlink(path, not_a_link);
+    if (not_a_link) return path;
+    path = path.parent_path() / next;
+  }
+  refuse("{}: cannot write it: its symbolic links form a loop", start);
+}
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
   if (path_.empty()) refuse("write: the file's path is empty");

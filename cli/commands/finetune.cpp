@@ -7,7 +7,6 @@
 #include "json_output.hpp"
 #include "language/flags.hpp"
 #include "memory.hpp"
-#include "output_lock.hpp"
 #include "progress_bar.hpp"
 #include "standard_streams.hpp"
 #include "training_signals.hpp"
@@ -100,18 +99,12 @@ class Finetune : public Command {
 
  private:
   void train(const Context& context) {
-    const std::filesystem::path folder = out_;
-    const std::string checkpoint = folder / "checkpoint.safetensors";
-    interruption::watch(checkpoint);
-    std::optional<OutputLock> lock;
+    interruption::watch(std::filesystem::path(out_) / "checkpoint.safetensors");
     ProgressBar bar;
     language::FinetuneCallbacks callbacks{.on_note = tell_note, .on_pass = interruption::check};
     callbacks.on_start = [&](const FinetunePlan& plan) {
       // The weights are only mapped, so the system can drop their pages.
       check_fits_memory("this run", plan.tensor_bytes, "use shorter examples or a lower rank");
-      std::error_code reported_later;
-      create_directories(folder, reported_later);
-      lock.emplace("--out", folder / "adapter_model.safetensors");
       steps_ = plan.steps;
       tell("{}", describe_plan(plan));
     };

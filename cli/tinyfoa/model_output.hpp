@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/output_lock.hpp"
 #include "ferrule/tinyfoa.hpp"
-#include "output_lock.hpp"
 
 namespace ferrule::cli {
 

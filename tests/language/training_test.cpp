@@ -167,6 +167,23 @@ BOOST_AUTO_TEST_CASE(a_stopped_run_resumes_to_the_same_adapter) {
   CHECK_ERROR(InputError, run("parts", 0), "no run to resume");
 }
 
+BOOST_AUTO_TEST_CASE(a_folder_takes_one_run_at_a_time) {
+  const test::TempDir folder;
+  const std::string data = folder.write("data.jsonl", chat_line("1"));
+  const auto run = [&](const char* name, const language::FinetuneCallbacks& callbacks) {
+    language::finetune(test::context("highway"), language_file("fixtures/llama3.gguf"), data,
+                       folder.path() / name, {.steps = 1, .checkpoint_seconds = 0}, callbacks);
+  };
+  const auto start_others = [&](const language::FinetuneStep& /*step*/) {
+    CHECK_ERROR(InputError, run("./lora/", {}), "another run is writing it");
+    BOOST_TEST(exists(folder.path() / "lora/checkpoint.safetensors"));
+    run("other", {});
+  };
+  run("lora", {.on_step = start_others});
+  BOOST_TEST(exists(folder.path() / "other/adapter_model.safetensors"));
+  run("lora", {});
+}
+
 BOOST_AUTO_TEST_CASE(the_assistants_turns_count_through_their_end_tokens) {
   check_marked(with_template("{% for m in messages %}<|im_start|>{{ m.role[0] }}:{{ m.content "
                              "}}<|im_end|>;{% endfor %}"

@@ -6,6 +6,9 @@
 
 namespace ferrule {
 
+/// The file that a write would reach. Unlike fs::canonical, it need not exist yet.
+std::string follow_links(const std::string& start);
+
 /// A file that appears whole or not at all. Bytes go to a temporary file in the same folder, which
 /// commit() renames. Without that, the destructor removes it, and an earlier file is untouched.
 class AtomicFile {

@@ -3,6 +3,7 @@
 #include "adapter/adapter.hpp"
 #include "base/file.hpp"
 #include "base/machine.hpp"
+#include "base/output_lock.hpp"
 #include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "base/text_file.hpp"
@@ -209,6 +210,7 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   }
 
   make_folder(folder);
+  const OutputLock lock(checkpoint.path());
   if (options.resume && !has_checkpoint)
     note("there is no checkpoint yet, so starting from the beginning");
   if (!options.resume && has_checkpoint) {

@@ -1,4 +1,4 @@
-#include "output_lock.hpp"
+#include "base/output_lock.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,24 +6,21 @@
 #include <filesystem>
 #include <random>
 
-#include "files.hpp"
+#include "base/atomic_file.hpp"
+#include "base/refuse.hpp"
 
-namespace ferrule::cli {
+namespace ferrule {
 namespace {
 
-/// check_writable() has ruled out a loop of links.
-std::filesystem::path file_behind(std::filesystem::path path) {
-  while (std::filesystem::is_symlink(path)) {
-    path = path.parent_path() / std::filesystem::read_symlink(path);
-  }
-  return std::filesystem::absolute(path);
+std::filesystem::path file_behind(const std::string& path) {
+  return std::filesystem::absolute(follow_links(path));
 }
 
 }  // namespace
 
 // The file itself is replaced by renaming, so the lock is on a byte of its folder that stands for
-// its name. A folder takes only shared locks, so each process takes one and then looks for others.
-OutputLock::OutputLock(const std::string& flag, const std::string& path)
+// its name. A folder takes only shared locks, so each run takes one and then looks for others.
+OutputLock::OutputLock(const std::string& path)
     : folder_(open(file_behind(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   const auto byte = static_cast<off_t>(hash_value(file_behind(path).filename()) >> 34);
   const auto request = [&](int command, short type) {
@@ -38,7 +35,7 @@ OutputLock::OutputLock(const std::string& flag, const std::string& path)
     request(F_OFD_SETLK, F_UNLCK);
     usleep(std::random_device()() % 10'000);
   }
-  refuse_output(flag, path, "another run is writing it; wait for that, or choose another name");
+  refuse("cannot write {}: another run is writing it; wait for that, or choose another name", path);
 }
 
-}  // namespace ferrule::cli
+}  // namespace ferrule
