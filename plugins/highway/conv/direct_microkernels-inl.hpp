@@ -41,11 +41,7 @@ HWY_INLINE void sum_wide_tile(const Sums& job, const Output* outputs) {
   Floats sums[kRows][kVectors];
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
     sources[row] = job.source + outputs[row].source;
-    FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
-      sums[row][part] = hn::Load(kTag, job.biases != nullptr ? job.biases + part * kLanes
-                                                             : job.results + outputs[row].result +
-                                                                   part * job.result_stride);
-    }
+    FERRULE_UNROLLED for (Floats& sum : sums[row]) sum = hn::Zero(kTag);
   }
   const Term* const end = job.terms + job.term_count;
   _Pragma("GCC unroll 2") for (const Term* term = job.terms; term != end; ++term) {
@@ -58,6 +54,15 @@ HWY_INLINE void sum_wide_tile(const Sums& job, const Output* outputs) {
       FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
         sums[row][part] = hn::MulAdd(factor, weights[part], sums[row][part]);
       }
+    }
+  }
+  // Earlier sums come last, since one chain through all of a deep convolution gathers more
+  // rounding.
+  FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
+    const float* earlier = job.biases != nullptr ? job.biases : job.results + outputs[row].result;
+    const int64_t stride = job.biases != nullptr ? kLanes : job.result_stride;
+    FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
+      sums[row][part] = hn::Add(sums[row][part], hn::Load(kTag, earlier + part * stride));
     }
   }
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {

@@ -2,7 +2,7 @@
 
 using namespace ferrule;
 
-BOOST_AUTO_TEST_SUITE(sparse_convolution_test)
+BOOST_AUTO_TEST_SUITE(convolution_rounding_test)
 
 // Adam would turn rounding noise on a gradient of 0 into a whole step.
 BOOST_AUTO_TEST_CASE(a_sum_whose_terms_are_all_zero_is_zero) {
@@ -24,6 +24,15 @@ BOOST_AUTO_TEST_CASE(a_sum_whose_terms_are_all_zero_is_zero) {
     BOOST_TEST(amax(abs(slice(gradient, 3, 0, 3, 2))).item() == 0);
     BOOST_TEST(amax(slice(gradient, 3, 1, 2)).item() > 0);
   }
+}
+
+// In one chain of additions, each term would be rounded away against the large first one.
+BOOST_AUTO_TEST_CASE(a_deep_convolution_keeps_small_terms) {
+  constexpr double kLarge = 1 << 25;
+  const Context context = test::context("highway");
+  const Tensor y = conv2d(context.full({1, 256, 10, 10}, 0.25), context.full({16, 256, 3, 3}, 1),
+                          context.full({16}, kLarge));
+  BOOST_TEST(amax(abs(y - (kLarge + 256 * 9 * 0.25))).item() <= 32);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
