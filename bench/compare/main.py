@@ -124,10 +124,13 @@ def main() -> None:
     arenas = [Arena(build, scratch, args.data, peers, args.repeats, WIDEST)]
     if arenas[0].target().startswith("AVX3") and not args.no_avx2:
         arenas.append(replace(arenas[0], variant=AVX2))
-    measure(arenas, list(dict.fromkeys(args.sections or SECTIONS)), saved, publisher)
+    names = list(dict.fromkeys(args.sections or SECTIONS))
+    measure(arenas, names, saved, publisher)
     print(*page.blocks(saved), sep="\n\n")
     if missing := publisher.missing(saved):
         say(f"the docs keep their figures until this hardware has run {', '.join(missing)} too")
+    if "onnx" in names:
+        measure_onnx.check_errors(saved.variants[WIDEST]["onnx"])
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from arena import Arena
 from process import ROOT, THREADS, BenchError, run, say
+from results import Record
 from samples import Section
 
 # The runs of which each side gives its median, at a batch of 1.
@@ -22,6 +23,16 @@ FEWEST_RUNS = 3
 MOST_ERROR = 1e-4
 
 
+def check_errors(record: Record) -> None:
+    """Comes after all sections, so that one input which amplifies rounding costs no other figure."""
+    if misses := [
+        f"{case.name} by {case.error:.2g}"
+        for case in record.cases
+        if case.error is not None and not case.error <= MOST_ERROR
+    ]:
+        raise BenchError(f"ONNX outputs differ by more than {MOST_ERROR:.0e}: {', '.join(misses)}")
+
+
 def prepare(arena: Arena, section: Section) -> Callable[[], None]:
     python = arena.peers.onnx_python
     folder = arena.peers.models
@@ -37,13 +48,12 @@ def prepare(arena: Arena, section: Section) -> Callable[[], None]:
         )
         script = ROOT / "tools/peers/onnx_runtime.py"
         theirs = json.loads(run([python, "-B", script, model, inputs, THREADS, runs, outputs]))
-        if not theirs["error"] <= MOST_ERROR:
-            raise BenchError(f"{model} at a batch of {batch} is off by {theirs['error']:.2g}")
         section.peer_version = theirs["version"]
         row = section.row(f"{name}/{batch}")
         row.ours.append(ours["seconds"])
         row.add_peer("default", theirs["seconds"])
         row.peaks.append((ours["peak_resident_bytes"], theirs["peak_bytes"]))
+        row.errors.append(theirs["error"])
 
     def repeat() -> None:
         for name in RUNS:

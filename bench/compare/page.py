@@ -86,9 +86,11 @@ def generation(record: Record) -> str:
 def onnx(record: Record) -> str:
     def cells(case: Case) -> tuple[str, ...]:
         peaks = f"{case.peak_mib} against {case.peer_peak_mib} MiB"
-        return *case.name.split("/"), f"**{case.ratio:.2f}x**", measured([case]), peaks
+        ratio, error = f"**{case.ratio:.2f}x**", f"{case.error:.1e}"
+        return *case.name.split("/"), ratio, measured([case]), peaks, error
 
-    return table(("Model", "Batch", "Ratio", "Measured", "Peak memory"), map(cells, record.cases))
+    header = ("Model", "Batch", "Ratio", "Measured", "Peak memory", "Error")
+    return table(header, map(cells, record.cases))
 
 
 def scaling(record: Record) -> str:

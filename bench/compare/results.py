@@ -21,6 +21,7 @@ LEGEND = """\
 #   ratio, spread   Ferrule's speed over the peer's; its lowest and highest in a single repeat
 #   setting         the peer's fastest
 #   of_peak, of_bandwidth   Ferrule's share of the machine's limit that binds the case
+#   error           the relative L2 distance between the outputs of the two sides
 #   tenth, growth   the case with a tenth of the work, and this one's time over that one's
 """
 
@@ -42,6 +43,7 @@ class Case:
     growth: float | None = None
     peak_mib: int | None = None
     peer_peak_mib: int | None = None
+    error: float | None = None
 
 
 @dataclass

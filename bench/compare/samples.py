@@ -28,6 +28,7 @@ class Row:
     peer_accuracies: list[float] = field(default_factory=list)
     # The most resident bytes in each repeat: ours, and the peer's.
     peaks: list[tuple[int, int]] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)
 
     def add_peer(self, setting: str, cost: float) -> None:
         self.peer.setdefault(setting, []).append(cost)
@@ -81,6 +82,8 @@ class Section:
         if row.peaks:
             sides = zip(*row.peaks, strict=True)
             case.peak_mib, case.peer_peak_mib = (round(median(side) / 2**20) for side in sides)
+        if row.errors:
+            case.error = rounded(max(row.errors))
         if row.tenth:
             case.tenth, case.growth = row.tenth, rounded(cost / median(self.rows[row.tenth].ours))
         return case

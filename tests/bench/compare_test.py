@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench/compare"))
 import chart
 import headlines
+import measure_onnx
 import page
 import results
 from main import SECTIONS
@@ -73,9 +74,15 @@ class Ratios(unittest.TestCase):
 
     def test_an_onnx_model_shows_the_median_of_each_sides_peaks(self) -> None:
         peaks = [(ours << 20, theirs << 20) for ours, theirs in ((60, 90), (99, 80), (61, 70))]
-        row = Row([0.002], {"default": [0.003]}, peaks=peaks)
-        expected = "| minilm | 4 | **1.50x** | 2 ms against 3 ms | 61 against 80 MiB |"
+        row = Row([0.002], {"default": [0.003]}, peaks=peaks, errors=[1e-6, 3e-6, 2e-6])
+        expected = "| minilm | 4 | **1.50x** | 2 ms against 3 ms | 61 against 80 MiB | 3.0e-06 |"
         self.assertIn(expected, page.onnx(Section({"minilm/4": row}).record()))
+
+    def test_an_onnx_model_that_is_off_fails_the_run(self) -> None:
+        errors = {"near/1": 9e-5, "far/1": 2e-4, "broken/1": float("nan")}
+        rows = {name: Row([1.0], errors=[error]) for name, error in errors.items()}
+        with self.assertRaisesRegex(BenchError, "1e-04: far/1 by 0.0002, broken/1 by nan$"):
+            measure_onnx.check_errors(Section(rows).record())
 
     def test_only_a_tied_embedding_is_read(self) -> None:
         tied = {"token_embd.weight": 100, "blk.0.attn_q.weight": 10}
