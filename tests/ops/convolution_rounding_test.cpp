@@ -30,9 +30,12 @@ BOOST_AUTO_TEST_CASE(a_sum_whose_terms_are_all_zero_is_zero) {
 BOOST_AUTO_TEST_CASE(a_deep_convolution_keeps_small_terms) {
   constexpr double kLarge = 1 << 25;
   const Context context = test::context("highway");
-  const Tensor y = conv2d(context.full({1, 256, 10, 10}, 0.25), context.full({16, 256, 3, 3}, 1),
-                          context.full({16}, kLarge));
-  BOOST_TEST(amax(abs(y - (kLarge + 256 * 9 * 0.25))).item() <= 32);
+  for (const int64_t side : {1, 3}) {
+    BOOST_TEST_INFO("a window of " << side);
+    const Tensor y = conv2d(context.full({1, 256, 10, 10}, 0.25),
+                            context.full({16, 256, side, side}, 1), context.full({16}, kLarge));
+    BOOST_TEST(amax(abs(y - (kLarge + static_cast<double>(64 * side * side)))).item() <= 32);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -8,12 +8,14 @@ namespace {
 
 using gemm::kTileRows;
 
+/// Biases come last, so that a large one does not coarsen the rounding of every term.
 template <int kRows, int kVectors>
 HWY_INLINE void epilogue(const gemm::Tile tile, const Floats (&sums)[kRows][kVectors]) {
   FERRULE_UNROLLED for (int row = 0; row < kRows; ++row) {
     if (row + 1 == kRows && tile.rows < kRows) break;
     FERRULE_UNROLLED for (int part = 0; part < kVectors; ++part) {
       Floats sum = sums[row][part];
+      if (tile.row_bias != nullptr) sum = hn::Add(sum, hn::Set(kTag, tile.row_bias[row]));
       if (tile.addend != nullptr) {
         sum = hn::Add(sum, hn::LoadU(kTag, tile.addend + row * tile.addend_stride + part * kLanes));
       }
@@ -38,8 +40,7 @@ void microkernel(const gemm::Tile& tile) {
     // The last row may be spare, and then repeats the one before.
     const int64_t source = row + 1 < kRows ? row : tile.rows - 1;
     left[row] = tile.left.data + source * tile.left.row_stride;
-    const Floats bias = hn::Set(kTag, tile.row_bias != nullptr ? tile.row_bias[source] : 0.0F);
-    FERRULE_UNROLLED for (Floats& sum : sums[row]) sum = bias;
+    FERRULE_UNROLLED for (Floats& sum : sums[row]) sum = hn::Zero(kTag);
   }
   constexpr int64_t kAhead = 16 * kLineFloats;  // The right operand comes from the L2 cache.
   const float* right = tile.right;
