@@ -1,4 +1,4 @@
-"""Compares Ferrule with PyTorch and llama.cpp, and writes docs/performance.toml and its page."""
+"""Compares Ferrule with its peers, and writes docs/performance.toml and its page."""
 
 import argparse
 import datetime
