@@ -7,7 +7,7 @@ from html import escape
 from math import ceil, floor, log2
 
 # In pixels. The right margin has room for the longest bar's figure.
-WIDTH, AXIS_LEFT, AXIS_RIGHT = 720, 200, 660
+WIDTH, AXIS_LEFT, AXIS_RIGHT = 760, 240, 700
 MARGIN, ROW, BAR = 12, 26, 16
 FASTER, SLOWER = "#2a7ab0", "#d1703c"
 
@@ -42,7 +42,7 @@ def svg(ratios: dict[str, float]) -> str:
         parts.append(text(AXIS_LEFT - MARGIN, y, "end", title))
         parts.append(rectangle(left, y - BAR / 2, right - left, BAR, color))
         parts.append(text(right + 6, y, "start", f"{ratio:.2f}x"))
-    caption = "Ferrule's speed over the peer's"
+    caption = "The peer's time or memory over Ferrule's"
     parts.append(text((AXIS_LEFT + AXIS_RIGHT) / 2, bottom + 1.3 * ROW, "middle", caption))
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
