@@ -24,7 +24,7 @@ MOST_ERROR = 1e-4
 
 
 def check_errors(record: Record) -> None:
-    """Comes after all sections, so that one input which amplifies rounding costs no other figure."""
+    """Comes after all sections, so that a miss costs no other figure."""
     if misses := [
         f"{case.name} by {case.error:.2g}"
         for case in record.cases
