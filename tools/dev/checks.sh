@@ -66,8 +66,9 @@ check_aarch64() {
   sysroot=$CACHE_DIR/aarch64-$(cksum <<<"${LIBRARY_PACKAGES[*]}" | cut -d' ' -f1)
   install_once "$sysroot" make_aarch64_sysroot "$sysroot"
   build_preset aarch64 ferrule_cli "-DCMAKE_SYSROOT=$sysroot"
-  # The A53 is Armv8.0, so any later instruction faults.
-  local ferrule=(qemu-aarch64 -cpu cortex-a53 -L "$sysroot" build-aarch64/bin/ferrule)
+  # The A53 is Armv8.0, so any later instruction faults. qemu keeps a record of each page that was
+  # ever mapped, so without -R, which reuses addresses, the cases past 4 GiB exhaust the memory.
+  local ferrule=(qemu-aarch64 -cpu cortex-a53 -R 64G -L "$sysroot" build-aarch64/bin/ferrule)
   check_highway_backend NEON "$@"
   ferrule[2]=cortex-a76
   (($#)) || set -- --only 'linear/*q*/*,linear/*fp4/*,cast/*q*/*,cast/*fp4/*'
@@ -77,6 +78,16 @@ check_aarch64() {
 check_no_avx() {
   [[ $(uname -m) == x86_64 ]] || fail 1 "check no-avx needs an x86-64 machine"
   run_build "${EMULATOR_PACKAGES[@]}"
+  if (($# == 0)); then
+    # qemu-x86_64 cannot take -R, so the cases that end in _gib run on this CPU, in the same code.
+    local target
+    for target in sse4 scalar; do
+      printf '[backends.highway.options]\nmax_target = "%s"\n' $target >build/max_target.toml
+      build/bin/ferrule conformance highway --config build/max_target.toml --only '*_gib' \
+        --failures build/failures
+    done
+    set -- --only '*/*[!b],*/*[!i]b'
+  fi
   # Nehalem has SSE4 and no AES.
   local ferrule=(qemu-x86_64 -cpu Nehalem build/bin/ferrule)
   check_highway_backend SSE4 "$@"
