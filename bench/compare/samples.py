@@ -1,6 +1,7 @@
 """What a section measures in each repeat, and the figures that follow from it."""
 
 from dataclasses import dataclass, field
+from math import isnan
 from statistics import mean, median
 
 from results import SECONDS, TOKEN_RATE, Case, Record
@@ -83,7 +84,7 @@ class Section:
             sides = zip(*row.peaks, strict=True)
             case.peak_mib, case.peer_peak_mib = (round(median(side) / 2**20) for side in sides)
         if row.errors:
-            case.error = rounded(max(row.errors))
+            case.error = rounded(max(row.errors, key=lambda error: (isnan(error), error)))
         if row.tenth:
             case.tenth, case.growth = row.tenth, rounded(cost / median(self.rows[row.tenth].ours))
         return case

@@ -80,7 +80,7 @@ class Ratios(unittest.TestCase):
 
     def test_an_onnx_model_that_is_off_fails_the_run(self) -> None:
         errors = {"near/1": 9e-5, "far/1": 2e-4, "broken/1": float("nan")}
-        rows = {name: Row([1.0], errors=[error]) for name, error in errors.items()}
+        rows = {name: Row([1.0], errors=[1e-6, error]) for name, error in errors.items()}
         with self.assertRaisesRegex(BenchError, "1e-04: far/1 by 0.0002, broken/1 by nan$"):
             measure_onnx.check_errors(Section(rows).record())
 
