@@ -83,12 +83,8 @@ void check_writable(const std::string& flag, const std::string& path) {
     if (access(path.c_str(), W_OK) != 0) refuse_output(flag, path, "it is read-only");
   }
 
-  if (!fs::exists(status) && fs::is_symlink(fs::symlink_status(path, error))) {
-    return check_writable(flag, fs::path(path).parent_path() / fs::read_symlink(path));
-  }
-
   // Permissions alone do not tell whether a folder takes new files.
-  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
+  const fs::path folder = fs::weakly_canonical(fs::absolute(follow_links(path))).parent_path();
   if (File::unnamed(folder).is_open()) return;
   refuse_output(flag, path, fmt::format("the folder {}: {}", folder.native(), last_error()));
 }

@@ -10,23 +10,17 @@
 #include "base/refuse.hpp"
 
 namespace ferrule {
-namespace {
-
-std::filesystem::path file_behind(const std::string& path) {
-  return std::filesystem::absolute(follow_links(path));
-}
-
-}  // namespace
 
 // The file itself is replaced by renaming, so the lock is on a byte of its folder that stands for
 // its name. A folder takes only shared locks, so each run takes one and then looks for others.
-OutputLock::OutputLock(const std::string& path)
-    : folder_(open(file_behind(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  const auto byte = static_cast<off_t>(hash_value(file_behind(path).filename()) >> 34);
+OutputLock::OutputLock(const std::string& path) {
+  const std::filesystem::path file = std::filesystem::absolute(follow_links(path));
+  folder_.emplace(open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto byte = static_cast<off_t>(hash_value(file.filename()) >> 34);
   const auto request = [&](int command, short type) {
     struct flock lock{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
     // A file system without locks is no reason not to train.
-    return fcntl(folder_.descriptor(), command, &lock) == 0 ? lock.l_type : short{F_UNLCK};
+    return fcntl(folder_->descriptor(), command, &lock) == 0 ? lock.l_type : short{F_UNLCK};
   };
   // Two that start together see each other, so both step back for a random moment.
   for (int attempt = 0; attempt < 5; ++attempt) {

@@ -48,7 +48,6 @@ ModelOutput::ModelOutput(std::string path)
 
 void ModelOutput::lock() {
   model_lock_.emplace(path_);
-  checkpoint_lock_.emplace(checkpoint_);
   // Beginning a save removes what a killed one left, and this run may never need a checkpoint.
   const AtomicFile never_committed(checkpoint_);
 }

@@ -11,7 +11,7 @@ class ModelOutput {
   /// A path that cannot be written, or that holds a file of another kind, is an InputError.
   explicit ModelOutput(std::string path);
 
-  /// Keeps other runs from both files, or is an InputError if one has them.
+  /// Keeps other runs from the model, or is an InputError. Training claims the checkpoint.
   void lock();
 
   const std::string& checkpoint() const { return checkpoint_; }
@@ -25,7 +25,6 @@ class ModelOutput {
   std::string path_;
   std::string checkpoint_;
   std::optional<OutputLock> model_lock_;
-  std::optional<OutputLock> checkpoint_lock_;
 };
 
 }  // namespace ferrule::cli

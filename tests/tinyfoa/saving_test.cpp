@@ -188,6 +188,19 @@ BOOST_AUTO_TEST_CASE(checkpoints_go_by_the_clock) {
   BOOST_TEST(seconds_until_next(path) == 200);
 }
 
+BOOST_AUTO_TEST_CASE(a_checkpoint_serves_one_run_at_a_time) {
+  TrainOptions options = small_network();
+  options.checkpoint = path;
+  int refusals = 0;
+  const auto start_another = [&](const LayerResult&) {
+    CHECK_ERROR(InputError, train(context, *data, nullptr, options), "another run is writing it");
+    ++refusals;
+  };
+  train(context, *data, nullptr, options, {.on_layer = start_another});
+  BOOST_TEST(refusals == 2);
+  BOOST_CHECK_NO_THROW(train(context, *data, nullptr, options));
+}
+
 BOOST_AUTO_TEST_CASE(a_checkpoint_replaces_no_other_file) {
   TrainOptions options = small_network();
   train(context, *data, nullptr, options).save(path);

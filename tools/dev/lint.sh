@@ -35,7 +35,7 @@ run_lint() {
 
   if ((${#shell_files[@]})); then
     install_packages shellcheck
-    shellcheck "${shell_files[@]}" || failed+=(shellcheck)
+    shellcheck --external-sources "${shell_files[@]}" || failed+=(shellcheck)
   fi
   if ((${#python_files[@]})); then
     use_python_tools

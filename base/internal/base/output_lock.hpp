@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/file.hpp"
@@ -14,7 +15,7 @@ class OutputLock {
   explicit OutputLock(const std::string& path);
 
  private:
-  File folder_;
+  std::optional<File> folder_;
 };
 
 }  // namespace ferrule

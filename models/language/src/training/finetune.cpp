@@ -191,6 +191,8 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   };
   check_folder(folder, options.adapter);
   const CheckpointFile checkpoint(folder);
+  std::optional<OutputLock> lock;
+  if (is_present(folder)) lock.emplace(checkpoint.path());
   const bool has_checkpoint = is_present(checkpoint.path());
   if (options.resume && !has_checkpoint && holds_adapter(folder)) {
     refuse(
@@ -210,10 +212,10 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   }
 
   make_folder(folder);
-  const OutputLock lock(checkpoint.path());
+  if (!lock) lock.emplace(checkpoint.path());
   if (options.resume && !has_checkpoint)
     note("there is no checkpoint yet, so starting from the beginning");
-  if (!options.resume && has_checkpoint) {
+  if (!(options.resume && has_checkpoint) && is_present(checkpoint.path())) {
     std::string aside = checkpoint.path() + ".old";
     while (is_present(aside)) aside += ".old";
     fs::rename(checkpoint.path(), aside);

@@ -93,7 +93,7 @@ struct TrainOptions {
   /// The folder for scratch files. Empty: $TMPDIR, or else /var/tmp.
   std::string scratch;
   /// A file that is replaced atomically from time to time, and when a callback stops the run. It is
-  /// left for the caller to remove, and a short run writes none.
+  /// left for the caller to remove, and a short run writes none. It serves one run at a time.
   std::string checkpoint;
   /// Goes on from the checkpoint, which must exist, to the same result as an unbroken run.
   bool resume = false;

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "base/machine.hpp"
+#include "base/output_lock.hpp"
 #include "base/refuse.hpp"
 #include "base/scratch_file.hpp"
 #include "conformed.hpp"
@@ -300,6 +301,8 @@ class Run {
 
 Network train(const Context& context, const Dataset& training, const Dataset* test,
               const TrainOptions& options, const Callbacks& callbacks) {
+  std::optional<OutputLock> lock;
+  if (!options.checkpoint.empty()) lock.emplace(options.checkpoint);
   return Run(context, training, test, options, callbacks).run();
 }
 
