@@ -68,7 +68,7 @@ check_aarch64() {
   build_preset aarch64 ferrule_cli "-DCMAKE_SYSROOT=$sysroot"
   # The A53 is Armv8.0, so any later instruction faults. qemu keeps a record of each page that was
   # ever mapped, so without -R, which reuses addresses, the cases past 4 GiB exhaust the memory.
-  local ferrule=(qemu-aarch64 -cpu cortex-a53 -R 64G -L "$sysroot" build-aarch64/bin/ferrule)
+  local ferrule=(qemu-aarch64 -cpu cortex-a53 -R 256G -L "$sysroot" build-aarch64/bin/ferrule)
   check_highway_backend NEON "$@"
   ferrule[2]=cortex-a76
   (($#)) || set -- --only 'linear/*q*/*,linear/*fp4/*,cast/*q*/*,cast/*fp4/*'
