@@ -64,6 +64,14 @@ std::string follow_links(const std::string& start) {
   refuse("{}: cannot write it: its symbolic links form a loop", start);
 }
 
+std::string unused_name(const std::string& wanted) {
+  std::string name = wanted;
+  for (int number = 2; fs::exists(fs::symlink_status(name)); ++number) {
+    name = fmt::format("{}.{}", wanted, number);
+  }
+  return name;
+}
+
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
   if (path_.empty()) refuse("write: the file's path is empty");
   struct stat earlier{};

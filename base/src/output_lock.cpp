@@ -32,4 +32,10 @@ OutputLock::OutputLock(const std::string& path) {
   refuse("cannot write {}: another run is writing it; wait for that, or choose another name", path);
 }
 
+// Closing the folder would not do, while a process that was forked meanwhile has it open.
+OutputLock::~OutputLock() {
+  struct flock all{.l_type = F_UNLCK, .l_whence = SEEK_SET};
+  if (folder_) fcntl(folder_->descriptor(), F_OFD_SETLK, &all);
+}
+
 }  // namespace ferrule

@@ -134,8 +134,6 @@ class Train : public Command {
     } else if (resume_) {
       tell("note: there is no checkpoint {} yet, so starting from the beginning\n",
            printable(settings_.checkpoint));
-    } else if (output_) {
-      output_->set_checkpoint_aside();
     }
   }
 

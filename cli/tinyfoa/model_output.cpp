@@ -30,14 +30,6 @@ constexpr FileKind kCheckpointFile{"a TinyFoA checkpoint", [](const std::string&
                                      return has_format(path, "ferrule.tinyfoa.checkpoint");
                                    }};
 
-std::string unused_name(const std::string& wanted) {
-  std::string name = wanted;
-  for (int number = 2; fs::exists(fs::symlink_status(name)); ++number) {
-    name = fmt::format("{}.{}", wanted, number);
-  }
-  return name;
-}
-
 }  // namespace
 
 ModelOutput::ModelOutput(std::string path)
@@ -54,16 +46,6 @@ void ModelOutput::lock() {
 
 bool ModelOutput::has_checkpoint() const {
   return fs::exists(checkpoint_) && !fs::is_empty(checkpoint_);
-}
-
-void ModelOutput::set_checkpoint_aside() const {
-  if (!has_checkpoint()) return;
-  const std::string aside = unused_name(checkpoint_ + ".old");
-  fs::rename(checkpoint_, aside);
-  tell(
-      "note: moved an unfinished run's checkpoint to {}; to go on with that run, move it "
-      "back and add --resume\n",
-      printable(aside));
 }
 
 void ModelOutput::finish(const tinyfoa::Network& network) const {

@@ -16,8 +16,6 @@ class ModelOutput {
 
   const std::string& checkpoint() const { return checkpoint_; }
   bool has_checkpoint() const;
-  /// Renames an earlier run's checkpoint, if there is one, and says so.
-  void set_checkpoint_aside() const;
   /// Saves the model, and only then removes the checkpoint.
   void finish(const tinyfoa::Network& network) const;
 

@@ -1,3 +1,8 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "ferrule/io.hpp"
 #include "fixtures.hpp"
 #include "training/checkpoint.hpp"
@@ -199,6 +204,34 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_serves_one_run_at_a_time) {
   train(context, *data, nullptr, options, {.on_layer = start_another});
   BOOST_TEST(refusals == 2);
   BOOST_CHECK_NO_THROW(train(context, *data, nullptr, options));
+}
+
+BOOST_AUTO_TEST_CASE(a_new_run_keeps_an_earlier_checkpoint) {
+  TrainOptions options = small_network();
+  options.checkpoint = path;
+  train_until(*data, options, 1, 1);
+  const auto earlier = test::read_file(path);
+  options.checkpoint_seconds = 0;
+  std::string notes;
+  train(context, *data, nullptr, options,
+        {.on_note = [&](const std::string& note) { notes += note; }});
+  BOOST_TEST((test::read_file(options.checkpoint + ".old") == earlier));
+  BOOST_TEST(notes.find(options.checkpoint + ".old;") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_worker_forked_during_a_run_does_not_keep_its_checkpoint) {
+  TrainOptions options = small_network();
+  options.checkpoint = path;
+  pid_t worker = -1;
+  const auto start_worker = [&](const TrainingPlan&) {
+    worker = fork();
+    while (worker == 0) pause();
+  };
+  train(context, *data, nullptr, options, {.on_start = start_worker});
+  BOOST_REQUIRE(worker > 0);
+  BOOST_CHECK_NO_THROW(train(context, *data, nullptr, options));
+  kill(worker, SIGKILL);
+  waitpid(worker, nullptr, 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_replaces_no_other_file) {

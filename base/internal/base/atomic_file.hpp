@@ -9,6 +9,9 @@ namespace ferrule {
 /// The file that a write would reach. Unlike fs::canonical, it need not exist yet.
 std::string follow_links(const std::string& start);
 
+/// The first of `wanted`, `wanted`.2, `wanted`.3 and so on that names nothing.
+std::string unused_name(const std::string& wanted);
+
 /// A file that appears whole or not at all. Bytes go to a temporary file in the same folder, which
 /// commit() renames. Without that, the destructor removes it, and an earlier file is untouched.
 class AtomicFile {

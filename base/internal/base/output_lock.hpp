@@ -13,6 +13,7 @@ class OutputLock {
  public:
   /// A path that another run has claimed is an InputError.
   explicit OutputLock(const std::string& path);
+  ~OutputLock();
 
  private:
   std::optional<File> folder_;

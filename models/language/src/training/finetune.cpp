@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "adapter/adapter.hpp"
+#include "base/atomic_file.hpp"
 #include "base/file.hpp"
 #include "base/machine.hpp"
 #include "base/output_lock.hpp"
@@ -216,8 +217,7 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   if (options.resume && !has_checkpoint)
     note("there is no checkpoint yet, so starting from the beginning");
   if (!(options.resume && has_checkpoint) && is_present(checkpoint.path())) {
-    std::string aside = checkpoint.path() + ".old";
-    while (is_present(aside)) aside += ".old";
+    const std::string aside = unused_name(checkpoint.path() + ".old");
     fs::rename(checkpoint.path(), aside);
     note("starting anew; an earlier run's checkpoint is now " + aside);
   }

@@ -95,7 +95,8 @@ struct TrainOptions {
   /// A file that is replaced atomically from time to time, and when a callback stops the run. It is
   /// left for the caller to remove, and a short run writes none. It serves one run at a time.
   std::string checkpoint;
-  /// Goes on from the checkpoint, which must exist, to the same result as an unbroken run.
+  /// Goes on from the checkpoint, which must exist, to the same result as an unbroken run. Without
+  /// this, an earlier checkpoint is renamed to end in .old.
   bool resume = false;
   /// The time between checkpoints. Absent: 30 seconds, and up to 10 minutes for a large one.
   std::optional<double> checkpoint_seconds;

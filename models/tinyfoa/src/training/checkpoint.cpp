@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/atomic_file.hpp"
 #include "base/fingerprint.hpp"
 #include "base/refuse.hpp"
 #include "base/text.hpp"
@@ -30,6 +31,11 @@ std::string fingerprint_of(const std::optional<Network>& network) {
   for (const NamedParameter& named : network->named_parameters())
     fingerprint.add(named.parameter.value());
   return fmt::format("a model with checksum {:016x}", fingerprint.value());
+}
+
+bool has_bytes(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::file_size(path, absent) > 0 && !absent;
 }
 
 }  // namespace
@@ -69,15 +75,24 @@ Metadata settings_of(const Context& context, const Dataset& training, const Blue
   return settings;
 }
 
+void set_checkpoint_aside(const std::string& path, const Callbacks& callbacks) {
+  if (!has_bytes(path)) return;
+  const std::string aside = unused_name(path + ".old");
+  std::error_code error;
+  std::filesystem::rename(path, aside, error);
+  if (error) refuse("{}: cannot move an earlier run's checkpoint aside: {}", path, error.message());
+  if (!callbacks.on_note) return;
+  callbacks.on_note(fmt::format(
+      "moved an earlier run's checkpoint to {}; to go on with that run, move it back and resume",
+      aside));
+}
+
 void require_writable_checkpoint(const Context& context, const std::string& path) {
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   if (access(folder.c_str(), W_OK) != 0) {
     refuse("{}: cannot write a checkpoint there: {}", path, last_error());
   }
-  std::error_code absent;
-  if (std::filesystem::file_size(path, absent) > 0 && !absent) {
-    const ModelFile own_kind(context, path, kCheckpointFormat);
-  }
+  if (has_bytes(path)) const ModelFile own_kind(context, path, kCheckpointFormat);
 }
 
 void write_checkpoint(const std::string& path, const Metadata& settings, const Model& model,

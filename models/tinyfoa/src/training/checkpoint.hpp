@@ -31,6 +31,9 @@ std::optional<Choices> earlier_choices(const Context& context, const TrainOption
 Metadata settings_of(const Context& context, const Dataset& training, const Blueprint& blueprint,
                      const TrainOptions& options, const TrainingPlan& plan, bool by_first_release);
 
+/// Renames an earlier run's checkpoint, if there is one, and says so.
+void set_checkpoint_aside(const std::string& path, const Callbacks& callbacks);
+
 /// Finds a missing or read-only folder, or a file of another kind, before any time has been spent.
 void require_writable_checkpoint(const Context& context, const std::string& path);
 

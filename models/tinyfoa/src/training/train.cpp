@@ -62,6 +62,7 @@ class Run {
     if (options_.resume) {
       resume();
     } else {
+      set_checkpoint_aside(options_.checkpoint, callbacks_);
       begin();
     }
     if (quotas_.added_samples() > 0) {
