@@ -72,6 +72,14 @@ std::string unused_name(const std::string& wanted) {
   return name;
 }
 
+std::string set_aside(const std::string& path) {
+  std::string aside = unused_name(path + ".old");
+  std::error_code error;
+  fs::rename(path, aside, error);
+  if (error) refuse("{}: cannot move it aside: {}", path, error.message());
+  return aside;
+}
+
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
   if (path_.empty()) refuse("write: the file's path is empty");
   struct stat earlier{};

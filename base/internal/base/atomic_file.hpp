@@ -12,6 +12,9 @@ std::string follow_links(const std::string& start);
 /// The first of `wanted`, `wanted`.2, `wanted`.3 and so on that names nothing.
 std::string unused_name(const std::string& wanted);
 
+/// Renames a file to the unused_name() of `path`.old, and returns that.
+std::string set_aside(const std::string& path);
+
 /// A file that appears whole or not at all. Bytes go to a temporary file in the same folder, which
 /// commit() renames. Without that, the destructor removes it, and an earlier file is untouched.
 class AtomicFile {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <filesystem>
 #include <string>
 
 #include "base/file.hpp"
@@ -16,7 +16,9 @@ class OutputLock {
   ~OutputLock();
 
  private:
-  std::optional<File> folder_;
+  OutputLock(const std::string& path, const std::filesystem::path& file);
+
+  File folder_;
 };
 
 }  // namespace ferrule

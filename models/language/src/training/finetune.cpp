@@ -217,9 +217,7 @@ FinetuneResult finetune(const Context& context, const std::string& model, const 
   if (options.resume && !has_checkpoint)
     note("there is no checkpoint yet, so starting from the beginning");
   if (!(options.resume && has_checkpoint) && is_present(checkpoint.path())) {
-    const std::string aside = unused_name(checkpoint.path() + ".old");
-    fs::rename(checkpoint.path(), aside);
-    note("starting anew; an earlier run's checkpoint is now " + aside);
+    note("starting anew; an earlier run's checkpoint is now " + set_aside(checkpoint.path()));
   }
   if (holds_adapter(folder)) note("at its end, this run replaces the adapter in " + folder);
   if (job.plan.held_out_examples == 0 && options.holdout != 0.0) {

@@ -77,10 +77,7 @@ Metadata settings_of(const Context& context, const Dataset& training, const Blue
 
 void set_checkpoint_aside(const std::string& path, const Callbacks& callbacks) {
   if (!has_bytes(path)) return;
-  const std::string aside = unused_name(path + ".old");
-  std::error_code error;
-  std::filesystem::rename(path, aside, error);
-  if (error) refuse("{}: cannot move an earlier run's checkpoint aside: {}", path, error.message());
+  const std::string aside = set_aside(path);
   if (!callbacks.on_note) return;
   callbacks.on_note(fmt::format(
       "moved an earlier run's checkpoint to {}; to go on with that run, move it back and resume",
