@@ -6,6 +6,9 @@
 #include "ferrule/io.hpp"
 #include "fixtures.hpp"
 #include "training/checkpoint.hpp"
+#include "training/overhead.hpp"
+#include "training/plan.hpp"
+#include "training/train.hpp"
 
 using namespace ferrule;
 using namespace ferrule::tinyfoa;
@@ -14,11 +17,15 @@ using namespace ferrule::tinyfoa::fixtures;
 namespace saving_test {
 
 // Throws at the first step of an epoch, which leaves a checkpoint of that step.
-void train_until(const Dataset& data, const TrainOptions& options, int64_t layer, int64_t epoch) {
-  const Callbacks stop{.on_step = [&](const Progress& progress) {
+Callbacks stop_at(int64_t layer, int64_t epoch) {
+  return {.on_step = [=](const Progress& progress) {
     if (progress.layer == layer && progress.epoch == epoch) throw Error("interrupted");
   }};
-  CHECK_ERROR(Error, train(test::context("highway"), data, &data, options, stop), "interrupted");
+}
+
+void train_until(const Dataset& data, const TrainOptions& options, int64_t layer, int64_t epoch) {
+  CHECK_ERROR(Error, train(test::context("highway"), data, &data, options, stop_at(layer, epoch)),
+              "interrupted");
 }
 
 // Stops one run again and again: within epochs and turns, between layers, and while it tests.
@@ -255,21 +262,19 @@ BOOST_AUTO_TEST_CASE(spilling_changes_no_result_even_when_resumed) {
     const auto few = stripes(16);
     const Snapshot in_memory = snapshot(train(context, *few, nullptr, options));
 
-    // Spilling saves 14 MiB or more, which leaves room for the test program's own size to drift.
-    const auto tighten = [&] {
-      options.memory_budget = 0;
-      options.memory_budget = plan(context, *few, options).peak_bytes - (size_t{7} << 20);
-      BOOST_TEST(plan(context, *few, options).spills);
+    // The test program's real size would not do: a sanitizer returns hundreds of MiB at any moment.
+    options.memory_budget =
+        plan_with_test(context, *few, nullptr, options, {}, kUsualProgramBytes).peak_bytes - 1;
+    const auto spill = [&](Callbacks callbacks = {}) {
+      callbacks.on_start = [](const TrainingPlan& plan) { BOOST_TEST(plan.spills); };
+      return train_in_program(context, *few, nullptr, options, callbacks, kUsualProgramBytes);
     };
-    tighten();
-    BOOST_TEST(differences(train(context, *few, nullptr, options), in_memory) == "");
+    BOOST_TEST(differences(spill(), in_memory) == "");
 
     options.checkpoint = folder.path() / "run";
-    tighten();
-    train_until(*few, options, 1, 2);
+    CHECK_ERROR(Error, spill(stop_at(1, 2)), "interrupted");
     options.resume = true;
-    tighten();
-    BOOST_TEST(differences(train(context, *few, nullptr, options), in_memory) == "");
+    BOOST_TEST(differences(spill(), in_memory) == "");
   }
 }
 

@@ -1,3 +1,5 @@
+#include "training/train.hpp"
+
 #include <utility>
 
 #include "base/machine.hpp"
@@ -26,11 +28,12 @@ namespace {
 class Run {
  public:
   Run(const Context& context, const Dataset& training, const Dataset* test,
-      const TrainOptions& options, const Callbacks& callbacks)
+      const TrainOptions& options, const Callbacks& callbacks, size_t program)
       : context_(context),
         options_(options),
         callbacks_(callbacks),
         test_(test),
+        program_bytes_(program),
         by_first_release_(earlier_choices(context, options).value_or(Choices()).by_first_release),
         blueprint_(blueprint_for(training, options, by_first_release_)),
         clean_(training, glitches_in(training)),
@@ -271,7 +274,7 @@ class Run {
   const TrainOptions& options_;
   const Callbacks& callbacks_;
   const Dataset* test_;
-  size_t program_bytes_ = program_bytes();
+  size_t program_bytes_;
   bool by_first_release_;
   Blueprint blueprint_;
   Without clean_;
@@ -302,9 +305,14 @@ class Run {
 
 Network train(const Context& context, const Dataset& training, const Dataset* test,
               const TrainOptions& options, const Callbacks& callbacks) {
+  return train_in_program(context, training, test, options, callbacks, program_bytes());
+}
+
+Network train_in_program(const Context& context, const Dataset& training, const Dataset* test,
+                         const TrainOptions& options, const Callbacks& callbacks, size_t program) {
   std::optional<OutputLock> lock;
   if (!options.checkpoint.empty()) lock.emplace(options.checkpoint);
-  return Run(context, training, test, options, callbacks).run();
+  return Run(context, training, test, options, callbacks, program).run();
 }
 
 }  // namespace ferrule::tinyfoa
