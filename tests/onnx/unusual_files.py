@@ -6,6 +6,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 HEAD = '<ir_version: 10, opset_import: ["": {}, "local": 1, "com.example": 1]>'
 FUNCTION = '<domain: "local", opset_import: ["": 18, "local": 1]> {} (a) => (b) {{ {} }}'
+TRIGONOMETRY = ["Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"]
 
 
 def parsed(nodes, *functions, opset=18, interface="(float[2] x) => (float[2] y)"):
@@ -85,6 +86,13 @@ def write_unusual_files(folder):
         "absolute": external("/data.bin"),
         "foldable": parsed("c = Constant <value_floats = [4.0, 9.0]> () r = Sqrt(c) y = Add(x, r)"),
         "above_zero": parsed("a = Relu(x) y = NonZero(a)", interface="(float[2] x) => (int64[] y)"),
+        "remainder": parsed(
+            "y = Mod <fmod = 1> (a, b)", interface="(float[n] a, float[n] b) => (float[n] y)"
+        ),
+        "trigonometry": parsed(
+            " ".join(f"{name} = {name}(x)" for name in TRIGONOMETRY),
+            interface=f"(float[n] x) => ({', '.join(f'float[n] {name}' for name in TRIGONOMETRY)})",
+        ),
         "chain": parsed(
             " ".join(f"a{n + 1} = Sin(a{n})" for n in range(20)),
             interface="(float[n, 1000] a0) => (float[] a20)",

@@ -58,28 +58,38 @@ Tensor power(const Call& call) {
                cast(pow(cast(base, DType::f32), given), base.dtype()));
 }
 
-/// Two f32 of twelve bits each, whose products are exact.
-std::array<Tensor, 2> halves_of(const Tensor& x) {
-  const Tensor spread = x * 4097;
-  const Tensor high = spread - (spread - x);
-  return {high, x - high};
+/// The largest power of two up to a positive x: Rump's "unit in the first place".
+Tensor leading_power(const Tensor& x) {
+  // The spread of a large x would overflow.
+  const Tensor scale = ge(x, 1) * (0x1p24 - 1) + 1;
+  const Tensor spread = x / scale * (0x1p23 + 1);
+  return ((spread - spread * (1 - 0x1p-24)) * scale).detach();
 }
 
-/// Each round takes 24 bits of the quotient away, with Dekker's exact product.
+/// Exact, by long division of the significands. The rounds suffice for any two f32, so no value is
+/// read, and a device is not waited for.
 Tensor float_mod(const Tensor& a, const Tensor& b) {
-  const Tensor divisor = abs(b);
-  const auto [divisor_high, divisor_low] = halves_of(divisor);
-  Tensor rest = abs(a);
-  for (int round = 0; round < 3; ++round) {
-    const Tensor quotient = trunc(rest / divisor).detach();
-    const auto [high, low] = halves_of(quotient);
-    const Tensor product = quotient * divisor;
-    const Tensor error =
-        high * divisor_high - product + high * divisor_low + low * divisor_high + low * divisor_low;
-    rest = rest - product - error.detach();
+  constexpr int kDigitBits = 11;
+  constexpr int kExponentRange = 127 + 149;
+  const Tensor is_small = abs(a) < abs(b);
+  const Tensor dividend = abs(where(is_small, b, a));
+  const Tensor unit = leading_power(abs(b));
+  const Tensor divisor = abs(b) / unit;
+  // A digit times either half is exact.
+  const Tensor high = (divisor + 0x1p12 - 0x1p12).detach();
+  const Tensor low = divisor - high;
+  Tensor place = leading_power(dividend);
+  Tensor rest = dividend / place;
+  for (int bits = 0; bits < kExponentRange; bits += kDigitBits) {
+    const Tensor shift = minimum(place / unit, 1 << kDigitBits);
+    place = place / shift;
+    rest = rest * shift;
+    // The sum rounds it to a whole number, which may leave a negative rest.
+    const Tensor digit = (rest / divisor + 0x1.8p23 - 0x1.8p23).detach();
+    rest = rest - digit * high - digit * low;
   }
   rest = where(lt(rest, 0), rest + divisor, rest);
-  return where(abs(a) < divisor, a, sign(a) * rest);
+  return where(is_small, a, sign(a) * (rest * unit));
 }
 
 Tensor mod(const Call& call) {

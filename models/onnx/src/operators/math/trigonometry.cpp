@@ -33,9 +33,22 @@ Tensor arc_cosine(const Call& call) {
   return 2 * angle_of(sqrt(1 - x), sqrt(1 + x));
 }
 
+// These two go by half of x, since exp(x) overflows before they do.
+Tensor hyperbolic_sine(const Call& call) {
+  const Tensor up = expm1(call[0] / 2);
+  const Tensor down = expm1(call[0] / -2);
+  return (up - down) * ((up + down) / 2 + 1);
+}
+
+Tensor hyperbolic_cosine(const Call& call) {
+  const Tensor gap = expm1(call[0] / 2) - expm1(call[0] / -2);
+  return gap / 2 * gap + 1;
+}
+
+/// From here on the area functions grow as the logarithm, and their formulas might overflow.
+constexpr double kLarge = 1e9;
+
 Tensor area_sine(const Call& call) {
-  // From here on the function grows as the logarithm, and a square might overflow.
-  constexpr double kLarge = 1e9;
   const Tensor signs = 1 - 2 * lt(call[0], 0);
   const Tensor size = call[0] * signs;
   const Tensor small = minimum(size, kLarge);
@@ -44,8 +57,8 @@ Tensor area_sine(const Call& call) {
 }
 
 Tensor area_cosine(const Call& call) {
-  const Tensor x = call[0];
-  return log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1));
+  const Tensor x = minimum(call[0], kLarge);
+  return log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)) + log(maximum(call[0] / kLarge, 1));
 }
 
 constexpr auto kTrigonometry = std::to_array<Operator>({
@@ -55,8 +68,8 @@ constexpr auto kTrigonometry = std::to_array<Operator>({
     {"Asin", 7, "F", "", arc_sine},
     {"Acos", 7, "F", "", arc_cosine},
     {"Atan", 7, "F", "", arc_tangent},
-    {"Sinh", 9, "F", "", [](const Call& call) { return (expm1(call[0]) - expm1(-call[0])) / 2; }},
-    {"Cosh", 9, "F", "", [](const Call& call) { return (exp(call[0]) + exp(-call[0])) / 2; }},
+    {"Sinh", 9, "F", "", hyperbolic_sine},
+    {"Cosh", 9, "F", "", hyperbolic_cosine},
     {"Tanh", 6, "D", "", [](const Call& call) { return tanh(call[0]); }},
     {"Asinh", 9, "F", "", area_sine},
     {"Acosh", 9, "F", "", area_cosine},
