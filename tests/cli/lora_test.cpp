@@ -153,6 +153,8 @@ BOOST_AUTO_TEST_CASE(the_plan_predicts_the_peak_and_a_budget_holds,
 BOOST_AUTO_TEST_CASE(slips_cost_no_file) {
   check_refused(command("out", {"--context", "8"}), "line 1: the chat has");
   check_refused(command("chats.jsonl"), "this is a file");
+  fs::create_symlink("nowhere", folder.path() / "link");
+  check_refused(command("link"), "this is a link to nothing");
   check_refused({"finetune", model, "--data", data, "--out", model}, "holds a model");
   check_refused({"finetune", model, "--data", data}, "--out is required");
   BOOST_TEST(!fs::exists(folder.path() / "out"));

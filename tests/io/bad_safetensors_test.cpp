@@ -57,6 +57,7 @@ BOOST_AUTO_TEST_CASE(other_kinds_of_file_are_named) {
   check_refused("PK\x03\x04 and so on", "zip archive");
   check_refused("GGUF and so on", "GGUF file");
   check_refused("anything at all", "not a safetensors file");
+  check_refused("notes\n", "not a safetensors file");
   CHECK_ERROR(InputError, read_safetensors(context, folder.path() / "absent"), "No such file");
   CHECK_ERROR(InputError, read_safetensors(context, folder.path()), "a folder");
 }

@@ -105,6 +105,8 @@ BOOST_AUTO_TEST_CASE(a_model_of_the_wrong_kind_is_named) {
   check_refused({"transcribe", tts, sound}, "this is Voxtral TTS, which only speaks");
   check_refused({"transcribe", llama, sound}, "this model's type is \"llama\"");
   check_refused({"transcribe", sound, sound}, "this is a file");
+  std::filesystem::create_symlink("nowhere", path() / "link");
+  check_refused({"transcribe", path() / "link", sound}, "this is a link to nothing");
   check_refused({"transcribe", whisper, sound, "--language=klingon"},
                 "unknown language \"klingon\"");
   check_refused({"speak", whisper, "a", "--out", out}, "this is Whisper");

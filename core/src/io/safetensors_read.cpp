@@ -17,11 +17,11 @@ std::string_view header_text(const MappedFile& file) {
   const std::string& path = file.path();
   const std::string_view bytes = as_text(file);
   if (bytes.empty()) refuse("{}: the file is empty", path);
-  if (bytes.size() <= kLengthBytes) {
+  uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), std::min(bytes.size(), sizeof length));
+  if (bytes.size() <= kLengthBytes && length <= kMaxHeaderBytes) {
     refuse("{}: {} bytes are too few for safetensors; {}", path, bytes.size(), kDownloadAgain);
   }
-  uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), kLengthBytes);
   if (!starts_like_safetensors(bytes)) {
     refuse_other_formats(path, bytes, "safetensors");
     refuse("{}: this is not a safetensors file: no JSON object follows its first 8 bytes", path);

@@ -22,6 +22,7 @@ std::string description_of(const std::string& path, ModelKind kind) {
   if (kind == ModelKind::voxtral_tts) return "this is Voxtral TTS, which only speaks";
   std::error_code ignored;
   if (!is_present(path)) return "there is no such folder";
+  if (!std::filesystem::exists(path, ignored)) return "this is a link to nothing";
   if (!std::filesystem::is_directory(path, ignored)) return "this is a file";
   if (!holds(path, "config.json")) return "this folder has no config.json";
   return "this model's type is " + in_quotes(read_settings(path).text("model_type"));

@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 void check_folder(const fs::path& folder, const fs::path& start) {
   std::error_code error;
   if (is_present(folder) && !fs::is_directory(folder, error)) {
-    refuse("{}: this is a file, but an adapter is a folder", folder.native());
+    refuse("{}: this is {}, but an adapter is a folder", folder.native(),
+           fs::exists(folder, error) ? "a file" : "a link to nothing");
   }
   if (is_present(folder / "config.json")) {
     refuse("{}: this folder holds a model; give the adapter one of its own", folder.native());
