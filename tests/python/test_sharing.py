@@ -89,3 +89,13 @@ def test_pytorch_shares_memory_both_ways():
     fr.write_safetensors("w.safetensors", {"w": fr.ones(1000)})
     mapped = fr.open_tensor_file("w.safetensors")["w"]
     assert torch.from_dlpack(mapped).data_ptr() == mapped.numpy().ctypes.data
+
+
+def test_a_copy_of_pytorchs_bf16_keeps_its_dtype():
+    torch = pytest.importorskip("torch")
+    theirs = torch.tensor([[1.5, -2], [3, 2.0**100]], dtype=torch.bfloat16).T
+    expected = theirs.tolist()
+    same, wider = fr.tensor(theirs), fr.tensor(theirs, fr.f32)
+    theirs.zero_()
+    assert (same.dtype, wider.dtype) == (fr.bf16, fr.f32)
+    assert same.tolist() == wider.tolist() == expected

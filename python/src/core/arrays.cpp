@@ -51,6 +51,11 @@ DType dtype_for(nb::handle values) {
       ("tensor: the values are " + name + "; convert them, or give a dtype").c_str());
 }
 
+/// NumPy, through which other values are read, has no such dtype.
+bool is_pytorch_bf16(nb::handle values) {
+  return nb::str(nb::getattr(values, "dtype", nb::none())).equal(nb::str("torch.bfloat16"));
+}
+
 /// NumPy would read such a tensor's values, and its gradient would be lost.
 void refuse_tensors_in(nb::handle values, int depth = 0) {
   if (nb::isinstance<Tensor>(values)) {
@@ -241,6 +246,11 @@ Tensor as_tensor(nb::handle values, const Context& context, std::optional<DType>
     const Stoppable stoppable;
     if (tensor.context() != context) tensor = tensor.to(context);
     return dtype ? tensor.cast(*dtype) : tensor;
+  }
+  if (is_pytorch_bf16(values)) {
+    const Tensor shared = import_tensor(values, context);
+    const Stoppable stoppable;
+    return copy(shared).cast(dtype.value_or(DType::bf16));
   }
   refuse_tensors_in(values);
   const DType wanted = dtype ? *dtype : dtype_for(values);
