@@ -11,6 +11,7 @@
 
 #include "base/file.hpp"
 #include "base/refuse.hpp"
+#include "base/text_file.hpp"
 
 namespace ferrule {
 namespace {
@@ -66,7 +67,7 @@ std::string follow_links(const std::string& start) {
 
 std::string unused_name(const std::string& wanted) {
   std::string name = wanted;
-  for (int number = 2; fs::exists(fs::symlink_status(name)); ++number) {
+  for (int number = 2; is_present(name); ++number) {
     name = fmt::format("{}.{}", wanted, number);
   }
   return name;

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "backends/declined_calls.hpp"
+#include "base/text_file.hpp"
 #include "command.hpp"
 #include "json_output.hpp"
 #include "memory.hpp"
@@ -83,7 +84,7 @@ class Train : public Command {
     ModelOutput& output = output_.emplace(out_);
     if (!plan_only_) output.lock();
     settings_.checkpoint = output.checkpoint();
-    settings_.resume = resume_ && output.has_checkpoint();
+    settings_.resume = resume_ && has_bytes(output.checkpoint());
   }
 
   void train(const Context& context) {

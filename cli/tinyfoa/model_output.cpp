@@ -44,10 +44,6 @@ void ModelOutput::lock() {
   const AtomicFile never_committed(checkpoint_);
 }
 
-bool ModelOutput::has_checkpoint() const {
-  return fs::exists(checkpoint_) && !fs::is_empty(checkpoint_);
-}
-
 void ModelOutput::finish(const tinyfoa::Network& network) const {
   // Hours may have passed since the path was checked.
   const std::string path = is_replaceable(path_, kModelFile) ? path_ : unused_name(path_ + ".new");

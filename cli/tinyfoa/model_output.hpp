@@ -15,7 +15,6 @@ class ModelOutput {
   void lock();
 
   const std::string& checkpoint() const { return checkpoint_; }
-  bool has_checkpoint() const;
   /// Saves the model, and only then removes the checkpoint.
   void finish(const tinyfoa::Network& network) const;
 

@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 
 #include "ferrule/io.hpp"
@@ -224,6 +225,16 @@ BOOST_AUTO_TEST_CASE(a_new_run_keeps_an_earlier_checkpoint) {
         {.on_note = [&](const std::string& note) { notes += note; }});
   BOOST_TEST((test::read_file(options.checkpoint + ".old") == earlier));
   BOOST_TEST(notes.find(options.checkpoint + ".old;") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_that_cannot_be_renamed_stops_the_run_and_stays) {
+  TrainOptions options = small_network();
+  // No suffix fits after the longest name.
+  options.checkpoint = folder.path() / std::string(NAME_MAX, 'a');
+  train_until(*data, options, 1, 1);
+  const auto earlier = test::read_file(options.checkpoint);
+  CHECK_ERROR(InputError, train(context, *data, nullptr, options), "cannot move it aside");
+  BOOST_TEST((test::read_file(options.checkpoint) == earlier));
 }
 
 BOOST_AUTO_TEST_CASE(a_worker_forked_during_a_run_does_not_keep_its_checkpoint) {

@@ -24,4 +24,7 @@ std::ifstream open_model_file(const std::string& path, size_t most_bytes);
 /// Whether anything has this name. A dangling link counts, so that opening it reports the cause.
 bool is_present(const std::filesystem::path& path);
 
+/// Whether it is a regular file that is not empty.
+bool has_bytes(const std::filesystem::path& path);
+
 }  // namespace ferrule

@@ -9,6 +9,7 @@
 #include "base/fingerprint.hpp"
 #include "base/refuse.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace ferrule::tinyfoa {
 namespace {
@@ -31,11 +32,6 @@ std::string fingerprint_of(const std::optional<Network>& network) {
   for (const NamedParameter& named : network->named_parameters())
     fingerprint.add(named.parameter.value());
   return fmt::format("a model with checksum {:016x}", fingerprint.value());
-}
-
-bool has_bytes(const std::string& path) {
-  std::error_code absent;
-  return std::filesystem::file_size(path, absent) > 0 && !absent;
 }
 
 }  // namespace
