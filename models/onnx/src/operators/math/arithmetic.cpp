@@ -71,10 +71,12 @@ Tensor leading_power(const Tensor& x) {
 Tensor float_mod(const Tensor& a, const Tensor& b) {
   constexpr int kDigitBits = 11;
   constexpr int kExponentRange = 127 + 149;
-  const Tensor is_small = abs(a) < abs(b);
-  const Tensor dividend = abs(where(is_small, b, a));
-  const Tensor unit = leading_power(abs(b));
-  const Tensor divisor = abs(b) / unit;
+  const Tensor size_a = abs(a);
+  const Tensor size_b = abs(b);
+  const Tensor is_small = size_a < size_b;
+  const Tensor dividend = where(is_small, size_b, size_a);
+  const Tensor unit = leading_power(size_b);
+  const Tensor divisor = size_b / unit;
   // A digit times either half is exact.
   const Tensor high = (divisor + 0x1p12 - 0x1p12).detach();
   const Tensor low = divisor - high;

@@ -35,13 +35,15 @@ Tensor arc_cosine(const Call& call) {
 
 // These two go by half of x, since exp(x) overflows before they do.
 Tensor hyperbolic_sine(const Call& call) {
-  const Tensor up = expm1(call[0] / 2);
-  const Tensor down = expm1(call[0] / -2);
+  const Tensor half = call[0] / 2;
+  const Tensor up = expm1(half);
+  const Tensor down = expm1(-half);
   return (up - down) * ((up + down) / 2 + 1);
 }
 
 Tensor hyperbolic_cosine(const Call& call) {
-  const Tensor gap = expm1(call[0] / 2) - expm1(call[0] / -2);
+  const Tensor half = call[0] / 2;
+  const Tensor gap = expm1(half) - expm1(-half);
   return gap / 2 * gap + 1;
 }
 
@@ -57,8 +59,9 @@ Tensor area_sine(const Call& call) {
 }
 
 Tensor area_cosine(const Call& call) {
-  const Tensor x = minimum(call[0], kLarge);
-  return log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)) + log(maximum(call[0] / kLarge, 1));
+  const Tensor x = call[0];
+  const Tensor small = minimum(x, kLarge);
+  return log1p(small - 1 + sqrt(small - 1) * sqrt(small + 1)) + log(maximum(x / kLarge, 1));
 }
 
 constexpr auto kTrigonometry = std::to_array<Operator>({
