@@ -53,7 +53,9 @@ DType dtype_for(nb::handle values) {
 
 /// NumPy, through which other values are read, has no such dtype.
 bool is_pytorch_bf16(nb::handle values) {
-  return nb::str(nb::getattr(values, "dtype", nb::none())).equal(nb::str("torch.bfloat16"));
+  const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  return torch.is_valid() && nb::hasattr(values, "dtype") &&
+         values.attr("dtype").is(nb::getattr(torch, "bfloat16", nb::ellipsis()));
 }
 
 /// NumPy would read such a tensor's values, and its gradient would be lost.
